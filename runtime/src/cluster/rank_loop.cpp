@@ -56,10 +56,11 @@ int RankLoop::serve(const MasterHooks& master) {
       tick(master);
       active = true;
     }
+    const TimePoint wake = master.on_round ? std::min(next_tick, master.on_round()) : next_tick;
     if (active) {
       pause = {};
     } else if (messenger_.rank_count() == 1) {
-      pause = std::chrono::ceil<microseconds>(next_tick - Clock::now());
+      pause = std::chrono::ceil<microseconds>(wake - Clock::now());
     } else {
       pause = std::clamp(2 * pause, shortest_pause,
                          transport_.transferring() ? 2 * shortest_pause : longest_pause);

@@ -15,6 +15,8 @@ struct MasterHooks {
   /// Gets the messages that workers send the master.
   std::function<void(Received&)> on_message;
   std::function<void(double seconds)> on_tick;
+  /// Called in every round of the loop. Returns the latest moment for the next call.
+  std::function<TimePoint()> on_round;
 };
 
 /// How long a rank may leave pings unanswered, or go without one, before the run ends.

@@ -71,7 +71,8 @@ class MasterRank {
     });
     try {
       return loop_.serve({[this](Received& received) { on_message(received); },
-                          [this](double seconds) { on_tick(seconds); }});
+                          [this](double seconds) { on_tick(seconds); },
+                          [] { return TimePoint::max(); }});
     } catch (...) {
       abort();
     }
