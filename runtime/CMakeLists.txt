@@ -1,4 +1,5 @@
 add_library(yoke_runtime STATIC
+  src/balance/policies.cpp
   src/base/failure.cpp
   src/base/threads.cpp
   src/base/type_names.cpp

@@ -2,14 +2,25 @@ add_library(yoke_scheduler STATIC
   src/cache/balancer.cpp
   src/cache/cached_pass.cpp
   src/cache/placement.cpp
+  src/cache/task_tally.cpp
   src/model/batch_sizer.cpp
+  src/model/cost_hints.cpp
   src/model/emulated_timing.cpp
+  src/model/item_costs.cpp
+  src/model/speed_history.cpp
   src/model/speed_model.cpp
   src/model/stream_tuner.cpp
   src/policy/adaptive.cpp
-  src/policy/policy.cpp
+  src/policy/self_scheduling.cpp
   src/policy/split_once.cpp
+  src/simulator/simulator.cpp
+  src/simulator/virtual_device.cpp
+  src/stage/decisions.cpp
+  src/stage/forecast.cpp
   src/stage/ledger.cpp
-  src/stage/stage_scheduler.cpp)
+  src/stage/pending_items.cpp
+  src/stage/stage_scheduler.cpp
+  src/stage/stage_view.cpp
+  src/stage/stragglers.cpp)
 target_include_directories(yoke_scheduler PUBLIC include)
 target_link_libraries(yoke_scheduler PRIVATE yoke_warnings)

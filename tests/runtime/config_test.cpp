@@ -33,7 +33,7 @@ TEST(Config, AssignmentsWinOverTheFileAndTakeBareStrings) {
   const Settings settings = load(
       "\xef\xbb\xbf[balance]\r\npolicy = 'equal'\r\n[devices]\r\nstreams = 4\r\ncpu_threads = 2",
       {"balance.policy=proportional", "devices.memory=512MiB", "devices.streams=auto"});
-  EXPECT_EQ(settings.policy, "proportional");
+  EXPECT_EQ(settings.balance.policy, "proportional");
   EXPECT_EQ(settings.cpu_threads, 2U);
   EXPECT_EQ(settings.streams, std::nullopt);
   EXPECT_EQ(settings.memory->of(1'000'000'000), 536'870'912U);
@@ -68,7 +68,9 @@ TEST(Config, MistakesNameThePlaceTheKeyAndTheWayOut) {
   EXPECT_THAT(error_of("[emulate]\nspeed = 1"), HasSubstr("[[emulate]]"));
   EXPECT_THAT(error_of("[[emulate]]\nspeed = 1\nevents = [{ at = 1 }]"), HasSubstr("either"));
   EXPECT_EQ(error_of("", {"balance.policy=fast"}),
-            "--yoke-set: balance.policy must be one of adaptive, equal, proportional, not 'fast'");
+            "--yoke-set: balance.policy must be one of adaptive, equal, proportional, weighted, "
+            "queue, factoring, not "
+            "'fast'");
   EXPECT_THAT(error_of("", {"devices.cpu_threads=1.5"}), HasSubstr("a whole number"));
   EXPECT_THAT(error_of("", {"devices.cpu_threads=true"}), HasSubstr("a whole number"));
   EXPECT_THAT(error_of("", {"devices.memory=lots"}), HasSubstr("512MiB"));

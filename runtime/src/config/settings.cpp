@@ -5,8 +5,7 @@
 
 #include <fmt/format.h>
 
-#include <yoke/scheduler/policy/policy.hpp>
-
+#include "balance/policies.hpp"
 #include "config/documents.hpp"
 #include "config/emulate_table.hpp"
 #include "config/host_pattern.hpp"
@@ -62,7 +61,12 @@ constexpr auto host_keys = std::to_array<Key<Settings>>({
 /// Those that hold for the whole cluster. Outside a host table, these come first.
 constexpr auto cluster_keys = std::to_array<Key<Settings>>({
     {"balance.policy",
-     [](auto& to, auto& value) { to.policy = policy_names()[value.choice(policy_names())]; }},
+     [](auto& to, auto& value) {
+       to.balance.policy = policy_names()[value.choice(policy_names())];
+     }},
+    {"balance.backups", [](auto& to, auto& value) { to.balance.backups = value.flag(); }},
+    {"balance.task_items",
+     [](auto& to, auto& value) { to.balance.task_items = value.count(1, most_count); }},
     {"devices.min_gpus", [](auto& to, auto& value) { to.min_gpus = read_gpu_count(value); }},
     {"faults.task_timeout_seconds",
      [](auto& to, auto& value) { to.task_timeout_seconds = value.positive_number(); }},

@@ -10,6 +10,7 @@
 
 #include <yoke/scheduler/model/emulated_timing.hpp>
 
+#include "config/balance_settings.hpp"
 #include "config/selector.hpp"
 
 namespace yoke::detail {
@@ -68,7 +69,7 @@ struct HostOverride {
 
 /// The config, checked. docs/config.md and docs/devices.md describe each key.
 struct Settings {
-  std::string policy = "adaptive";
+  BalanceSettings balance;
   std::optional<std::uint32_t> cpu_threads;
   std::optional<MemoryLimit> memory;
   std::optional<std::uint32_t> streams;
@@ -88,13 +89,14 @@ struct Settings {
   std::vector<HostOverride> host_overrides;
 
   Settings for_host(const std::string& host) const;
+  BalanceSettings balance_for(const std::string& /*job*/) const { return balance; }
 
   /// "auto" is one stream for each of upload, compute and download.
   std::uint32_t stream_count() const { return streams.value_or(3); }
 
   void fields(auto& archive) {
-    archive(policy, cpu_threads, memory, streams, filter, bind, min_gpus, min_host_gpus,
-            cache_host_memory, nccl, task_timeout_seconds, workload, emulated);
+    archive(cpu_threads, memory, streams, filter, bind, min_gpus, min_host_gpus, cache_host_memory,
+            nccl, task_timeout_seconds, workload, emulated);
   }
 };
 

@@ -1,11 +1,12 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
 
-#include <yoke/scheduler/stage/stage_scheduler.hpp>
+#include <yoke/scheduler/stage/task.hpp>
 
 #include "base/failure.hpp"
 #include "device/device_info.hpp"
@@ -23,6 +24,10 @@ struct Order {
   TimePoint arrived;
   /// A GPU is to keep sealed cells, for NCCL to reduce.
   bool holds_cells = false;
+  std::shared_ptr<std::atomic<bool>> recalled = std::make_shared<std::atomic<bool>>(false);
+
+  /// If the task has been recalled, the device need start no more of its batches.
+  bool is_recalled() const { return recalled->load(std::memory_order_relaxed); }
 };
 
 struct Outcome {
@@ -53,7 +58,7 @@ class Device {
   /// Only to a GPU, and only while it has no stage.
   virtual void ask(PeerRequest request) = 0;
   virtual void drop_cached(DatasetId dataset) = 0;
-  /// Has the device look for stages that have ended, and free what it holds of them.
+  /// Has the device look for recalled tasks, and free what it holds of stages that have ended.
   virtual void wake() = 0;
   /// Stands still while the device hangs. Setting a stage up counts as one.
   virtual std::uint64_t batches_finished() const = 0;

@@ -63,6 +63,11 @@ void Pipeline::add(Order order) {
 }
 
 std::optional<Outcome> Pipeline::finish_task() {
+  for (Work& work : queue_) {
+    if (work.unstarted.empty() || !work.order.is_recalled()) continue;
+    work.unstarted.clear();
+    work.cut_short = true;
+  }
   if (queue_.empty() || !queue_.front().unstarted.empty() || queue_.front().in_flight > 0)
     return {};
   Work& work = *(current_ = &queue_.front());
@@ -75,7 +80,8 @@ std::optional<Outcome> Pipeline::finish_task() {
        seconds_between(std::max(work.order.arrived, last_task_end_), finished),
        // Cells that stay on the device are sealed once, at the end.
        work.order.holds_cells ? std::numeric_limits<double>::infinity()
-                              : seal_seconds(stage_->type, plan, run_->keys_in(task.segment))}};
+                              : seal_seconds(stage_->type, plan, run_->keys_in(task.segment)),
+       work.cut_short}};
   if (task.seal) outcome.output = run_->seal(task.segment, work.order.holds_cells);
   if (plan.is_cached()) {
     work.tally.report(engine_.cache().room_for(plan.cache), 1, outcome.completion, outcome.usage);

@@ -44,6 +44,7 @@ class Pipeline {
     Order order;
     std::deque<ItemRange> unstarted{};
     std::uint32_t in_flight = 0;
+    bool cut_short = false;
     TimePoint finished{};
     CacheTally tally{};
   };

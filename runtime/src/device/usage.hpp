@@ -5,8 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include <yoke/scheduler/model/stream_tuner.hpp>
-#include <yoke/scheduler/stage/stage_scheduler.hpp>
+#include <yoke/scheduler/cache/task_tally.hpp>
 
 namespace yoke::detail {
 
@@ -73,11 +72,7 @@ class CacheTally {
               TaskUsage& usage);
 
  private:
-  std::vector<ItemRange> blocks_;
-  std::uint64_t items_ = 0;
-  std::uint64_t input_bytes_ = 0;
-  std::uint64_t loaded_items_ = 0;
-  double resident_seconds_ = 0;
+  TaskTally task_;
   CacheCounts counts_;
 };
 

@@ -40,8 +40,7 @@ class EmulatedRun final : public HostRun {
 
   void use_streams(std::uint32_t streams) override { streams_ = streams; }
   std::uint64_t most_batch_bytes() const override {
-    // One share is spare, since batches vary.
-    return std::min(HostRun::most_batch_bytes(), lane_bytes_ / (streams_ + 1));
+    return emulated_batch_bytes(lane_bytes_, streams_);
   }
 
   void start(LaneId id, const BatchOrder& batch) override {

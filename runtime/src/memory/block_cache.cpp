@@ -2,20 +2,16 @@
 
 #include <algorithm>
 
-namespace yoke::detail {
-namespace {
+#include <yoke/scheduler/cache/block_rules.hpp>
 
-/// Until then a block may be another job's, in a driver that runs several in turn, or its work may
-/// come back from the device that it moved to.
-constexpr std::uint64_t stages_until_unused = 8;
-}  // namespace
+namespace yoke::detail {
 
 void BlockCache::begin_stage(const StagePlan& plan, std::uint64_t room_bytes) {
   room_bytes_ = room_bytes;
   job_key_ = plan.job_key;
   if (plan.is_cached()) ++stage_;
   if (job_key_ == ceiling_job_key_) ceiling_stage_ = stage_;
-  if (ceiling_stage_ + stages_until_unused < stage_) ceiling_bytes_ = no_ceiling;
+  if (ceiling_stage_ + passes_until_block_unused < stage_) ceiling_bytes_ = no_ceiling;
 }
 
 void BlockCache::stop_growing() {
@@ -33,14 +29,10 @@ std::uint64_t BlockCache::room_for(DatasetId dataset) const {
 
 ItemRange BlockCache::next_batch(DatasetId dataset, ItemRange unstarted, std::uint64_t items,
                                  const BatchSizer& sizer) const {
-  ItemRange batch{unstarted.begin, unstarted.begin + items};
-  for (auto next = entries_.lower_bound({dataset, unstarted.begin});
-       next != entries_.end() && next->first < Key{dataset, batch.end}; ++next) {
-    const ItemRange block{next->first.second, next->second.end};
-    if (block.end > unstarted.end || !sizer.allows(block.size())) continue;
-    return block.begin == unstarted.begin ? block : ItemRange{unstarted.begin, block.begin};
-  }
-  return batch;
+  return batch_around_blocks(
+      unstarted, items, sizer, entries_.lower_bound({dataset, unstarted.begin}),
+      entries_.lower_bound({dataset, unstarted.end}),
+      [](const auto& entry) { return ItemRange{entry.first.second, entry.second.end}; });
 }
 
 BlockCache::Found BlockCache::find(DatasetId dataset, ItemRange range, bool spelled_out) {
@@ -139,7 +131,8 @@ std::optional<Reservation> BlockCache::reserve_on_host(std::uint64_t bytes) {
 bool BlockCache::drop_unused() {
   if (std::exchange(swept_in_stage_, stage_) == stage_) return false;
   for (auto next = entries_.begin(); next != entries_.end();) {
-    next = next->second.last_stage + stages_until_unused < stage_ ? erase(next) : std::next(next);
+    next = next->second.last_stage + passes_until_block_unused < stage_ ? erase(next)
+                                                                        : std::next(next);
   }
   return true;
 }

@@ -120,14 +120,14 @@ std::vector<ItemRange> CachedPass::next_run(const StageView& stage, DeviceId dev
   Home& home = homes_[index];
   if (!spec_.rebalances) return join_neighbours(home.take_front(all_items));
 
-  std::uint64_t most_items = stage[device].first_items;
+  std::uint64_t most_items = stage[device].least_items;
   if (state.item_seconds() > 0) {
     double items = piece_seconds / state.item_seconds();
     if (static_cast<double>(home.items()) < 2 * items) items *= 2;  // leaves no sliver
     if (!state.profiled)
       items = std::min(items, most_growth * static_cast<double>(state.cost.items));
     most_items = clamp_items(items, most_items, all_items);
-  } else if (stage[device].queued_tasks > 0) {
+  } else if (!stage[device].queue.empty()) {
     return {};
   }
   const std::vector<ItemRange> blocks =
@@ -163,8 +163,8 @@ std::vector<ItemRange> CachedPass::steal(const StageView& stage, std::size_t thi
 
 CachedPass::Outlook CachedPass::outlook(const StageView& stage, std::size_t device) const {
   const DeviceView& view = stage.devices[device];
-  const auto queued = static_cast<double>(view.queued_items);
-  const double running_seconds = queued > 0 ? stage.now - view.running_since : 0;
+  const auto queued = static_cast<double>(view.queued_items());
+  const double running_seconds = queued > 0 ? stage.now - view.since : 0;
   // A device that is overdue is at least that slow.
   const double item_seconds =
       std::max(devices_[device].item_seconds(), running_seconds / std::max(queued, 1.0));
@@ -172,14 +172,13 @@ CachedPass::Outlook CachedPass::outlook(const StageView& stage, std::size_t devi
   return {device, item_seconds, items * item_seconds - running_seconds};
 }
 
-void CachedPass::on_task(DeviceId device, const PassCost& cost, std::span<const ItemRange> blocks) {
+void CachedPass::on_task(DeviceId device, const PassCost& cost) {
   DeviceState& state = devices_[index_of(device)];
   state.cost.items += cost.items;
   state.cost.seconds += cost.seconds;
   state.cost.cache.loaded_items += cost.cache.loaded_items;
   state.cost.cache.loading_seconds += cost.cache.loading_seconds;
   state.cost.cache.room_items = cost.cache.room_items;
-  state.uncommitted.insert(state.uncommitted.end(), blocks.begin(), blocks.end());
 
   const double seconds = std::max(cost.seconds - cost.cache.loading_seconds, 1e-9);
   const double kept = piece_seconds / (piece_seconds + 2 * seconds);
@@ -188,9 +187,13 @@ void CachedPass::on_task(DeviceId device, const PassCost& cost, std::span<const 
   latest_.reset();
 }
 
-void CachedPass::on_commit(DeviceId device) {
-  DeviceState& state = devices_[index_of(device)];
-  state.committed.add(std::exchange(state.uncommitted, {}));
+void CachedPass::on_commit(DeviceId device, std::span<const ItemRange> blocks) {
+  devices_[index_of(device)].committed.add(blocks);
+}
+
+void CachedPass::on_late(DeviceId device) {
+  devices_[index_of(device)].late = true;
+  job_.left_alone_until[index_of(device)] = job_.passes + passes_between_tries;
 }
 
 void CachedPass::on_loss(DeviceId device, std::span<const ItemRange> dropped) {
@@ -209,6 +212,9 @@ void CachedPass::finish() {
     job_.placement.emplace_back(std::move(state.committed)).sort();
   }
   job_.balancer.observe(costs);
+  for (std::size_t i = 0; i < devices_.size(); ++i) {
+    if (devices_[i].late && job_.placement[i].empty()) job_.balancer.forget(i);
+  }
   ++job_.passes;
   record_.latest_job = spec_.job;
 }

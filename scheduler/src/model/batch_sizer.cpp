@@ -7,7 +7,7 @@ namespace yoke::detail {
 namespace {
 
 constexpr double most_growth = 16;
-constexpr double fixed_costs_per_batch = 50;
+constexpr double fixed_costs_per_batch = 200;
 constexpr double longest_seconds = 5;
 constexpr double regrowth_after_overflow = 1.05;
 

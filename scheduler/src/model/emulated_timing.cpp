@@ -25,8 +25,13 @@ double work_in(WorkShape shape, ItemRange range, std::uint64_t total_items) {
   return items;
 }
 
-EmulatedTiming::EmulatedTiming(EmulatedSpeeds speeds, std::vector<EmulatedEvent> events)
-    : speeds_(speeds), events_(std::move(events)) {
+EmulatedTiming::EmulatedTiming(EmulatedSpeeds speeds, std::vector<EmulatedEvent> events) {
+  retime(speeds, std::move(events));
+}
+
+void EmulatedTiming::retime(EmulatedSpeeds speeds, std::vector<EmulatedEvent> events) {
+  speeds_ = speeds;
+  events_ = std::move(events);
   std::ranges::stable_sort(events_, {}, &EmulatedEvent::at_seconds);
 }
 

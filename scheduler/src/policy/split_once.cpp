@@ -1,6 +1,9 @@
 #include <algorithm>
+#include <utility>
 
-#include "built_in.hpp"
+#include <yoke/scheduler/policy/policy.hpp>
+
+#include "profiling.hpp"
 
 namespace yoke::detail {
 namespace {
@@ -17,14 +20,16 @@ class SplitOnce : public Policy {
   bool has_split() const { return split_among_ > 0; }
 
  private:
-  /// Any scale will do. Some usable device must weigh more than 0.
-  virtual double weight(const DeviceView& device) const = 0;
+  /// Any scale will do.
+  virtual double weight(const StageView& stage, DeviceId device) const = 0;
 
   void split(const StageView& stage) {
-    std::vector<double> weights;
-    weights.reserve(stage.devices.size());
-    for (const DeviceView& device : stage.devices) {
-      weights.push_back(device.usable ? weight(device) : 0);
+    std::vector<double> weights(stage.devices.size());
+    for (std::uint32_t i = 0; i < weights.size(); ++i) {
+      if (stage.devices[i].usable) weights[i] = weight(stage, DeviceId{i});
+    }
+    if (std::ranges::max(weights) == 0) {
+      std::ranges::transform(stage.devices, weights.begin(), &DeviceView::usable);
     }
     quota_ = apportion(stage.pending_items, weights);
     for (std::size_t i = 0; i < quota_.size(); ++i) quota_[i] += stage.devices[i].assigned_items;
@@ -37,41 +42,67 @@ class SplitOnce : public Policy {
 };
 
 class Equal final : public SplitOnce {
-  double weight(const DeviceView&) const override { return 1; }
+  double weight(const StageView&, DeviceId) const override { return 1; }
 };
 
-/// Runs short tasks until every device has been timed well, then splits by speed.
+class Weighted final : public SplitOnce {
+ public:
+  explicit Weighted(std::vector<double> weights) : weights_(std::move(weights)) {}
+
+ private:
+  double weight(const StageView&, DeviceId device) const override {
+    return weights_.at(index_of(device));
+  }
+
+  std::vector<double> weights_;
+};
+
 class Proportional final : public SplitOnce {
  public:
+  explicit Proportional(double profile_share) : profile_share_(profile_share) {}
+
   std::uint64_t next_task_items(const StageView& stage, DeviceId id) override {
-    if (has_split() || profiled(stage)) return SplitOnce::next_task_items(stage, id);
-    const DeviceView& device = stage[id];
-    if (!device.speed.measured()) return device.queued_tasks == 0 ? device.first_items : 0;
-    return std::min(items_for_seconds(device, 2 * profile_seconds(device)),
-                    std::max<std::uint64_t>(profile_items(stage) / (4 * stage.usable_devices), 1));
+    if (has_split() || all_profiled(stage)) return SplitOnce::next_task_items(stage, id);
+    return profiling_task_items(stage, stage[id],
+                                profile_items(stage) / (4 * stage.usable_devices));
   }
 
  private:
-  static double profile_seconds(const DeviceView& device) {
-    return std::max(5e-3, 5 * device.speed.fixed_seconds());
+  std::uint64_t profile_items(const StageView& stage) const {
+    return clamp_items(profile_share_ * static_cast<double>(stage.total_items), 0,
+                       stage.total_items);
   }
-  static std::uint64_t profile_items(const StageView& stage) { return stage.total_items / 10; }
 
-  static bool profiled(const StageView& stage) {
+  bool all_profiled(const StageView& stage) {
     const bool spent = stage.total_items - stage.pending_items >= profile_items(stage);
-    return std::ranges::all_of(stage.devices, [&](const DeviceView& device) {
-      return !device.usable ||
-             (device.speed.measured() &&
-              (spent || device.speed.longest_seconds() >= profile_seconds(device)));
-    });
+    for (; profiled_devices_ < stage.devices.size(); ++profiled_devices_) {
+      const DeviceView& device = stage.devices[profiled_devices_];
+      if (device.usable && !(device.speed.measured() && (spent || is_profiled(device)))) {
+        return false;
+      }
+    }
+    return true;
   }
 
-  double weight(const DeviceView& device) const override { return device.speed.items_per_second(); }
+  double weight(const StageView& stage, DeviceId device) const override {
+    return stage[device].speed.speed();
+  }
+
+  double profile_share_;
+  /// The devices before this one need no more timing.
+  std::size_t profiled_devices_ = 0;
 };
 
 }  // namespace
 
 std::unique_ptr<Policy> make_equal() { return std::make_unique<Equal>(); }
-std::unique_ptr<Policy> make_proportional() { return std::make_unique<Proportional>(); }
+
+std::unique_ptr<Policy> make_weighted(std::vector<double> weights) {
+  return std::make_unique<Weighted>(std::move(weights));
+}
+
+std::unique_ptr<Policy> make_proportional(double profile_share) {
+  return std::make_unique<Proportional>(profile_share);
+}
 
 }  // namespace yoke::detail

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <iterator>
 #include <utility>
 
 #include <yoke/scheduler/stage/ledger.hpp>
@@ -7,77 +6,96 @@
 #include "invariant.hpp"
 
 namespace yoke::detail {
+namespace {
 
-Ledger::Ledger(std::uint64_t items) : total_items_(items), pending_items_(items) {
-  if (items > 0) pending_.emplace(0, items);
+bool overlap(const Ledger::Segment& first, const Ledger::Segment& second) {
+  return std::ranges::any_of(first.ranges, [&](ItemRange a) {
+    return std::ranges::any_of(second.ranges,
+                               [&](ItemRange b) { return a.begin < b.end && b.begin < a.end; });
+  });
 }
+
+}  // namespace
+
+Ledger::Ledger(std::uint64_t items, std::vector<Holding> holdings,
+               std::shared_ptr<const CostHints> hints)
+    : total_items_(items), pending_(items, std::move(holdings), std::move(hints)) {}
 
 SegmentId Ledger::open(DeviceId device) {
   const SegmentId id{segments_opened_++};
-  open_[id] = {id, device, {}, 0};
+  open_.emplace_hint(open_.end(), id, Segment{id, device, {}, 0});
   return id;
 }
 
-ItemRange Ledger::next_pending(std::uint64_t most_items) const {
-  invariant(most_items > 0 && !pending_.empty(), "a task has items");
-  const auto [begin, end] = *pending_.begin();
-  return {begin, begin + std::min(most_items, end - begin)};
-}
-
 void Ledger::take(SegmentId segment, ItemRange range) {
-  invariant(is_open(segment), "items go to an open segment");
-  const auto after = pending_.upper_bound(range.begin);
-  invariant(!range.empty() && after != pending_.begin() && std::prev(after)->second >= range.end,
-            "only pending items are taken");
-  const auto run = std::prev(after);
-  if (range.end < run->second) pending_.emplace(range.end, run->second);
-  if (run->first < range.begin) {
-    run->second = range.begin;
-  } else {
-    pending_.erase(run);
-  }
-  pending_items_ -= range.size();
-
+  invariant(is_trusted(segment) && !range.empty(), "items go to a trusted segment");
+  pending_.remove(range);
   Segment& holder = open_.at(segment);
   holder.ranges.push_back(range);
   holder.items += range.size();
 }
 
-Ledger::Segment Ledger::commit(SegmentId segment) {
-  invariant(is_open(segment), "a segment commits once");
-  Segment held = std::move(open_.extract(segment).mapped());
-  committed_items_ += held.items;
-  return held;
+void Ledger::doubt(SegmentId segment) {
+  invariant(is_trusted(segment), "a segment is doubted once");
+  doubted_.insert(segment);
+  for (const ItemRange range : open_.at(segment).ranges) pending_.add(range);
 }
 
-std::vector<ItemRange> Ledger::drop_all(DeviceId device) {
-  std::vector<ItemRange> dropped;
-  std::erase_if(open_, [&](const auto& entry) {
-    if (entry.second.device != device) return false;
-    dropped.insert(dropped.end(), entry.second.ranges.begin(), entry.second.ranges.end());
-    return true;
-  });
-  for (const ItemRange range : dropped) release(range);
+std::vector<SegmentId> Ledger::rivals_of(SegmentId segment) const {
+  const Segment& own = open_.at(segment);
+  std::vector<SegmentId> rivals;
+  if (doubted_.contains(segment)) {
+    for (const auto& [id, other] : open_) {
+      if (id != segment && overlap(own, other)) rivals.push_back(id);
+    }
+  } else {
+    for (const SegmentId id : doubted_) {
+      if (overlap(own, open_.at(id))) rivals.push_back(id);
+    }
+  }
+  return rivals;
+}
+
+Ledger::Verdict Ledger::commit(SegmentId segment) {
+  invariant(is_open(segment), "a segment commits once");
+  const std::vector<SegmentId> rivals = rivals_of(segment);
+  const auto outweighs = [&](SegmentId rival) {
+    return is_trusted(rival) && open_.at(rival).items / 2 > open_.at(segment).items;
+  };
+  Verdict verdict;
+  if (std::ranges::any_of(rivals, outweighs)) {
+    verdict.dropped.push_back(drop(segment));
+    return verdict;
+  }
+
+  for (const SegmentId rival : rivals) verdict.dropped.push_back(drop(rival));
+  verdict.committed = std::move(open_.extract(segment).mapped());
+  if (doubted_.erase(segment) > 0) {
+    for (const ItemRange range : verdict.committed->ranges) pending_.remove(range);
+  }
+  committed_items_ += verdict.committed->items;
+  return verdict;
+}
+
+Ledger::Segment Ledger::drop(SegmentId segment) {
+  invariant(is_open(segment), "a segment is dropped once");
+  Segment dropped = std::move(open_.extract(segment).mapped());
+  if (doubted_.erase(segment) == 0) {
+    for (const ItemRange range : dropped.ranges) pending_.add(range);
+  }
   return dropped;
 }
 
-void Ledger::release(ItemRange range) {
-  pending_items_ += range.size();
-  auto next = pending_.lower_bound(range.begin);
-  invariant(next == pending_.end() || next->first >= range.end, "an item is pending once");
-  if (next != pending_.end() && next->first == range.end) {
-    range.end = next->second;
-    next = pending_.erase(next);
+std::vector<ItemRange> Ledger::drop_all(DeviceId device) {
+  std::vector<ItemRange> released;
+  for (auto next = open_.begin(); next != open_.end();) {
+    const Segment& held = (next++)->second;
+    if (held.device != device) continue;
+    if (is_trusted(held.id))
+      released.insert(released.end(), held.ranges.begin(), held.ranges.end());
+    drop(held.id);
   }
-  if (next != pending_.begin()) {
-    const auto before = std::prev(next);
-    invariant(before->second <= range.begin, "an item is pending once");
-    if (before->second == range.begin) {
-      before->second = range.end;
-      return;
-    }
-  }
-  pending_.emplace_hint(next, range.begin, range.end);
+  return released;
 }
 
 }  // namespace yoke::detail

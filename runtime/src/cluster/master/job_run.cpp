@@ -5,6 +5,7 @@
 #include <limits>
 #include <utility>
 
+#include "balance/policies.hpp"
 #include "data/blocks.hpp"
 #include "data/reading.hpp"
 #include "job/registry.hpp"
@@ -28,8 +29,10 @@ JobRun::JobRun(MasterState& master, std::deque<NodeGroup>& groups, SubmittedJob 
     : master_(master),
       groups_(groups),
       job_(std::move(job)),
-      type_(find_job(job_.map_plan.job_key)) {
+      type_(find_job(job_.map_plan.job_key)),
+      balance_(master.settings.balance_for(job_.name)) {
   report_.name = job_.name;
+  report_.policy = balance_.policy;
   report_.items = job_.input_shape.positions;
   report_.cached = job_.cached != nullptr;
   report_.devices.resize(master_.retired.size());
@@ -47,7 +50,7 @@ void JobRun::prepare_map(bool uses_nccl) {
     transfers.gpus_have_sides = master_.setups.stamp(plan, job_.sides) && type_.sets_up_gpus;
   }
   if (job_.cached) {
-    CachedPassSpec spec{plan.job_key, {}, {}, master_.settings.policy == "adaptive"};
+    CachedPassSpec spec{plan.job_key, {}, {}, balance_.rebalances()};
     for (std::uint32_t i = 0; i < report_.devices.size(); ++i) {
       spec.takes_part.push_back(report_.devices[i].sat_out.empty());
       spec.nodes.push_back(master_.nodes[index_of(master_.device(DeviceId{i}).rank)]);
@@ -68,6 +71,17 @@ void JobRun::note_retired_devices() {
   }
 }
 
+/// Gives the scheduler an event. A user's policy may throw, and that fails only this job.
+void JobRun::schedule(std::invocable auto event) {
+  try {
+    event();
+  } catch (const PolicyStalled& stall) {
+    fail({Failure::Kind::run, fmt::format("policy '{}': {}", balance_.policy, stall.what())});
+  } catch (...) {
+    fail(Failure::current());
+  }
+}
+
 void JobRun::start_stage(StageStart start, const SourceShape& input) {
   note_retired_devices();
   StagePlan& plan = start.plan;
@@ -77,29 +91,58 @@ void JobRun::start_stage(StageStart start, const SourceShape& input) {
   if (output != OutputKind::cells) plan.output = *(output_ = master_.leases.new_dataset());
   stored_.clear();
 
-  StageSpec spec{input.positions, {}, seal_seconds(type_, plan, 0), output == OutputKind::rows};
-  if (transfers_.back().any_holds_cells())
-    spec.seal_seconds = std::numeric_limits<double>::infinity();
-  std::set<Rank> ranks;
-  for (std::uint32_t i = 0; i < report_.devices.size(); ++i) {
-    const ClusterDevice& device = master_.device(DeviceId{i});
-    const std::uint32_t threads = plan.needs.blocking ? 1 : device.info.threads;
-    spec.first_items.push_back(
-        report_.devices[i].sat_out.empty() ? first_read_items(input) * threads : 0);
-    ranks.insert(device.rank);
-  }
-  scheduler_.emplace(spec, make_policy(master_.settings.policy), now(),
-                     cached_pass_ ? &*cached_pass_ : nullptr);
+  schedule([&] {
+    scheduler_.emplace(stage_spec(plan, input), make_policy(balance_, master_.report.roster), now(),
+                       cached_pass_ ? &*cached_pass_ : nullptr);
+  });
+  if (ended_) return;
 
+  std::set<Rank> ranks;
+  for (const ClusterDevice& device : master_.report.roster.devices) ranks.insert(device.rank);
   if (encode(start).bytes->size() > most_direct_start_bytes) {
     master_.messenger.multicast(std::vector(ranks.begin(), ranks.end()), std::move(start));
   } else {
-    std::map<Rank, std::vector<Assignment>> tasks = take_assignments();
+    // Nothing is recalled before a stage's first completion or timer.
+    std::map<Rank, Assignments> first = take_assignments();
     for (const Rank rank : ranks) {
-      start.tasks = std::move(tasks[rank]);
+      start.tasks = std::move(first[rank].tasks);
       master_.messenger.send(rank, start);
     }
   }
+  advance();
+}
+
+StageSpec JobRun::stage_spec(const StagePlan& plan, const SourceShape& input) const {
+  // NCCL reduces whatever cells a GPU holds, so none of them may lose a race.
+  const bool cells_held = transfers_.back().any_holds_cells();
+  StageSpec spec{.items = input.positions,
+                 .devices = {},
+                 .seal_seconds = cells_held ? std::numeric_limits<double>::infinity()
+                                            : seal_seconds(type_, plan, 0),
+                 .ordered = output_kind(type_.form, kind_) == OutputKind::rows,
+                 .backups = balance_.backups && job_.map_plan.needs.backups && !cells_held};
+  const std::vector<SpeedProfile>& profiles = master_.profiles[job_.name];
+  for (std::uint32_t i = 0; i < report_.devices.size(); ++i) {
+    const ClusterDevice& device = master_.device(DeviceId{i});
+    const std::uint32_t threads = plan.needs.blocking ? 1 : device.info.threads;
+    spec.devices.push_back(
+        {report_.devices[i].sat_out.empty() ? first_read_items(input) * threads : 0,
+         static_cast<SiteId>(device.rank),
+         kind_ == StageKind::map && !profiles.empty() ? profiles[i] : SpeedProfile{}});
+  }
+  if (kind_ == StageKind::map) {
+    spec.holdings = holdings_of(plan.input);
+    spec.hints = job_.hints;
+  }
+  return spec;
+}
+
+TimePoint JobRun::timer() const {
+  return scheduler_ ? seconds_after(start_, scheduler_->timer()) : TimePoint::max();
+}
+
+void JobRun::on_timer() {
+  schedule([&] { scheduler_->on_timer(std::max(now(), scheduler_->timer())); });
   advance();
 }
 
@@ -108,11 +151,9 @@ void JobRun::on(Rank from, const TasksDone& done) {
     master_.messenger.count(received.from, from, received.bytes, 0);
   }
   if (done.stage != stage_ || !scheduler_) return;
-  try {
+  schedule([&] {
     for (const TaskResult& result : done.results) record(result);
-  } catch (...) {
-    return fail(Failure::current());
-  }
+  });
   advance();
 }
 
@@ -165,26 +206,34 @@ void JobRun::on(const TaskFailed& failed) {
     return fail({Failure::Kind::run, last_loss_});
   }
   report_.devices[index_of(device)].sat_out = failed.failure.message;
-  scheduler_->remove_device(device, now());
+  schedule([&] { scheduler_->remove_device(device, now()); });
+  if (ended_) return;
   if (failed.failure.retires_device() && !scheduler_->stranded()) {
     master_.notify("retiring a device, whose work goes to others: " + last_loss_);
   }
   advance();
 }
 
-std::map<Rank, std::vector<Assignment>> JobRun::take_assignments() {
-  std::map<Rank, std::vector<Assignment>> by_rank;
-  for (const Task& task : scheduler_->take_tasks()) {
-    const ClusterDevice& device = master_.device(task.device);
-    by_rank[device.rank].push_back(
-        {device.local_index, task, transfers_.back().holds_cells(task.device)});
+std::map<Rank, Assignments> JobRun::take_assignments() {
+  std::map<Rank, Assignments> by_rank;
+  const auto to_rank_of = [&](DeviceId device) -> Assignments& {
+    return by_rank.try_emplace(master_.device(device).rank, Assignments{stage_}).first->second;
+  };
+  const Decisions decisions = scheduler_->take_decisions();
+  for (const Task& task : decisions.tasks) {
+    to_rank_of(task.device)
+        .tasks.push_back({master_.device(task.device).local_index, task,
+                          transfers_.back().holds_cells(task.device)});
   }
+  for (const Recall& recall : decisions.recalls)
+    to_rank_of(recall.device).recalls.push_back(recall);
   return by_rank;
 }
 
 void JobRun::advance() {
-  for (auto& [rank, tasks] : take_assignments()) {
-    master_.messenger.send(rank, Assignments{stage_, std::move(tasks)});
+  if (ended_) return;
+  for (auto& [rank, assignments] : take_assignments()) {
+    master_.messenger.send(rank, std::move(assignments));
   }
   if (scheduler_->stranded()) {
     fail({Failure::Kind::run, "no device is left that can run it: " + last_loss_});
@@ -211,18 +260,22 @@ void JobRun::collect_held_cells() {
 
 void JobRun::end_stage() {
   if (!scheduler_) return;
-  // After a whole pass over cached data nothing is in flight, and the next start says enough.
-  if (!cached_pass_ || !scheduler_->complete()) master_.messenger.broadcast(StageEnd{stage_});
+  // After a whole pass over cached data with nothing in flight, the next start says enough.
+  if (!cached_pass_ || !scheduler_->complete() || !scheduler_->idle()) {
+    master_.messenger.broadcast(StageEnd{stage_});
+  }
   for (std::uint32_t i = 0; i < report_.devices.size(); ++i) {
-    const DeviceTotals& totals = scheduler_->totals(DeviceId{i});
+    const DeviceTotals totals = scheduler_->totals(DeviceId{i});
     DeviceReport& device = report_.devices[i];
     device.busy_seconds += totals.busy_seconds;
-    if (kind_ == StageKind::map) {
-      device.items = totals.committed_items;
-      device.tasks = totals.tasks;
-    } else {
+    if (kind_ == StageKind::reduce) {
       device.reduced_partitions = totals.committed_items;
+      continue;
     }
+    device.map = totals;
+    std::vector<SpeedProfile>& profiles = master_.profiles[job_.name];
+    profiles.resize(report_.devices.size());
+    if (totals.profile.items_per_second > 0) profiles[i] = totals.profile;
   }
   scheduler_.reset();
   cached_pass_.reset();

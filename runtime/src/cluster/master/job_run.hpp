@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <future>
 #include <map>
 #include <optional>
@@ -20,6 +21,8 @@ struct SubmittedJob {
   StagePlan map_plan;
   SideBatches sides;
   SourceShape input_shape;
+  /// May be null.
+  std::shared_ptr<const CostHints> hints;
   /// Null unless devices are to keep the input.
   std::shared_ptr<CachedDataset> cached;
   /// The input, and the leases of those of its sources that rank 0 serves.
@@ -36,6 +39,10 @@ class JobRun {
   void on(const TaskFailed& failed);
   void fail(const Failure& failure);
 
+  /// When on_timer() is due.
+  TimePoint timer() const;
+  void on_timer();
+
   bool ended() const { return ended_; }
 
  private:
@@ -48,7 +55,9 @@ class JobRun {
   void note_retired_devices();
   void start_stage(StageStart start, const SourceShape& input);
   void record(const TaskResult& result);
-  std::map<Rank, std::vector<Assignment>> take_assignments();
+  StageSpec stage_spec(const StagePlan& plan, const SourceShape& input) const;
+  void schedule(std::invocable auto event);
+  std::map<Rank, Assignments> take_assignments();
   void advance();
   void end_stage();
   void collect_held_cells();
@@ -65,6 +74,7 @@ class JobRun {
   std::deque<NodeGroup> no_groups_;
   SubmittedJob job_;
   const JobType& type_;
+  BalanceSettings balance_;
   TimePoint start_ = Clock::now();
   JobReport report_;
   bool ended_ = false;

@@ -33,6 +33,14 @@ void Master::on(Received& received) {
   start_next();
 }
 
+TimePoint Master::on_round() {
+  if (running_ && running_->timer() <= Clock::now()) {
+    running_->on_timer();
+    start_next();
+  }
+  return running_ ? running_->timer() : TimePoint::max();
+}
+
 void Master::submit(SubmittedJob job) {
   if (!first_job_start_) first_job_start_ = Clock::now();
   waiting_.push_back(std::move(job));

@@ -18,6 +18,8 @@ class Master {
   void submit(SubmittedJob job);
 
   void on(Received& received);
+  /// Does what is due, and returns when more will be.
+  TimePoint on_round();
 
   /// Fails the job that is running, and drops those that wait.
   void abandon_jobs(const std::string& reason);

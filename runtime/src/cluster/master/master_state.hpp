@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -24,6 +25,8 @@ struct MasterState {
   /// By DeviceId: why the device was retired, or empty.
   std::vector<std::string> retired{};
   SetupVersions setups{};
+  /// By job name and DeviceId: what the last map stage of that name showed.
+  std::map<std::string, std::vector<SpeedProfile>> profiles{};
   std::uint64_t jobs_started = 0;
   std::uint64_t stages_started = 0;
   std::uint64_t rounds_started = 0;

@@ -20,6 +20,18 @@ std::string cannot_write(const std::string& path, int error) {
                      std::generic_category().message(error));
 }
 
+void add_balance(const DeviceTotals& map, Json& device) {
+  device["backed_up_items"] = map.backed_up_items;
+  device["shipped_items"] = map.shipped_items;
+  device["items_per_second"] = map.profile.items_per_second;
+  device["fixed_seconds"] = map.profile.fixed_seconds;
+  device["speeds"] = Json::array();
+  for (const SpeedHistory::Span& span : map.speeds.spans()) {
+    device["speeds"].push_back(
+        {{"from_seconds", span.from_seconds}, {"items_per_second", span.items_per_second()}});
+  }
+}
+
 Json job_json(const JobReport& job, const Roster& roster) {
   Json devices = Json::array();
   CopiedBytes copied;
@@ -30,11 +42,13 @@ Json job_json(const JobReport& job, const Roster& roster) {
                                             {"host", roster.hosts[index_of(device.rank)]},
                                             {"rank", index_of(device.rank)},
                                             {"kind", name_of(device.info.kind)},
-                                            {"items", did.items},
-                                            {"tasks", did.tasks},
+                                            {"model", device.info.model},
+                                            {"items", did.map.committed_items},
+                                            {"tasks", did.map.tasks},
                                             {"busy_seconds", did.busy_seconds},
                                             {"reduced_partitions", did.reduced_partitions},
                                             {"peak_memory_bytes", did.peak_memory_bytes}});
+    add_balance(did.map, entry);
     copied += did.copied;
     if (device.info.kind != DeviceKind::cpu) {
       entry["uploaded_bytes"] = did.copied.up;
@@ -53,8 +67,11 @@ Json job_json(const JobReport& job, const Roster& roster) {
     if (device.info.kind == DeviceKind::cpu) entry["threads"] = device.info.threads;
     if (!did.sat_out.empty()) entry["sat_out"] = did.sat_out;
   }
-  Json json{
-      {"name", job.name}, {"seconds", job.seconds}, {"items", job.items}, {"devices", devices}};
+  Json json{{"name", job.name},
+            {"policy", job.policy},
+            {"seconds", job.seconds},
+            {"items", job.items},
+            {"devices", devices}};
   json["messages"] = job.traffic.messages;
   json["bytes_moved"] = {{"upload", copied.up},
                          {"download", copied.down},

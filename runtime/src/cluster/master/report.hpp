@@ -5,16 +5,17 @@
 #include <string>
 #include <vector>
 
+#include <yoke/scheduler/stage/stage_scheduler.hpp>
+
 #include "cluster/master/roster.hpp"
 #include "cluster/messaging/messenger.hpp"
 
 namespace yoke::detail {
 
 struct DeviceReport {
-  /// Of the map stage.
-  std::uint64_t items = 0;
-  std::uint64_t tasks = 0;
+  DeviceTotals map;
   std::uint64_t reduced_partitions = 0;
+  /// In all stages.
   double busy_seconds = 0;
   std::uint64_t peak_memory_bytes = 0;
   CopiedBytes copied;
@@ -27,6 +28,7 @@ struct DeviceReport {
 
 struct JobReport {
   std::string name;
+  std::string policy;
   double seconds = 0;
   std::uint64_t items = 0;
   /// By DeviceId.

@@ -72,7 +72,7 @@ class MasterRank {
     try {
       return loop_.serve({[this](Received& received) { on_message(received); },
                           [this](double seconds) { on_tick(seconds); },
-                          [] { return TimePoint::max(); }});
+                          [&master] { return master.on_round(); }});
     } catch (...) {
       abort();
     }
@@ -88,7 +88,7 @@ class MasterRank {
       options_.report_file = path;
     }
     settings_ = program_.configure(options_);
-    report_.policy = settings_.policy;
+    report_.policy = settings_.balance.policy;
     set_up_cluster(loop_.messenger(), settings_, loop_.device_opener(), report_);
     if (program_.inspect) program_.inspect(settings_, report_.roster);
     require_devices(settings_, report_.roster);

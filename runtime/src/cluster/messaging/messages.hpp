@@ -16,7 +16,7 @@
 namespace yoke::detail {
 
 /// Rises with every change to a message.
-inline constexpr std::uint32_t protocol_version = 2;
+inline constexpr std::uint32_t protocol_version = 3;
 
 // Start-up, in order: Hello, Settings, Inventory, Share, Ready.
 
@@ -76,9 +76,10 @@ struct Assignment {
 
 struct Assignments {
   StageId stage{};
-  std::vector<Assignment> tasks;
+  std::vector<Assignment> tasks{};
+  std::vector<Recall> recalls{};
 
-  void fields(auto& archive) { archive(stage, tasks); }
+  void fields(auto& archive) { archive(stage, tasks, recalls); }
 };
 
 /// A small one goes straight to each rank, with its first tasks. A large one goes down a tree.

@@ -56,6 +56,19 @@ SourceSpec describe_stored(const StoredLayout& layout) {
   return {std::string(stored_kind), to_state(layout), {}};
 }
 
+std::vector<Holding> holdings_of(const SourceSpec& spec) {
+  for (const SourceSpec& input : spec.inputs) {
+    if (std::vector<Holding> held = holdings_of(input); !held.empty()) return held;
+  }
+  if (spec.kind != stored_kind) return {};
+  const auto layout = from_state<StoredLayout>(spec.state);
+  std::vector<Holding> holdings;
+  for (std::size_t part = 0; part < layout.ends.size(); ++part) {
+    holdings.push_back({layout.ends[part], static_cast<SiteId>(layout.parts[part].holder)});
+  }
+  return holdings;
+}
+
 SourcePtr make_stored_source(StoredLayout layout, std::shared_ptr<Parts> parts,
                              std::shared_ptr<const void> lease) {
   return std::make_shared<StoredSource>(std::move(layout), std::move(parts), std::move(lease));

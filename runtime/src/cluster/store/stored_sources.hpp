@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include <yoke/scheduler/stage/pending_items.hpp>
+
 #include "cluster/store/parts.hpp"
 
 namespace yoke::detail {
@@ -29,6 +31,10 @@ struct StoredLayout {
 };
 
 SourceSpec describe_stored(const StoredLayout& layout);
+
+/// Which ranks hold the items of `spec`; for a zip, of its first stored input. Empty if each rank
+/// reads for itself.
+std::vector<Holding> holdings_of(const SourceSpec& spec);
 
 /// `lease` is kept for as long as the source is.
 SourcePtr make_stored_source(StoredLayout layout, std::shared_ptr<Parts> parts,

@@ -106,6 +106,17 @@ void Worker::on(Assignments assignments) {
   if (assignments.stage > latest_stage_) return early_tasks_.push_back(std::move(assignments));
   if (assignments.stage < latest_stage_) return;
   for (const Assignment& assignment : assignments.tasks) assign(assignment);
+  for (const Recall& wanted : assignments.recalls) recall(wanted);
+}
+
+void Worker::recall(const Recall& recall) {
+  for (Slot& slot : slots_) {
+    if (slot.tasks.empty() || slot.tasks.front().task.device != recall.device) continue;
+    for (const Queued& queued : slot.tasks) {
+      if (queued.task.segment == recall.segment) *queued.recalled = true;
+    }
+    slot.device->wake();
+  }
 }
 
 void Worker::assign(const Assignment& assignment) {
@@ -118,8 +129,9 @@ void Worker::assign(const Assignment& assignment) {
     slot.batches_at_last_tick = slot.device->batches_finished();
   }
   if (slot.tasks.empty()) slot.stalled_seconds = 0;
-  slot.tasks.push_back(assignment.task);
-  slot.device->submit({assignment.task, stage_, Clock::now(), assignment.holds_cells});
+  Order order{assignment.task, stage_, Clock::now(), assignment.holds_cells};
+  slot.tasks.push_back({order.task, order.recalled});
+  slot.device->submit(std::move(order));
 }
 
 void Worker::on(std::uint32_t local_device, Outcome outcome) {
@@ -213,7 +225,7 @@ void Worker::tick(double seconds) {
     const double limit = own_limit ? own_timeout : timeout_seconds_;
     // The first tick may come at once, and so does not count.
     if (slot.stalled_seconds <= limit + seconds) continue;
-    fail(slot, slot.tasks.front(),
+    fail(slot, slot.tasks.front().task,
          {Failure::Kind::device_hang,
           fmt::format("it finished no batch in {} s ({})", limit,
                       own_limit ? "the job's timeout_seconds" : "faults.task_timeout_seconds")});

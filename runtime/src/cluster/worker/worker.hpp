@@ -33,9 +33,13 @@ class Worker {
   void tick(double seconds);
 
  private:
+  struct Queued {
+    Task task;
+    std::shared_ptr<std::atomic<bool>> recalled;
+  };
   struct Slot {
     std::unique_ptr<Device> device;
-    std::deque<Task> tasks{};
+    std::deque<Queued> tasks{};
     StageId failed_stage{};
     /// The last that it was given work of, and whether it has set that up.
     StageId stage{};
@@ -49,6 +53,7 @@ class Worker {
   void start_stage_if_ready();
   void end_stage();
   void assign(const Assignment& assignment);
+  void recall(const Recall& recall);
   void on(std::uint32_t local_device, Outcome outcome);
   void on(std::uint32_t local_device, PeerReply reply);
   void send_results();

@@ -12,8 +12,11 @@ enum class DeviceId : std::uint32_t {};
 enum class TaskId : std::uint64_t {};
 /// Numbers the segments of one stage.
 enum class SegmentId : std::uint64_t {};
+/// A place that holds items, from which they must be shipped to devices elsewhere: a rank.
+enum class SiteId : std::uint32_t {};
 
 constexpr std::size_t index_of(DeviceId device) { return static_cast<std::size_t>(device); }
+constexpr std::size_t index_of(SiteId site) { return static_cast<std::size_t>(site); }
 
 /// The items `begin` up to, and not including, `end`.
 struct ItemRange {

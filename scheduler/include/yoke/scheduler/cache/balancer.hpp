@@ -36,6 +36,9 @@ class CacheBalancer {
   /// By DeviceId.
   void observe(std::span<const PassCost> pass);
 
+  /// The device counts as never measured.
+  void forget(std::size_t device) { devices_[device] = {}; }
+
   /// For an item in the device's memory. Zero for a device that has never done one.
   double item_seconds(std::size_t device) const;
   /// What an item that is elsewhere adds to that.

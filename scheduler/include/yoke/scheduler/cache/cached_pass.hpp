@@ -9,7 +9,7 @@
 
 #include <yoke/scheduler/cache/balancer.hpp>
 #include <yoke/scheduler/cache/placement.hpp>
-#include <yoke/scheduler/policy/policy.hpp>
+#include <yoke/scheduler/stage/stage_view.hpp>
 
 namespace yoke::detail {
 
@@ -55,9 +55,13 @@ class CachedPass {
   /// The ranges that `device` is to do next, if any.
   std::vector<ItemRange> next_run(const StageView& stage, DeviceId device);
 
-  /// `blocks` are the batches that the device cut the task into.
-  void on_task(DeviceId device, const PassCost& cost, std::span<const ItemRange> blocks);
-  void on_commit(DeviceId device);
+  void on_task(DeviceId device, const PassCost& cost);
+  /// `blocks` are the batches that the device cut the segment's tasks into.
+  void on_commit(DeviceId device, std::span<const ItemRange> blocks);
+  /// The device is so late that its items get a backup. It is measured anew some passes later.
+  void on_late(DeviceId device);
+  /// Leaves the rest of the pass to the policy. Only once all items have been handed out.
+  void stop_directing() { homes_.clear(); }
   /// `dropped` is what the device had been given and has not committed.
   void on_loss(DeviceId device, std::span<const ItemRange> dropped);
   /// Once all items are committed: leaves what was learned in the record.
@@ -71,7 +75,8 @@ class CachedPass {
     double recent_items = 0;
     /// The job's speed here was known before this pass.
     bool profiled = false;
-    std::vector<ItemRange> uncommitted;
+    bool late = false;
+
     Home committed;
 
     double item_seconds() const { return recent_items > 0 ? recent_seconds / recent_items : 0; }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 #include <vector>
@@ -29,6 +30,12 @@ struct EmulatedSpeeds {
   double link_bytes_per_second = std::numeric_limits<double>::infinity();
 };
 
+/// The largest batch of an emulated device that has `room_bytes` for the batches in flight.
+constexpr std::uint64_t emulated_batch_bytes(std::uint64_t room_bytes, std::uint32_t streams) {
+  // One share is spare, since batches vary.
+  return std::min(std::uint64_t{1} << 20, room_bytes / (streams + 1));
+}
+
 /// The timeline of an emulated device: one compute engine and one copy engine in each direction,
 /// each doing one batch at a time. Times are seconds since the first job started.
 class EmulatedTiming {
@@ -47,6 +54,9 @@ class EmulatedTiming {
   };
 
   EmulatedTiming(EmulatedSpeeds speeds, std::vector<EmulatedEvent> events);
+
+  /// For the batches queued from now on.
+  void retime(EmulatedSpeeds speeds, std::vector<EmulatedEvent> events);
 
   /// Queues `batch` behind those before it.
   Outcome enqueue(const Batch& batch);

@@ -2,61 +2,47 @@
 
 #include <cstdint>
 #include <memory>
-#include <span>
-#include <string_view>
+#include <optional>
 #include <vector>
 
-#include <yoke/scheduler/model/speed_model.hpp>
-#include <yoke/scheduler/types.hpp>
+#include <yoke/scheduler/stage/stage_view.hpp>
 
 namespace yoke::detail {
-
-/// What a policy knows of a device: its completions, and nothing of what it really is.
-struct DeviceView {
-  bool usable = true;
-  /// The size of a first task: small, but enough to occupy every thread of the device.
-  std::uint64_t first_items = 1;
-  SpeedModel speed;
-  /// All that the device was ever given in this stage.
-  std::uint64_t assigned_items = 0;
-  std::uint64_t queued_items = 0;
-  std::uint32_t queued_tasks = 0;
-  /// When the task now running began.
-  double running_since = 0;
-
-  /// The predicted time until a measured device runs out of work.
-  double backlog_seconds(double now) const;
-};
-
-struct StageView {
-  std::vector<DeviceView> devices;
-  double now = 0;
-  std::uint64_t total_items = 0;
-  std::uint64_t pending_items = 0;
-  /// Sums over the usable devices, kept current so that a decision takes constant time.
-  std::uint64_t queued_items = 0;
-  double items_per_second = 0;
-  std::size_t usable_devices = 0;
-  /// The usable device of the highest measured speed, if any has been measured.
-  DeviceId fastest{};
-
-  const DeviceView& operator[](DeviceId device) const { return devices[index_of(device)]; }
-};
 
 /// Sizes the tasks of one stage.
 class Policy {
  public:
   virtual ~Policy() = default;
 
-  /// The size of `device`'s next task, or 0 to be asked again after the next event. Asked only
-  /// while items are pending. With no task running anywhere, some device must get one.
+  /// The size of `device`'s next task, or 0 to be asked again later. Asked only while items are
+  /// pending. With no task running anywhere, some device must get one.
   virtual std::uint64_t next_task_items(const StageView& stage, DeviceId device) = 0;
+
+  /// Whether the scheduler may take tasks back and run backups.
+  virtual bool allows_backups() const { return false; }
 };
 
-/// The values of `balance.policy`.
-std::span<const std::string_view> policy_names();
+struct AdaptiveSettings {
+  double min_task_seconds = 2e-3;
+  double max_task_seconds = 10;
+  /// Multiplies the length that tasks would have between those limits.
+  double task_scale = 1;
+};
 
-/// Throws std::invalid_argument for a name that policy_names() does not list.
-std::unique_ptr<Policy> make_policy(std::string_view name);
+/// Keeps measuring, and sizes each task by predicted time so that all devices end together.
+std::unique_ptr<Policy> make_adaptive(const AdaptiveSettings& settings = {});
+
+std::unique_ptr<Policy> make_equal();
+/// Splits once by `weights`, which are by DeviceId, finite, and 0 or more. Devices of weight 0 work
+/// only when no other is left.
+std::unique_ptr<Policy> make_weighted(std::vector<double> weights);
+/// Runs short tasks on up to `profile_share` of the items, then splits once by speed.
+std::unique_ptr<Policy> make_proportional(double profile_share = 0.1);
+
+/// Tasks of one size: by default, a hundredth of an equal share.
+std::unique_ptr<Policy> make_queue(std::optional<std::uint64_t> task_items = {});
+/// Adaptive weighted factoring: each round hands out one part in `factor` of what is left, in
+/// proportion to the speeds measured so far.
+std::unique_ptr<Policy> make_factoring(double factor = 2);
 
 }  // namespace yoke::detail

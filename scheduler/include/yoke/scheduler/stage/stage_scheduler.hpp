@@ -1,116 +1,152 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <memory>
 #include <optional>
 #include <set>
+#include <stdexcept>
 #include <utility>
 #include <vector>
 
 #include <yoke/scheduler/cache/cached_pass.hpp>
+#include <yoke/scheduler/model/item_costs.hpp>
+#include <yoke/scheduler/model/speed_history.hpp>
 #include <yoke/scheduler/policy/policy.hpp>
 #include <yoke/scheduler/stage/ledger.hpp>
-#include <yoke/scheduler/types.hpp>
 
 namespace yoke::detail {
 
-/// What a device is told to do: fold `range` into `segment`, then seal the segment if asked.
-/// A task with an empty range only seals.
-struct Task {
-  TaskId id{};
-  DeviceId device{};
-  SegmentId segment{};
-  ItemRange range;
-  bool seal = false;
-  /// Whether a decision waits on its completion. Any other may be reported late, with others.
-  bool urgent = true;
-};
-
-struct Completion {
-  TaskId task{};
-  DeviceId device{};
-  /// From the task's start or the device's previous completion, whichever is later.
-  double seconds = 0;
-  /// What sealing the device's segment costs at its present size.
-  double seal_seconds = 0;
-  /// Where the input is cached: what that cost, and the batches that the task was cut into.
-  CacheCost cache{};
-  std::vector<ItemRange> blocks{};
-
-  void fields(auto& archive) { archive(task, device, seconds, seal_seconds, cache, blocks); }
+struct StageDevice {
+  /// The smallest task that occupies all its threads. 0 leaves the device out.
+  std::uint64_t least_items = 1;
+  SiteId site{};
+  /// Only a hint, for its first task.
+  SpeedProfile profile{};
 };
 
 struct StageSpec {
   std::uint64_t items = 0;
-  /// For each device of the cluster, the size of its first task; 0 leaves the device out.
-  std::vector<std::uint64_t> first_items;
+  /// By DeviceId.
+  std::vector<StageDevice> devices;
   /// Stands for Completion::seal_seconds until a device reports it.
   double seal_seconds = 0;
   /// Seals every task, so that each segment is one range and output can be put in input order.
   bool ordered = false;
+  /// Whether items may start again while an earlier attempt at them could still be running.
+  bool backups = true;
+  /// Where the input lies, if it has to be shipped from there.
+  std::vector<Holding> holdings{};
+  /// May be null.
+  std::shared_ptr<const CostHints> hints{};
 };
 
 struct DeviceTotals {
   std::uint64_t committed_items = 0;
+  /// Completed whole, whether they then committed or not.
   std::uint64_t tasks = 0;
   double busy_seconds = 0;
+  /// Items that were given to others as well, since this device looked late with them.
+  std::uint64_t backed_up_items = 0;
+  /// Items that came from another site.
+  std::uint64_t shipped_items = 0;
+  /// Over the whole stage. Zero if the device finished no task.
+  SpeedProfile profile{};
+  SpeedHistory speeds{};
+};
+
+/// What the devices are to be told. Recalls are of tasks that were handed out before or with them.
+struct Decisions {
+  std::vector<Task> tasks;
+  std::vector<Recall> recalls;
+};
+
+/// Items are pending, no task is running, and the policy gives no device any.
+class PolicyStalled : public std::runtime_error {
+ public:
+  PolicyStalled() : runtime_error("it gave no device a task, though all are idle") {}
 };
 
 /// Makes every decision of one stage. Events go in, each with its time in seconds from any fixed
-/// moment, and tasks come out of take_tasks(). A device completes its tasks in the order given.
+/// moment, and decisions come out. A device completes its tasks in the order given. Any event may
+/// throw PolicyStalled, or what the policy throws.
 class StageScheduler {
  public:
   /// `cached` is for an input that devices keep, and must outlive this.
   StageScheduler(const StageSpec& spec, std::unique_ptr<Policy> policy, double now,
                  CachedPass* cached = nullptr);
 
-  /// Returns the segment that this commits, if any. Ignores a device that has been removed.
+  /// Returns the segment that this commits, if any; the result of any other is to be thrown away.
+  /// Ignores a device that has been removed.
   std::optional<Ledger::Segment> on_completion(const Completion& completion, double now);
 
   /// The device does no more in this stage, and its uncommitted items go to others.
   void remove_device(DeviceId device, double now);
 
-  /// The tasks decided since the last call.
-  std::vector<Task> take_tasks() { return std::exchange(outbox_, {}); }
+  /// When on_timer() is due, unless another event comes first. May be infinite.
+  double timer() const { return timer_; }
+  void on_timer(double now);
 
+  /// Those since the last call.
+  Decisions take_decisions() { return std::exchange(outbox_, {}); }
+
+  /// Tasks that lost to their backups may still be running.
   bool complete() const { return ledger_.complete(); }
+  bool idle() const { return tasks_in_flight_ == 0; }
   /// Items are left, and no device to do them.
   bool stranded() const { return !complete() && view_.usable_devices == 0; }
-  const DeviceTotals& totals(DeviceId device) const { return devices_[index_of(device)].totals; }
+  DeviceTotals totals(DeviceId device) const;
 
  private:
   struct DeviceState {
-    std::deque<Task> queue;
-    /// The last task of each run of tasks that were decided together.
-    std::deque<TaskId> run_ends;
-    std::optional<SegmentId> unsealed;
-    double unsealed_work_seconds = 0;
-    double seal_seconds = 0;
-    DeviceTotals totals;
+    SiteId site{};
+    /// Whether it has run out of its own site's items.
+    bool ships = false;
+    /// The segment that its next task is to join, and what that holds.
+    std::optional<SegmentId> unsealed{};
+    double unsealed_work = 0;
+    double unsealed_seconds = 0;
+    /// Of the finished tasks in the segment that is running.
+    std::vector<ItemRange> blocks{};
+    std::uint64_t finished_items = 0;
+    double finished_seconds = 0;
+    DeviceTotals totals{};
   };
 
-  void learn_speed(DeviceId device, std::uint64_t items, double seconds);
-  void forget_speed(DeviceId device);
-  void decide();
+  void learn(const QueuedTask& done, const Completion& completion);
+  std::optional<Ledger::Segment> settle(const Task& task, bool cut_short);
+  void write_off(const Ledger::Segment& segment, bool recall);
+
+  void decide(std::optional<DeviceId> first, bool asks_all);
+  void update_forecast();
+  void hand_out(std::optional<DeviceId> first, bool asks_all);
+  void review_stragglers();
+  void set_timer();
+
   bool offer_run(DeviceId device);
   std::vector<ItemRange> next_run(DeviceId device);
   void assign(DeviceId device, ItemRange range, bool ends_run);
-  void issue(DeviceId device, ItemRange range, bool seal);
+  void issue(DeviceId device, QueuedTask queued);
+  bool directed() const { return cached_ != nullptr && cached_->directs(); }
 
   Ledger ledger_;
   std::unique_ptr<Policy> policy_;
   CachedPass* cached_;
   bool ordered_;
   StageView view_;
+  ItemCosts costs_;
   std::vector<DeviceState> devices_;
-  /// Usable devices with room in their queue, and those with an unsealed segment.
+  /// Usable devices with room in their queue, and the last that was asked in its turn.
   std::set<DeviceId> hungry_;
+  DeviceId last_asked_{};
   std::set<DeviceId> unsealed_;
-  std::set<std::pair<double, DeviceId>> by_speed_;
+  std::size_t busy_devices_ = 0;
   std::uint64_t tasks_issued_ = 0;
   std::uint64_t tasks_in_flight_ = 0;
-  std::vector<Task> outbox_;
+  std::size_t events_until_forecast_ = 0;
+  double last_completion_;
+  double next_review_;
+  double timer_ = 0;
+  Decisions outbox_;
 };
 
 }  // namespace yoke::detail

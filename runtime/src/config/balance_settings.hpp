@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <yoke/scheduler/policy/policy.hpp>
+
+namespace yoke::detail {
+
+struct DeviceWeight {
+  /// A glob, for a device's name or model.
+  std::string pattern;
+  double weight = 1;
+};
+
+/// The keys of [balance]. Only the master reads them; docs/balancing.md describes each.
+struct BalanceSettings {
+  std::string policy = "adaptive";
+  bool backups = true;
+  AdaptiveSettings adaptive;
+  double profile_share = 0.1;
+  std::vector<DeviceWeight> weights;
+  std::optional<std::uint64_t> task_items;
+  double factor = 2;
+
+  /// Whether later passes over cached data may move it.
+  bool rebalances() const { return policy == "adaptive"; }
+};
+
+}  // namespace yoke::detail

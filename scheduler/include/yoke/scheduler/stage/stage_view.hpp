@@ -1,0 +1,90 @@
+#pragma once
+
+// What the scheduler knows of a stage: completions, and nothing of what a device really is.
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include <yoke/scheduler/model/cost_hints.hpp>
+#include <yoke/scheduler/model/speed_model.hpp>
+#include <yoke/scheduler/stage/task.hpp>
+
+namespace yoke::detail {
+
+struct QueuedTask {
+  Task task{};
+  double work = 0;
+  /// That of the earlier tasks in its segment too.
+  double segment_work = 0;
+  /// Whether it is the last of the tasks that were decided together.
+  bool ends_run = false;
+  /// Whether its items come from another site.
+  bool shipped = false;
+  /// Whether others have been given its items.
+  bool written_off = false;
+};
+
+struct DeviceView {
+  bool usable = true;
+  /// The smallest task that occupies every thread of the device.
+  std::uint64_t least_items = 1;
+  SpeedModel speed;
+  double seal_seconds = 0;
+  /// All that the device was ever given in this stage.
+  std::uint64_t assigned_items = 0;
+  /// The first is running.
+  std::vector<QueuedTask> queue;
+  /// When that began or, with none, when the last one ended.
+  double since = 0;
+
+  std::uint64_t queued_items() const;
+  /// A device gets nothing new until it has finished the tasks that were written off.
+  bool takes_work() const;
+};
+
+/// The items that a device would be given next.
+struct Offer {
+  /// A task is the start of this.
+  ItemRange range;
+  /// What ItemCosts has learned of that place.
+  double cost = 1;
+};
+
+struct StageView {
+  std::vector<DeviceView> devices;
+  std::size_t usable_devices = 0;
+  std::uint64_t total_items = 0;
+  std::uint64_t pending_items = 0;
+  std::shared_ptr<const CostHints> hints;
+  /// Whether a late task can be run again elsewhere.
+  bool backups = false;
+  /// A completion that is less late than this may only be on its way.
+  double grace_seconds = 0;
+
+  double started = 0;
+  double now = 0;
+  /// When the pending items will be done, if each goes to the device that finishes it first.
+  /// Infinite while no device that takes work has a known speed.
+  double end = 0;
+  /// Of the devices that take work.
+  double total_speed = 0;
+  /// For the device that the policy is asked about.
+  Offer offer;
+
+  const DeviceView& operator[](DeviceId device) const { return devices[index_of(device)]; }
+
+  /// Of the first `items` on offer.
+  double work_of(std::uint64_t items) const;
+  /// How many of those on offer add up to `work`.
+  double items_in(double work) const;
+
+  /// The predicted time until `device` has finished the first `tasks` of its queue. A task that is
+  /// overdue is expected to need as long again as it is late, and those behind it to be as slow.
+  double seconds_until(const DeviceView& device, std::size_t tasks) const;
+  double backlog_seconds(const DeviceView& device) const {
+    return seconds_until(device, device.queue.size());
+  }
+};
+
+}  // namespace yoke::detail

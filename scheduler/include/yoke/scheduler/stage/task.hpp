@@ -1,0 +1,48 @@
+#pragma once
+
+// What the scheduler and a device say to one another.
+
+#include <vector>
+
+#include <yoke/scheduler/cache/balancer.hpp>
+#include <yoke/scheduler/types.hpp>
+
+namespace yoke::detail {
+
+/// What a device is told to do: fold `range` into `segment`, then seal the segment if asked.
+/// A task with an empty range only seals.
+struct Task {
+  TaskId id{};
+  DeviceId device{};
+  SegmentId segment{};
+  ItemRange range{};
+  bool seal = false;
+  /// Whether a decision waits on its completion. Any other may be reported late, with others.
+  bool urgent = true;
+};
+
+/// The device need start no more batches of `segment`. It still completes each of its tasks.
+struct Recall {
+  DeviceId device{};
+  SegmentId segment{};
+};
+
+struct Completion {
+  TaskId task{};
+  DeviceId device{};
+  /// From the task's start or the device's previous completion, whichever is later.
+  double seconds = 0;
+  /// What sealing the device's segment costs at its present size.
+  double seal_seconds = 0;
+  /// After a recall, some of the items were left out.
+  bool cut_short = false;
+  /// Where the input is cached: what that cost, and the batches that the task was cut into.
+  CacheCost cache{};
+  std::vector<ItemRange> blocks{};
+
+  void fields(auto& archive) {
+    archive(task, device, seconds, seal_seconds, cut_short, cache, blocks);
+  }
+};
+
+}  // namespace yoke::detail

@@ -1,0 +1,201 @@
+// What a stage decides after each event: who gets which items, and which items get a backup.
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include <yoke/scheduler/stage/stage_scheduler.hpp>
+
+#include "forecast.hpp"
+#include "stragglers.hpp"
+
+namespace yoke::detail {
+namespace {
+
+/// One run of tasks is under way and the next waits, so no round trip sits between two.
+constexpr std::ptrdiff_t queue_depth = 2;
+/// A segment is sealed once that costs under this share of the work in it.
+constexpr double seal_share = 0.02;
+
+constexpr double grace_seconds = 2e-3;
+/// In a directed pass, a worker holds completions back for up to a second.
+constexpr double directed_grace_seconds = 2;
+
+// These keep the cost of an event from growing with the cluster.
+constexpr std::size_t devices_forecast_per_event = 16;
+constexpr std::size_t devices_asked_per_event = 8;
+constexpr double review_seconds_per_device = 2e-6;
+
+/// While nothing happens, the timer slows down: it waits for this share of the silence so far.
+constexpr double timer_share_of_silence = 0.1;
+
+}  // namespace
+
+void StageScheduler::decide(std::optional<DeviceId> first, bool asks_all) {
+  view_.grace_seconds = directed() ? directed_grace_seconds : grace_seconds;
+  asks_all |= idle() || directed();
+  if (asks_all || events_until_forecast_ == 0 || std::isinf(view_.end)) {
+    update_forecast();
+  } else {
+    --events_until_forecast_;
+  }
+  hand_out(first, asks_all);
+  if (directed() && ledger_.pending().count() == 0) {
+    for (Task& task : outbox_.tasks) task.urgent = false;
+  }
+  if (view_.backups && ledger_.pending().count() == 0 && !complete() && view_.now >= next_review_) {
+    review_stragglers();
+  }
+  if (idle() && !complete() && !stranded()) throw PolicyStalled();
+  set_timer();
+}
+
+void StageScheduler::update_forecast() {
+  if (directed() || ledger_.pending().count() == 0) return;
+  events_until_forecast_ = view_.usable_devices / devices_forecast_per_event;
+  // Reckoning with the costliest item on offer ensures that the forecast leaves some device room
+  // for its own.
+  double work = 0;
+  double item_work = 0;
+  ledger_.pending().for_each_site([&](std::uint64_t position, double hinted_work) {
+    const double cost = costs_.at(position);
+    work += cost * hinted_work;
+    item_work = std::max(item_work, cost * view_.hints->work_in({position, position + 1}));
+  });
+  const Forecast forecast(view_);
+  view_.end = view_.now + forecast.seconds_for(std::max(work, item_work), item_work);
+  view_.total_speed = forecast.total_speed();
+}
+
+void StageScheduler::hand_out(std::optional<DeviceId> first, bool asks_all) {
+  const auto any_pending = [&] { return ledger_.pending().count() > 0; };
+  if (asks_all) {
+    // One run to each device in turn, so that a few items reach as many devices as they can.
+    for (bool issued = true; issued;) {
+      issued = false;
+      for (auto next = hungry_.begin(); next != hungry_.end() && any_pending();) {
+        issued |= offer_run(*next++);
+      }
+    }
+  } else {
+    while (first && any_pending() && offer_run(*first)) {
+    }
+    for (std::size_t asks = std::min(hungry_.size(), devices_asked_per_event);
+         asks > 0 && !hungry_.empty() && any_pending(); --asks) {
+      const auto next = hungry_.upper_bound(last_asked_);
+      last_asked_ = next != hungry_.end() ? *next : *hungry_.begin();
+      if (last_asked_ != first) offer_run(last_asked_);
+    }
+  }
+  if (any_pending()) return;
+  while (!unsealed_.empty()) issue(*unsealed_.begin(), {.task = {.seal = true}});
+}
+
+void StageScheduler::review_stragglers() {
+  next_review_ = view_.now + review_seconds_per_device * static_cast<double>(devices_.size());
+  const std::vector<SegmentId> late = find_stragglers(view_, ledger_);
+  if (late.empty()) return;
+  for (const SegmentId id : late) {
+    const Ledger::Segment& segment = ledger_.segment(id);
+    if (directed()) cached_->on_late(segment.device);
+    ledger_.doubt(id);
+    devices_[index_of(segment.device)].totals.backed_up_items += segment.items;
+    // A segment that is under way races with its backup. One that only waits is taken back.
+    write_off(segment, view_[segment.device].queue.front().task.segment != id);
+  }
+  if (directed()) cached_->stop_directing();
+  view_.grace_seconds = grace_seconds;
+  update_forecast();
+  hand_out(std::nullopt, true);
+}
+
+void StageScheduler::set_timer() {
+  const bool watches = ledger_.pending().count() > 0 ? busy_devices_ < view_.usable_devices
+                                                     : view_.backups && !complete();
+  const double wait_seconds =
+      std::max({grace_seconds / 2, view_.grace_seconds / 16,
+                timer_share_of_silence * (view_.now - last_completion_),
+                review_seconds_per_device * static_cast<double>(devices_.size())});
+  // Events that keep coming must not put it off.
+  if (!watches) {
+    timer_ = std::numeric_limits<double>::infinity();
+  } else if (timer_ <= view_.now || timer_ > view_.now + wait_seconds) {
+    timer_ = view_.now + wait_seconds;
+  }
+}
+
+bool StageScheduler::offer_run(DeviceId device) {
+  const DeviceView& view = view_[device];
+  if (std::ranges::count_if(view.queue, &QueuedTask::ends_run) >= queue_depth ||
+      !view.takes_work()) {
+    hungry_.erase(device);
+    return false;
+  }
+  const std::vector<ItemRange> run = next_run(device);
+  for (const ItemRange& range : run) assign(device, range, &range == &run.back());
+  return !run.empty();
+}
+
+std::vector<ItemRange> StageScheduler::next_run(DeviceId device) {
+  const PendingItems& pending = ledger_.pending();
+  view_.pending_items = pending.count();
+  if (directed()) return cached_->next_run(view_, device);
+
+  DeviceState& state = devices_[index_of(device)];
+  if (!state.ships && pending.must_ship_to(state.site)) {
+    // What shipping costs is measured like any speed, starting from the one without it.
+    state.ships = true;
+    SpeedModel& speed = view_.devices[index_of(device)].speed;
+    speed = SpeedModel({speed.speed(), speed.fixed_seconds()});
+  }
+  const ItemRange range = pending.next_for(state.site);
+  view_.offer = {range, costs_.at(range.begin)};
+  const std::uint64_t items = policy_->next_task_items(view_, device);
+  if (items == 0) return {};
+  return {{range.begin, range.begin + std::min(items, range.size())}};
+}
+
+void StageScheduler::assign(DeviceId device, ItemRange range, bool ends_run) {
+  DeviceState& state = devices_[index_of(device)];
+  DeviceView& view = view_.devices[index_of(device)];
+  if (!state.unsealed) {
+    state.unsealed = ledger_.open(device);
+    state.unsealed_work = state.unsealed_seconds = 0;
+    unsealed_.insert(device);
+  }
+  if (ledger_.pending().must_ship_to(state.site)) state.totals.shipped_items += range.size();
+  ledger_.take(*state.unsealed, range);
+  view.assigned_items += range.size();
+
+  const double work = costs_.at(range.begin) * view_.hints->work_in(range);
+  state.unsealed_work += work;
+  const double task_seconds = view.speed.measured() ? view.speed.seconds_for(work) : 0;
+  const bool cheap = view.seal_seconds <= seal_share * (state.unsealed_seconds + task_seconds);
+  issue(device,
+        {.task = {.range = range, .seal = ordered_ || (ends_run && cheap), .urgent = ends_run},
+         .work = work,
+         .ends_run = ends_run,
+         .shipped = state.ships});
+}
+
+void StageScheduler::issue(DeviceId device, QueuedTask queued) {
+  DeviceState& state = devices_[index_of(device)];
+  DeviceView& view = view_.devices[index_of(device)];
+  queued.task.id = TaskId{tasks_issued_++};
+  queued.task.device = device;
+  queued.task.segment = *state.unsealed;
+  queued.segment_work = state.unsealed_work;
+  if (queued.task.seal) {
+    state.unsealed.reset();
+    unsealed_.erase(device);
+  }
+  if (view.queue.empty()) {
+    view.since = view_.now;
+    ++busy_devices_;
+  }
+  view.queue.push_back(queued);
+  ++tasks_in_flight_;
+  outbox_.tasks.push_back(queued.task);
+}
+
+}  // namespace yoke::detail

@@ -1,0 +1,92 @@
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include <yoke/scheduler/stage/pending_items.hpp>
+
+#include "invariant.hpp"
+
+namespace yoke::detail {
+
+PendingItems::PendingItems(std::uint64_t items, std::vector<Holding> holdings,
+                           std::shared_ptr<const CostHints> hints)
+    : holdings_(std::move(holdings)), hints_(std::move(hints)), held_anywhere_(holdings_.empty()) {
+  if (held_anywhere_) holdings_.push_back({items, SiteId{}});
+  invariant(holdings_.back().end == items, "every item is held somewhere");
+  sites_.resize(index_of(std::ranges::max(holdings_, {}, &Holding::site).site) + 1);
+  add({0, items});
+}
+
+void PendingItems::add(ItemRange range) {
+  change(range, true);
+  count_ += range.size();
+}
+
+void PendingItems::remove(ItemRange range) {
+  change(range, false);
+  count_ -= range.size();
+}
+
+bool PendingItems::must_ship_to(SiteId site) const {
+  return !held_anywhere_ && (index_of(site) >= sites_.size() || sites_[index_of(site)].count == 0);
+}
+
+ItemRange PendingItems::next_for(SiteId site) const {
+  invariant(count_ > 0, "a task has items");
+  const Site& from = held_anywhere_ || must_ship_to(site)
+                         ? *std::ranges::max_element(sites_, {}, &Site::count)
+                         : sites_[index_of(site)];
+  return {from.runs.begin()->first, from.runs.begin()->second};
+}
+
+void PendingItems::change(ItemRange range, bool adds) {
+  invariant(range.end <= holdings_.back().end, "a range lies within the stage");
+  auto holding = std::ranges::upper_bound(holdings_, range.begin, {}, &Holding::end);
+  for (; !range.empty(); ++holding) {
+    const ItemRange part{range.begin, std::min(range.end, holding->end)};
+    range.begin = part.end;
+    if (part.empty()) continue;
+    Site& site = sites_[index_of(holding->site)];
+    adds ? site.add(part) : site.remove(part);
+    if (!hints_) {
+      site.work = static_cast<double>(site.count);
+    } else {
+      site.work = site.count == 0 ? 0 : site.work + (adds ? 1 : -1) * hints_->work_in(part);
+    }
+  }
+}
+
+void PendingItems::Site::add(ItemRange range) {
+  count += range.size();
+  auto next = runs.lower_bound(range.begin);
+  invariant(next == runs.end() || next->first >= range.end, "an item is pending once");
+  if (next != runs.end() && next->first == range.end) {
+    range.end = next->second;
+    next = runs.erase(next);
+  }
+  if (next != runs.begin()) {
+    const auto before = std::prev(next);
+    invariant(before->second <= range.begin, "an item is pending once");
+    if (before->second == range.begin) {
+      before->second = range.end;
+      return;
+    }
+  }
+  runs.emplace_hint(next, range.begin, range.end);
+}
+
+void PendingItems::Site::remove(ItemRange range) {
+  const auto after = runs.upper_bound(range.begin);
+  invariant(after != runs.begin() && std::prev(after)->second >= range.end,
+            "only pending items are taken");
+  const auto run = std::prev(after);
+  if (range.end < run->second) runs.emplace(range.end, run->second);
+  if (run->first < range.begin) {
+    run->second = range.begin;
+  } else {
+    runs.erase(run);
+  }
+  count -= range.size();
+}
+
+}  // namespace yoke::detail
