@@ -37,7 +37,13 @@ add_library(host_only_jobs OBJECT runtime/host_only_jobs.cpp)
 target_link_libraries(host_only_jobs PRIVATE yoke_runtime test_base)
 
 yoke_add_gtest(scheduler_test
-  SOURCES scheduler/cache_test.cpp scheduler/models_test.cpp scheduler/stage_test.cpp
+  SOURCES
+    scheduler/adaptive_test.cpp
+    scheduler/cache_test.cpp
+    scheduler/ledger_test.cpp
+    scheduler/models_test.cpp
+    scheduler/policies_test.cpp
+    scheduler/seeded_test.cpp
   LINK yoke_scheduler)
 yoke_add_gtest(transport_test SOURCES comm/transport_test.cpp LINK yoke_comm Threads::Threads)
 yoke_add_gtest(runtime_test

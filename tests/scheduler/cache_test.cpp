@@ -18,6 +18,8 @@ struct ModelDevice {
   bool takes_part = true;
   /// It is lost when its first task after this many items would end.
   std::uint64_t fails_after_items = 1'000'000'000;
+  /// Its next task takes this much longer.
+  double hiccup_seconds = 0;
   std::set<std::pair<std::uint64_t, std::uint64_t>> held{};
 };
 
@@ -42,22 +44,22 @@ class Model {
 
   Pass run(const std::string& job = "job") {
     CachedPassSpec cached_spec{job, {}, std::vector<std::uint32_t>(devices.size())};
-    StageSpec spec{items_, {}};
+    StageSpec spec{.items = items_, .devices = {}, .backups = false};
     std::vector<double> slowdown;
     for (const ModelDevice& device : devices) {
       cached_spec.takes_part.push_back(device.takes_part);
-      spec.first_items.push_back(device.takes_part ? 1 : 0);
+      spec.devices.push_back({device.takes_part ? 1U : 0U});
       slowdown.push_back(1 + noise * std::uniform_real_distribution(-1.0, 1.0)(random_));
     }
     CachedPass cached(record_, cached_spec);
-    StageScheduler scheduler(spec, make_policy("adaptive"), 0, &cached);
+    StageScheduler scheduler(spec, make_adaptive(), 0, &cached);
 
     Pass pass{.items = std::vector<std::uint64_t>(devices.size())};
     std::vector<double> free_at(devices.size());
     std::vector<std::uint64_t> seen(devices.size());
     std::multimap<double, Completion> events;
     while (!scheduler.complete()) {
-      for (const Task& task : scheduler.take_tasks()) {
+      for (const Task& task : scheduler.take_decisions().tasks) {
         const std::size_t i = index_of(task.device);
         Completion done = execute(task, slowdown[i], seen[i]);
         pass.loaded_items += done.cache.loaded_items;
@@ -86,7 +88,7 @@ class Model {
  private:
   Completion execute(const Task& task, double slowdown, std::uint64_t& seen_items) {
     ModelDevice& device = devices[index_of(task.device)];
-    Completion done{task.id, task.device};
+    Completion done{task.id, task.device, std::exchange(device.hiccup_seconds, 0)};
     done.cache.room_items = device.room_items;
     for (std::uint64_t begin = task.range.begin; begin < task.range.end;) {
       const auto next = device.held.lower_bound({begin, 0});
@@ -124,19 +126,18 @@ TEST(Cache, DataLeavesADeviceThatSlowsDownAndReturnsWhenItRecovers) {
   Model model(40'000, {{600'000}, {200'000}});
   model.run_many(10);
   model.devices[0].speed = 200'000;
-  // Two passes show the change, and the third moves the data.
-  EXPECT_NEAR(model.run_many(4).seconds, 0.1, 0.001);
+  // One pass shows the change, and the next moves the data.
+  EXPECT_NEAR(model.run_many(3).seconds, 0.1, 0.001);
   model.run_many(5);
   model.devices[0].speed = 600'000;
   EXPECT_NEAR(model.run_many(4).seconds, 0.05, 0.001);
 }
 
-TEST(Cache, OneSlowPassMovesNothing) {
+TEST(Cache, OneHiccupMovesNothing) {
   Model model(40'000, {{400'000}, {400'000}});
   model.run_many(10);
-  model.devices[0].speed = 100'000;
-  model.run();
-  model.devices[0].speed = 400'000;
+  model.devices[0].hiccup_seconds = 0.15;
+  EXPECT_GT(model.run().seconds, 0.19);
   for (int pass = 0; pass < 5; ++pass) EXPECT_EQ(model.run().loaded_items, 0U);
 }
 
@@ -174,7 +175,10 @@ TEST(Cache, DeviceGetsLessOfWhatItCannotKeep) {
   // Beyond its 10,000 items the first costs 10 microseconds an item, and the second always 2.5:
   // both end after 0.065 s, with 14,000 and 26,000.
   Model model(40'000, {{400'000, 7.5e-6, 10'000}, {400'000}});
-  EXPECT_NEAR(model.run_many(30).seconds, 0.065, 0.002);
+  const Pass pass = model.run_many(30);
+  EXPECT_NEAR(static_cast<double>(pass.items[0]), 14'000, 100);
+  // The block that straddles the limit is loaded whole.
+  EXPECT_LT(pass.seconds, 0.065 + 500 * 7.5e-6);
 }
 
 TEST(Cache, LongPassIsRebalancedWhileItRuns) {

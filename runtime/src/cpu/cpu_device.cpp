@@ -36,7 +36,7 @@ struct Work {
   std::size_t seals_claimed = 0;
   /// Steps under way, outside the lock.
   std::uint32_t running = 0;
-  bool cut_short = false;
+  std::uint64_t returned_items = 0;
   std::optional<SegmentOutput> sealed{};
   CacheTally tally{};
 };
@@ -158,9 +158,8 @@ class CpuCore final : public DeviceCore {
   /// Reports the tasks that are done, and finds one with a step to take.
   std::shared_ptr<Work> next_work() {
     for (const std::shared_ptr<Work>& work : queue_) {
-      if (work->unclaimed.empty() || !work->order.is_recalled()) continue;
-      work->unclaimed = {};
-      work->cut_short = true;
+      if (work->order.is_recalled())
+        work->returned_items += std::exchange(work->unclaimed, {}).size();
     }
     while (!queue_.empty() && queue_.front()->unclaimed.empty()) {
       // Only the oldest task can seal: until then, earlier ones may be adding to its segment.
@@ -261,7 +260,7 @@ class CpuCore final : public DeviceCore {
     const StagePlan& plan = stage_->plan;
     Outcome outcome{work.order,
                     {task.id, task.device, seconds_between(start, now),
-                     seal_seconds(stage_->type, plan, keys), work.cut_short}};
+                     seal_seconds(stage_->type, plan, keys), work.returned_items}};
     outcome.output = std::move(work.sealed).value_or(SegmentOutput{});
     outcome.usage.peak_memory_bytes =
         stage_bytes_ + cache_.resident_bytes() + peak_batch_bytes_ * active_threads_;

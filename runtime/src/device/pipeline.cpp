@@ -64,9 +64,12 @@ void Pipeline::add(Order order) {
 
 std::optional<Outcome> Pipeline::finish_task() {
   for (Work& work : queue_) {
-    if (work.unstarted.empty() || !work.order.is_recalled()) continue;
-    work.unstarted.clear();
-    work.cut_short = true;
+    // Only the end of a range can be returned, so a batch that must run again before that does.
+    while (!work.unstarted.empty() && work.order.is_recalled() &&
+           work.unstarted.back().end == work.order.task.range.end - work.returned_items) {
+      work.returned_items += work.unstarted.back().size();
+      work.unstarted.pop_back();
+    }
   }
   if (queue_.empty() || !queue_.front().unstarted.empty() || queue_.front().in_flight > 0)
     return {};
@@ -81,7 +84,7 @@ std::optional<Outcome> Pipeline::finish_task() {
        // Cells that stay on the device are sealed once, at the end.
        work.order.holds_cells ? std::numeric_limits<double>::infinity()
                               : seal_seconds(stage_->type, plan, run_->keys_in(task.segment)),
-       work.cut_short}};
+       work.returned_items}};
   if (task.seal) outcome.output = run_->seal(task.segment, work.order.holds_cells);
   if (plan.is_cached()) {
     work.tally.report(engine_.cache().room_for(plan.cache), 1, outcome.completion, outcome.usage);

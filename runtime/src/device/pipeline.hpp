@@ -44,7 +44,7 @@ class Pipeline {
     Order order;
     std::deque<ItemRange> unstarted{};
     std::uint32_t in_flight = 0;
-    bool cut_short = false;
+    std::uint64_t returned_items = 0;
     TimePoint finished{};
     CacheTally tally{};
   };

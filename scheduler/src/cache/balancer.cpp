@@ -10,6 +10,9 @@ namespace {
 constexpr std::size_t passes_remembered = 7;
 /// Two passes in a row that are this far from the ones before show that a device has changed.
 constexpr double changed_ratio = 1.15;
+/// One pass shows it if most of its tasks are this far off, and that adds up to more than noise.
+constexpr double plainly_changed_ratio = 1.3;
+constexpr double plainly_changed_seconds = 5e-3;
 /// Fewer loaded items than this share say little about what loading costs.
 constexpr double least_loaded_share = 0.05;
 constexpr double least_gain_share = 0.005;
@@ -27,6 +30,15 @@ bool has_changed(const std::deque<double>& samples) {
   const double before = median({samples.begin(), samples.end() - 2});
   const auto [low, high] = std::minmax(samples.back(), samples[samples.size() - 2]);
   return low > before * changed_ratio || high < before / changed_ratio;
+}
+
+bool has_plainly_changed(const std::deque<double>& samples, const PassCost& pass) {
+  if (samples.size() < 3 || pass.usual_item_seconds == 0) return false;
+  const double before = median({samples.begin(), samples.end() - 1});
+  const auto [low, high] = std::minmax(samples.back(), pass.usual_item_seconds);
+  return (low > before * plainly_changed_ratio || high < before / plainly_changed_ratio) &&
+         std::abs(samples.back() - before) * static_cast<double>(pass.items) >
+             plainly_changed_seconds;
 }
 
 }  // namespace
@@ -47,8 +59,13 @@ void CacheBalancer::observe(std::span<const PassCost> pass) {
     samples.push_back(
         std::max((cost.seconds - cost.cache.loading_seconds) / items, least_item_seconds));
     if (samples.size() > passes_remembered) samples.pop_front();
-    if (!has_changed(samples)) continue;
-    samples.erase(samples.begin(), samples.end() - 2);
+    if (has_changed(samples)) {
+      samples.erase(samples.begin(), samples.end() - 2);
+    } else if (passes_since_move_ > 2 && has_plainly_changed(samples, cost)) {
+      samples.assign(2, cost.usual_item_seconds);
+    } else {
+      continue;
+    }
     // Just after a move, what changed is more likely the device's items than the device.
     if (passes_since_move_ > 2) {
       passes_to_wait_ = 0;

@@ -10,6 +10,8 @@ namespace {
 constexpr std::uint64_t all_items = std::numeric_limits<std::uint64_t>::max();
 /// A home is handed out in pieces of about this length.
 constexpr double piece_seconds = 0.25;
+/// A piece is timed in several tasks, to tell a hiccup from a change of speed.
+constexpr std::uint64_t least_tasks_per_run = 6;
 /// Until its speed is known, a device gets at most this many times what it has done.
 constexpr double most_growth = 8;
 /// What earlier passes count for beside the tasks of this one.
@@ -38,15 +40,31 @@ std::vector<std::uint64_t> items_in(const Placement& homes) {
 }
 
 std::vector<ItemRange> join_neighbours(const std::vector<ItemRange>& blocks) {
+  std::uint64_t items = 0;
+  for (const ItemRange block : blocks) items += block.size();
   std::vector<ItemRange> ranges;
   for (const ItemRange block : blocks) {
-    if (!ranges.empty() && ranges.back().end == block.begin) {
+    if (!ranges.empty() && ranges.back().end == block.begin &&
+        block.end - ranges.back().begin <= items / least_tasks_per_run) {
       ranges.back().end = block.end;
     } else {
       ranges.push_back(block);
     }
   }
   return ranges;
+}
+
+/// The median by items. Zero if one hiccup, in the largest task, could decide it.
+double usual_item_seconds(std::vector<std::pair<double, std::uint64_t>> tasks,
+                          std::uint64_t items) {
+  if (std::ranges::any_of(tasks, [&](const auto& task) { return task.second > items / 3; }))
+    return 0;
+  std::ranges::sort(tasks);
+  std::uint64_t quicker_items = 0;
+  for (const auto& [item_seconds, task_items] : tasks) {
+    if ((quicker_items += task_items) > items / 2) return item_seconds;
+  }
+  return 0;
 }
 
 }  // namespace
@@ -181,6 +199,7 @@ void CachedPass::on_task(DeviceId device, const PassCost& cost) {
   state.cost.cache.room_items = cost.cache.room_items;
 
   const double seconds = std::max(cost.seconds - cost.cache.loading_seconds, 1e-9);
+  state.tasks.emplace_back(seconds / static_cast<double>(cost.items), cost.items);
   const double kept = piece_seconds / (piece_seconds + 2 * seconds);
   state.recent_seconds = state.recent_seconds * kept + seconds;
   state.recent_items = state.recent_items * kept + static_cast<double>(cost.items);
@@ -208,6 +227,7 @@ void CachedPass::finish() {
   std::vector<PassCost> costs;
   job_.placement.clear();
   for (DeviceState& state : devices_) {
+    state.cost.usual_item_seconds = usual_item_seconds(std::move(state.tasks), state.cost.items);
     costs.push_back(state.cost);
     job_.placement.emplace_back(std::move(state.committed)).sort();
   }

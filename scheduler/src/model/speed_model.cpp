@@ -14,7 +14,8 @@ constexpr double clock_resolution_seconds = 1e-7;
 /// this many times the throughput that was really seen.
 constexpr double most_unseen_speed = 20;
 /// Noise in a task that took much longer than the quickest would swamp the fixed cost.
-constexpr double quick_ratio = 4;
+constexpr double quick_ratio = 2;
+constexpr double least_size_ratio = 3;
 constexpr std::size_t most_intercepts = 7;
 /// A smaller part of the quickest task cannot be told from noise.
 constexpr double least_fixed_share = 0.2;
@@ -46,7 +47,8 @@ void SpeedModel::fit_fixed_cost(Sample sample) {
   // Two tasks in a row met much the same device and much the same items.
   const auto [small, large] =
       std::minmax(sample, last_, [](Sample a, Sample b) { return a.work < b.work; });
-  if (measured() && large.work >= 2 * small.work && intercepts_.size() < most_intercepts &&
+  if (measured() && large.work >= least_size_ratio * small.work &&
+      intercepts_.size() < most_intercepts &&
       (!knows_fixed_cost() || small.seconds <= quick_ratio * quickest_seconds_)) {
     const double slope = (large.seconds - small.seconds) / (large.work - small.work);
     const double intercept = small.seconds - small.work * slope;
@@ -57,8 +59,9 @@ void SpeedModel::fit_fixed_cost(Sample sample) {
     if (fixed_seconds_ > quickest_seconds_) fixed_seconds_ = 0;
     return;
   }
-  const double median = std::min(intercepts_[(intercepts_.size() - 1) / 2], quickest_seconds_);
-  fixed_seconds_ = median >= least_fixed_share * quickest_seconds_ ? median : 0;
+  // Too high a fixed cost makes every task long and the end ragged, so the fit leans low.
+  const double fit = std::min(intercepts_[(intercepts_.size() - 1) / 3], quickest_seconds_);
+  fixed_seconds_ = fit >= least_fixed_share * quickest_seconds_ ? fit : 0;
 }
 
 void SpeedModel::fit_speed(Sample sample) {

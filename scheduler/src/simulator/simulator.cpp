@@ -22,7 +22,7 @@ struct Simulator::Cluster {
 
   SimulationSettings settings;
   Random random;
-  std::deque<VirtualDevice> devices{};
+  std::vector<VirtualDevice> devices{};
   /// By DeviceId: why the device was retired, or empty.
   std::vector<std::string> retired{};
   /// By DeviceId: its rank's place among the ranks that have devices, or the master.
@@ -192,7 +192,7 @@ class Simulator::Run {
       if (was_idle && !device.idle()) ++workers_[worker].busy_devices;
     }
     for (const Recall& recall : decisions.recalls) {
-      cluster_.devices[index_of(recall.device)].recall(recall.segment);
+      cluster_.devices[index_of(recall.device)].recall(recall.task);
       advance(recall.device, now);
     }
     for (const Task& task : decisions.tasks) advance(task.device, now);

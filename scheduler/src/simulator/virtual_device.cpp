@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 namespace yoke::detail {
 namespace {
@@ -41,11 +42,9 @@ void VirtualDevice::add(const Task& task, double now) {
   if (!lost_) queue_.push_back({task, now, task.range});
 }
 
-void VirtualDevice::recall(SegmentId segment) {
+void VirtualDevice::recall(TaskId task) {
   for (Work& work : queue_) {
-    if (work.task.segment != segment || work.unstarted.empty()) continue;
-    work.unstarted = {};
-    work.cut_short = true;
+    if (work.task.id == task) work.returned_items += std::exchange(work.unstarted, {}).size();
   }
 }
 
@@ -111,7 +110,7 @@ double VirtualDevice::ship(ItemRange range, double now) {
 
 void VirtualDevice::finish_batch() {
   const Flight flight = flights_.front();
-  flights_.pop_front();
+  flights_.erase(flights_.begin());
   Work& work = *std::ranges::find_if(queue_, [](const Work& it) { return it.in_flight > 0; });
   --work.in_flight;
   const std::uint64_t bytes = flight.range.size() * job_->item_bytes;
@@ -126,11 +125,11 @@ void VirtualDevice::finish_batch() {
 VirtualDevice::Done VirtualDevice::finish_task(double now) {
   Work& work = queue_.front();
   Done done{{work.task.id, work.task.device, now - std::max(work.arrived, last_task_end_),
-             job_->seal_seconds, work.cut_short},
+             job_->seal_seconds, work.returned_items},
             work.task.urgent};
   if (job_->cached) work.tally.report(cache_bytes(), 1, done.completion);
   last_task_end_ = now;
-  queue_.pop_front();
+  queue_.erase(queue_.begin());
   return done;
 }
 

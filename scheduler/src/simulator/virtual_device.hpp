@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <map>
 #include <optional>
 #include <string>
@@ -41,7 +40,7 @@ class VirtualDevice {
              SimulatedWork& work);
 
   void add(const Task& task, double now);
-  void recall(SegmentId segment);
+  void recall(TaskId task);
 
   /// Does all that is due by `now`, and appends the tasks that end. A device that is lost does no
   /// more in this job.
@@ -62,7 +61,7 @@ class VirtualDevice {
     double arrived = 0;
     ItemRange unstarted;
     std::uint32_t in_flight = 0;
-    bool cut_short = false;
+    std::uint64_t returned_items = 0;
     TaskTally tally{};
   };
   struct Flight {
@@ -91,8 +90,8 @@ class VirtualDevice {
   SimulatedWork* work_ = nullptr;
   Tuning* tuning_ = nullptr;
   bool lost_ = false;
-  std::deque<Work> queue_;
-  std::deque<Flight> flights_;
+  std::vector<Work> queue_;
+  std::vector<Flight> flights_;
   double link_free_at_ = 0;
   double last_batch_end_ = 0;
   double last_task_end_ = 0;

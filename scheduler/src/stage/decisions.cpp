@@ -19,10 +19,15 @@ constexpr double seal_share = 0.02;
 
 constexpr double grace_seconds = 2e-3;
 /// In a directed pass, a worker holds completions back for up to a second.
-constexpr double directed_grace_seconds = 2;
+constexpr double directed_grace_seconds = 1;
+
+/// A task that has taken this many times its predicted time is cut short, and those behind it are
+/// taken back. They were sized on a belief that no longer holds.
+constexpr double late_ratio = 3;
 
 // These keep the cost of an event from growing with the cluster.
-constexpr std::size_t devices_forecast_per_event = 16;
+constexpr std::size_t forecasts_per_round = 4;
+constexpr std::size_t small_cluster_devices = 16;
 constexpr std::size_t devices_asked_per_event = 8;
 constexpr double review_seconds_per_device = 2e-6;
 
@@ -34,12 +39,15 @@ constexpr double timer_share_of_silence = 0.1;
 void StageScheduler::decide(std::optional<DeviceId> first, bool asks_all) {
   view_.grace_seconds = directed() ? directed_grace_seconds : grace_seconds;
   asks_all |= idle() || directed();
-  if (asks_all || events_until_forecast_ == 0 || std::isinf(view_.end)) {
-    update_forecast();
-  } else {
+  const bool looks_at_all = asks_all || events_until_forecast_ == 0;
+  if (!looks_at_all) {
     --events_until_forecast_;
+  } else if (view_.usable_devices > small_cluster_devices) {
+    events_until_forecast_ = (view_.usable_devices - small_cluster_devices) / forecasts_per_round;
   }
+  if (looks_at_all || std::isinf(view_.end)) update_forecast();
   hand_out(first, asks_all);
+  if (looks_at_all) take_back_late_tasks();
   if (directed() && ledger_.pending().count() == 0) {
     for (Task& task : outbox_.tasks) task.urgent = false;
   }
@@ -52,7 +60,6 @@ void StageScheduler::decide(std::optional<DeviceId> first, bool asks_all) {
 
 void StageScheduler::update_forecast() {
   if (directed() || ledger_.pending().count() == 0) return;
-  events_until_forecast_ = view_.usable_devices / devices_forecast_per_event;
   // Reckoning with the costliest item on offer ensures that the forecast leaves some device room
   // for its own.
   double work = 0;
@@ -91,6 +98,22 @@ void StageScheduler::hand_out(std::optional<DeviceId> first, bool asks_all) {
   while (!unsealed_.empty()) issue(*unsealed_.begin(), {.task = {.seal = true}});
 }
 
+void StageScheduler::take_back_late_tasks() {
+  next_late_ = std::numeric_limits<double>::infinity();
+  // A device alone has nobody to give items to.
+  if (!policy_->allows_rescues() || directed() || view_.usable_devices < 2) return;
+  for (DeviceView& device : view_.devices) {
+    if (device.queue.empty() || device.queue.front().recalled || !device.speed.known()) continue;
+    const double late_at = device.since + device.patience * view_.grace_seconds +
+                           late_ratio * StageView::seconds_for(device, device.queue.front());
+    if (late_at > view_.now) {
+      next_late_ = std::min(next_late_, late_at);
+      continue;
+    }
+    for (QueuedTask& queued : device.queue) recall(queued);
+  }
+}
+
 void StageScheduler::review_stragglers() {
   next_review_ = view_.now + review_seconds_per_device * static_cast<double>(devices_.size());
   const std::vector<SegmentId> late = find_stragglers(view_, ledger_);
@@ -112,16 +135,16 @@ void StageScheduler::review_stragglers() {
 void StageScheduler::set_timer() {
   const bool watches = ledger_.pending().count() > 0 ? busy_devices_ < view_.usable_devices
                                                      : view_.backups && !complete();
-  const double wait_seconds =
-      std::max({grace_seconds / 2, view_.grace_seconds / 16,
-                timer_share_of_silence * (view_.now - last_completion_),
-                review_seconds_per_device * static_cast<double>(devices_.size())});
+  const double wait_seconds = std::max({grace_seconds / 2, view_.grace_seconds / 16,
+                                        timer_share_of_silence * (view_.now - last_completion_)});
+  const double least_wait_seconds =
+      review_seconds_per_device * static_cast<double>(devices_.size());
+  const double wanted =
+      std::max(watches ? std::min(next_late_, view_.now + wait_seconds) : next_late_,
+               view_.now + least_wait_seconds);
   // Events that keep coming must not put it off.
-  if (!watches) {
-    timer_ = std::numeric_limits<double>::infinity();
-  } else if (timer_ <= view_.now || timer_ > view_.now + wait_seconds) {
-    timer_ = view_.now + wait_seconds;
-  }
+  timer_ =
+      timer_ > view_.now && (watches || next_late_ <= timer_) ? std::min(timer_, wanted) : wanted;
 }
 
 bool StageScheduler::offer_run(DeviceId device) {

@@ -35,6 +35,16 @@ void Ledger::take(SegmentId segment, ItemRange range) {
   holder.items += range.size();
 }
 
+void Ledger::give_back(SegmentId segment, ItemRange tail) {
+  Segment& holder = open_.at(segment);
+  const auto range = std::ranges::find(holder.ranges, tail.end, &ItemRange::end);
+  invariant(range != holder.ranges.end() && range->begin <= tail.begin, "only held items return");
+  range->end = tail.begin;
+  if (range->empty()) holder.ranges.erase(range);
+  holder.items -= tail.size();
+  if (is_trusted(segment)) pending_.add(tail);
+}
+
 void Ledger::doubt(SegmentId segment) {
   invariant(is_trusted(segment), "a segment is doubted once");
   doubted_.insert(segment);

@@ -21,7 +21,7 @@ StageScheduler::StageScheduler(const StageSpec& spec, std::unique_ptr<Policy> po
   view_.started = view_.now = now;
   view_.total_items = spec.items;
   view_.hints = spec.hints ? spec.hints : std::make_shared<const CostHints>();
-  view_.backups = spec.backups && policy_->allows_backups();
+  view_.backups = spec.backups && policy_->allows_rescues();
   for (const StageDevice& device : spec.devices) {
     if (device.least_items > 0) hungry_.insert(static_cast<DeviceId>(devices_.size()));
     devices_.push_back({device.site});
@@ -43,7 +43,7 @@ std::optional<Ledger::Segment> StageScheduler::on_completion(const Completion& c
   DeviceState& state = devices_[index_of(completion.device)];
   invariant(!view.queue.empty() && view.queue.front().task.id == completion.task,
             "a device completes its tasks in order");
-  const QueuedTask done = view.queue.front();
+  QueuedTask done = view.queue.front();
   view.queue.erase(view.queue.begin());
   --tasks_in_flight_;
   if (view.queue.empty()) --busy_devices_;
@@ -53,10 +53,22 @@ std::optional<Ledger::Segment> StageScheduler::on_completion(const Completion& c
   view.seal_seconds = completion.seal_seconds;
   state.totals.busy_seconds += completion.seconds;
   if (state.unsealed == done.task.segment) state.unsealed_seconds += completion.seconds;
-  if (!done.task.range.empty() && !completion.cut_short) learn(done, completion);
-
   const std::uint64_t pending_before = ledger_.pending().count();
-  std::optional<Ledger::Segment> committed = settle(done.task, completion.cut_short);
+  if (ItemRange& range = done.task.range; completion.returned_items > 0) {
+    invariant(done.recalled && completion.returned_items <= range.size(),
+              "only recalled items return");
+    const ItemRange tail{range.end - completion.returned_items, range.end};
+    range.end = tail.begin;
+    if (ledger_.is_open(done.task.segment)) ledger_.give_back(done.task.segment, tail);
+    state.totals.returned_items += tail.size();
+    if (range.empty()) view.patience *= 2;
+  }
+  if (!done.task.range.empty()) {
+    view.patience = 1;
+    learn(done, completion);
+  }
+
+  std::optional<Ledger::Segment> committed = settle(done.task);
   decide(completion.device, ledger_.pending().count() > pending_before);
   return committed;
 }
@@ -79,14 +91,14 @@ void StageScheduler::learn(const QueuedTask& done, const Completion& completion)
   speed.observe(hinted_work * costs_.at(middle), completion.seconds);
   if (!speed.shows_speed(completion.seconds)) return;
   const double work_seconds = completion.seconds - speed.fixed_seconds();
-  costs_.observe(middle, work_seconds * speed.speed() / hinted_work);
+  costs_.observe(completion.device, middle, work_seconds * speed.speed() / hinted_work);
   state.totals.speeds.add({std::max(view_.now - view_.started - completion.seconds, 0.0),
                            static_cast<double>(range.size()), work_seconds});
 }
 
-std::optional<Ledger::Segment> StageScheduler::settle(const Task& task, bool cut_short) {
+std::optional<Ledger::Segment> StageScheduler::settle(const Task& task) {
   DeviceState& state = devices_[index_of(task.device)];
-  if (cut_short && ledger_.is_open(task.segment)) write_off(ledger_.drop(task.segment), true);
+
   if (!task.seal) return std::nullopt;
   const std::vector<ItemRange> blocks = std::exchange(state.blocks, {});
   if (!ledger_.is_open(task.segment)) return std::nullopt;
@@ -100,16 +112,21 @@ std::optional<Ledger::Segment> StageScheduler::settle(const Task& task, bool cut
   return std::move(verdict.committed);
 }
 
-void StageScheduler::write_off(const Ledger::Segment& segment, bool recall) {
+void StageScheduler::write_off(const Ledger::Segment& segment, bool recalls) {
   // A device frees a segment only by sealing it.
   if (devices_[index_of(segment.device)].unsealed == segment.id) {
     issue(segment.device, {.task = {.seal = true}});
   }
-  bool is_queued = false;
   for (QueuedTask& queued : view_.devices[index_of(segment.device)].queue) {
-    if (queued.task.segment == segment.id) is_queued = queued.written_off = true;
+    if (queued.task.segment != segment.id) continue;
+    queued.written_off = true;
+    if (recalls) recall(queued);
   }
-  if (recall && is_queued) outbox_.recalls.push_back({segment.device, segment.id});
+}
+
+void StageScheduler::recall(QueuedTask& queued) {
+  if (queued.task.range.empty() || std::exchange(queued.recalled, true)) return;
+  outbox_.recalls.push_back({queued.task.device, queued.task.id});
 }
 
 void StageScheduler::remove_device(DeviceId device, double now) {

@@ -4,15 +4,6 @@
 #include <yoke/scheduler/stage/stage_view.hpp>
 
 namespace yoke::detail {
-namespace {
-
-double predicted_seconds(const DeviceView& device, const QueuedTask& queued) {
-  const bool seals = queued.task.seal && std::isfinite(device.seal_seconds);
-  return (queued.work > 0 ? device.speed.seconds_for(queued.work) : 0) +
-         (seals ? device.seal_seconds : 0);
-}
-
-}  // namespace
 
 std::uint64_t DeviceView::queued_items() const {
   std::uint64_t items = 0;
@@ -33,13 +24,19 @@ double StageView::items_in(double work) const {
   return hints->items_in(offer.range.begin, work / offer.cost);
 }
 
+double StageView::seconds_for(const DeviceView& device, const QueuedTask& queued) {
+  const bool seals = queued.task.seal && std::isfinite(device.seal_seconds);
+  return (queued.work > 0 ? device.speed.seconds_for(queued.work) : 0) +
+         (seals ? device.seal_seconds : 0);
+}
+
 double StageView::seconds_until(const DeviceView& device, std::size_t tasks) const {
   if (tasks == 0) return 0;
-  const double running = predicted_seconds(device, device.queue.front());
+  const double running = seconds_for(device, device.queue.front());
   const double elapsed = now - device.since;
   const double overdue = std::max(elapsed - running - grace_seconds, 0.0);
   double waiting = 0;
-  for (std::size_t i = 1; i < tasks; ++i) waiting += predicted_seconds(device, device.queue[i]);
+  for (std::size_t i = 1; i < tasks; ++i) waiting += seconds_for(device, device.queue[i]);
   const double slowdown = 1 + overdue / (running + grace_seconds);
   return std::max(running - elapsed, 0.0) + overdue + slowdown * waiting;
 }

@@ -22,6 +22,7 @@ std::string cannot_write(const std::string& path, int error) {
 
 void add_balance(const DeviceTotals& map, Json& device) {
   device["backed_up_items"] = map.backed_up_items;
+  device["returned_items"] = map.returned_items;
   device["shipped_items"] = map.shipped_items;
   device["items_per_second"] = map.profile.items_per_second;
   device["fixed_seconds"] = map.profile.fixed_seconds;

@@ -113,7 +113,7 @@ void Worker::recall(const Recall& recall) {
   for (Slot& slot : slots_) {
     if (slot.tasks.empty() || slot.tasks.front().task.device != recall.device) continue;
     for (const Queued& queued : slot.tasks) {
-      if (queued.task.segment == recall.segment) *queued.recalled = true;
+      if (queued.task.id == recall.task) *queued.recalled = true;
     }
     slot.device->wake();
   }

@@ -22,6 +22,8 @@ struct PassCost {
   std::uint64_t items = 0;
   double seconds = 0;
   CacheCost cache{};
+  /// Of a whole pass: what an item took in most of its tasks, if it had enough to tell; or else 0.
+  double usual_item_seconds = 0;
 };
 
 /// Learns from pass to pass what one job costs each device, and decides between passes whether to

@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <yoke/scheduler/cache/balancer.hpp>
@@ -77,6 +78,8 @@ class CachedPass {
     bool profiled = false;
     bool late = false;
 
+    /// The seconds for an item, and the items, of each task.
+    std::vector<std::pair<double, std::uint64_t>> tasks;
     Home committed;
 
     double item_seconds() const { return recent_items > 0 ? recent_seconds / recent_items : 0; }

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <vector>
 
+#include <yoke/scheduler/types.hpp>
+
 namespace yoke::detail {
 
 /// Learns how costly the items around each position are, beside those met first. When one device
@@ -14,13 +16,16 @@ class ItemCosts {
   explicit ItemCosts(std::size_t device_count);
 
   /// What a task around `position` says, if its device is as fast as believed.
-  void observe(std::uint64_t position, double cost);
+  void observe(DeviceId device, std::uint64_t position, double cost);
   double at(std::uint64_t position) const;
 
  private:
   struct Vote {
     std::uint64_t position = 0;
+    DeviceId device{};
     double cost = 0;
+    /// What at() gave there before this vote. It settles a tie.
+    double believed = 0;
   };
 
   std::size_t voters_;

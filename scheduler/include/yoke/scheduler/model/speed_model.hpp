@@ -34,9 +34,12 @@ class SpeedModel {
   bool known() const { return speed_ > 0; }
   double largest_work() const { return largest_work_; }
   double longest_seconds() const { return longest_seconds_; }
+  double last_seconds() const { return last_.seconds; }
   double quickest_seconds() const { return quickest_seconds_; }
   /// Whether tasks of different enough sizes have been seen to tell the fixed cost from the speed.
   bool knows_fixed_cost() const { return !intercepts_.empty(); }
+  /// Whether a change of speed between two tasks could still explain it.
+  bool doubts_fixed_cost() const { return knows_fixed_cost() && intercepts_.size() < 3; }
   double fixed_seconds() const { return fixed_seconds_; }
   /// Zero until known.
   double speed() const { return speed_; }

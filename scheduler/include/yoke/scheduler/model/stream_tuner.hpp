@@ -35,7 +35,9 @@ class StreamTuner {
  private:
   bool tunes_;
   std::uint32_t streams_;
+  /// Sums that favour the latest batches.
   BatchTimes recent_;
+  double batches_ = 0;
   double phases_in_flight_ = 1;
   /// Batches in a row that asked for more streams or, if negative, for fewer.
   int votes_ = 0;

@@ -18,8 +18,8 @@ class Policy {
   /// pending. With no task running anywhere, some device must get one.
   virtual std::uint64_t next_task_items(const StageView& stage, DeviceId device) = 0;
 
-  /// Whether the scheduler may take tasks back and run backups.
-  virtual bool allows_backups() const { return false; }
+  /// Whether the scheduler may take late tasks back, and run backups of them.
+  virtual bool allows_rescues() const { return false; }
 };
 
 struct AdaptiveSettings {

@@ -38,7 +38,7 @@ struct SimulationSettings {
 
 struct SimulatedJob {
   /// Jobs of one name share what devices and the master have learned, and their cached input.
-  std::string name;
+  std::string name{};
   std::uint64_t items = 0;
   std::uint64_t item_bytes = 0;
   WorkShape shape = WorkShape::uniform;

@@ -42,11 +42,13 @@ struct StageSpec {
 
 struct DeviceTotals {
   std::uint64_t committed_items = 0;
-  /// Completed whole, whether they then committed or not.
+  /// Finished, whether they then committed or not.
   std::uint64_t tasks = 0;
   double busy_seconds = 0;
   /// Items that were given to others as well, since this device looked late with them.
   std::uint64_t backed_up_items = 0;
+  /// Items that it gave back unstarted.
+  std::uint64_t returned_items = 0;
   /// Items that came from another site.
   std::uint64_t shipped_items = 0;
   /// Over the whole stage. Zero if the device finished no task.
@@ -113,12 +115,14 @@ class StageScheduler {
   };
 
   void learn(const QueuedTask& done, const Completion& completion);
-  std::optional<Ledger::Segment> settle(const Task& task, bool cut_short);
-  void write_off(const Ledger::Segment& segment, bool recall);
+  std::optional<Ledger::Segment> settle(const Task& task);
+  void write_off(const Ledger::Segment& segment, bool recalls);
+  void recall(QueuedTask& queued);
 
   void decide(std::optional<DeviceId> first, bool asks_all);
   void update_forecast();
   void hand_out(std::optional<DeviceId> first, bool asks_all);
+  void take_back_late_tasks();
   void review_stragglers();
   void set_timer();
 
@@ -145,6 +149,8 @@ class StageScheduler {
   std::size_t events_until_forecast_ = 0;
   double last_completion_;
   double next_review_;
+  /// The earliest moment at which a running task may be late enough to be taken back.
+  double next_late_ = 0;
   double timer_ = 0;
   Decisions outbox_;
 };

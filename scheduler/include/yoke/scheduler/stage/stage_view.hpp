@@ -23,6 +23,7 @@ struct QueuedTask {
   bool shipped = false;
   /// Whether others have been given its items.
   bool written_off = false;
+  bool recalled = false;
 };
 
 struct DeviceView {
@@ -37,6 +38,8 @@ struct DeviceView {
   std::vector<QueuedTask> queue;
   /// When that began or, with none, when the last one ended.
   double since = 0;
+  /// Doubles with each task in a row that it returns whole, so that recalls cannot starve it.
+  double patience = 1;
 
   std::uint64_t queued_items() const;
   /// A device gets nothing new until it has finished the tasks that were written off.
@@ -79,6 +82,8 @@ struct StageView {
   /// How many of those on offer add up to `work`.
   double items_in(double work) const;
 
+  /// What `queued` would take, were `device` to start it now. Zero while its speed is unknown.
+  static double seconds_for(const DeviceView& device, const QueuedTask& queued);
   /// The predicted time until `device` has finished the first `tasks` of its queue. A task that is
   /// overdue is expected to need as long again as it is late, and those behind it to be as slow.
   double seconds_until(const DeviceView& device, std::size_t tasks) const;

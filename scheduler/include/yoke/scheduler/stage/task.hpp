@@ -2,6 +2,7 @@
 
 // What the scheduler and a device say to one another.
 
+#include <cstdint>
 #include <vector>
 
 #include <yoke/scheduler/cache/balancer.hpp>
@@ -21,10 +22,10 @@ struct Task {
   bool urgent = true;
 };
 
-/// The device need start no more batches of `segment`. It still completes each of its tasks.
+/// The device is to start no more batches of `task`, and to complete it with what it has done.
 struct Recall {
   DeviceId device{};
-  SegmentId segment{};
+  TaskId task{};
 };
 
 struct Completion {
@@ -34,14 +35,14 @@ struct Completion {
   double seconds = 0;
   /// What sealing the device's segment costs at its present size.
   double seal_seconds = 0;
-  /// After a recall, some of the items were left out.
-  bool cut_short = false;
+  /// After a recall: the items at the end of the task's range that were left out.
+  std::uint64_t returned_items = 0;
   /// Where the input is cached: what that cost, and the batches that the task was cut into.
   CacheCost cache{};
   std::vector<ItemRange> blocks{};
 
   void fields(auto& archive) {
-    archive(task, device, seconds, seal_seconds, cut_short, cache, blocks);
+    archive(task, device, seconds, seal_seconds, returned_items, cache, blocks);
   }
 };
 
