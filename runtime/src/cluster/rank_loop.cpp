@@ -8,9 +8,21 @@ namespace {
 
 using std::chrono::microseconds;
 
-// MPI cannot wake a sleeping thread, so an idle rank polls it, ever less often.
 constexpr microseconds shortest_pause{10};
-constexpr microseconds longest_pause{200};
+
+/// MPI cannot wake a sleeping thread, so a rank polls it, and each wake-up costs 10 to 20 µs of CPU
+/// time. Answers come soon after activity, and devices in balance finish together, so polls are
+/// dense at first. Later a pause adds at most half a percent to the time already spent waiting.
+microseconds pause_after(Clock::duration quiet) {
+  const auto waited = std::chrono::duration_cast<microseconds>(quiet);
+  return std::max({shortest_pause, std::min(waited / 4, microseconds(200)),
+                   std::min(waited / 200, microseconds(1000))});
+}
+
+/// No other message follows from one, so it is no reason to poll more often.
+bool is_heartbeat(const AnyMessage& message) {
+  return std::holds_alternative<Ping>(message) || std::holds_alternative<Pong>(message);
+}
 
 template <class... Handlers>
 struct Overloaded : Handlers... {
@@ -44,29 +56,41 @@ OpenDevices RankLoop::device_opener() {
 int RankLoop::serve(const MasterHooks& master) {
   sharpen_timers();
   TimePoint next_tick = Clock::now();
+  last_activity_ = next_tick;
   microseconds pause{0};
   while (!exit_code_) {
-    bool active = events_->run(pause);
-    while (std::optional<Received> received = messenger_.poll()) {
-      dispatch(*received, master);
-      active = true;
-    }
+    const bool ran_events = events_->run(pause);
+    if (ran_events) last_activity_ = Clock::now();
+    receive_all(master);
     if (Clock::now() >= next_tick) {
       next_tick = seconds_after(Clock::now(), tick_seconds_);
       tick(master);
-      active = true;
     }
     const TimePoint wake = master.on_round ? std::min(next_tick, master.on_round()) : next_tick;
-    if (active) {
-      pause = {};
-    } else if (messenger_.rank_count() == 1) {
-      pause = std::chrono::ceil<microseconds>(wake - Clock::now());
-    } else {
-      pause = std::clamp(2 * pause, shortest_pause,
-                         transport_.transferring() ? 2 * shortest_pause : longest_pause);
-    }
+    // Nothing would wake the loop for a message that the two calls above sent to this rank.
+    const bool received = receive_all(master);
+    pause = ran_events || received ? microseconds(0) : pause_until(wake);
   }
   return *exit_code_;
+}
+
+microseconds RankLoop::pause_until(TimePoint wake) const {
+  const TimePoint now = Clock::now();
+  const auto until_wake = std::chrono::ceil<microseconds>(std::max(wake, now) - now);
+  if (messenger_.rank_count() == 1) return until_wake;
+  return std::min(until_wake, transport_.transferring() ? 2 * shortest_pause
+                                                        : pause_after(now - last_activity_));
+}
+
+bool RankLoop::receive_all(const MasterHooks& master) {
+  bool any = false;
+  while (std::optional<Received> received = messenger_.poll()) {
+    const bool is_activity = !is_heartbeat(received->message);
+    dispatch(*received, master);
+    if (is_activity) last_activity_ = Clock::now();
+    any = true;
+  }
+  return any;
 }
 
 void RankLoop::dispatch(Received& received, const MasterHooks& master) {

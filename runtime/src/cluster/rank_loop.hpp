@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -43,6 +44,9 @@ class RankLoop {
   int serve(const MasterHooks& master);
 
  private:
+  std::chrono::microseconds pause_until(TimePoint wake) const;
+  /// Returns whether there was a message.
+  bool receive_all(const MasterHooks& master);
   void dispatch(Received& received, const MasterHooks& master);
   void tick(const MasterHooks& master);
 
@@ -53,6 +57,7 @@ class RankLoop {
   LeavableThreads part_server_;
   std::optional<Worker> worker_;
 
+  TimePoint last_activity_;
   double tick_seconds_ = 1;
   double silence_limit_seconds_ = 0;
   /// Unset until the first ping: the master may still be waiting for other ranks to start.
