@@ -1,6 +1,13 @@
 add_executable(make_input make_input.cpp)
 target_link_libraries(make_input PRIVATE yoke_warnings)
 
+pkg_check_modules(starpu QUIET IMPORTED_TARGET starpu-1.3)
+if(starpu_FOUND)
+  add_executable(starpu_queue baselines/starpu_queue.cpp)
+  target_link_libraries(starpu_queue PRIVATE
+    yoke::yoke yoke_internals PkgConfig::starpu yoke_warnings)
+endif()
+
 if(YOKE_HAS_CUDA)
   foreach(example wordcount kmeans)
     add_executable(${example}_baseline baselines/${example}.cu)

@@ -1,9 +1,10 @@
-"""Runs `yoke bench` on a scenario's emulated devices, under mpirun."""
+"""Runs a scenario's emulated devices: `yoke bench` under mpirun, or `yoke simulate`."""
 
 import json
 import os
 import tempfile
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +13,7 @@ import scenario
 
 SCENARIOS = harness.ROOT / "benchmarks/scenarios"
 RANKS = 3
+NO_PROFILES = "profiles.enabled=false"
 
 
 @dataclass(frozen=True)
@@ -41,18 +43,34 @@ def load_scenario(name: str) -> tuple[Path, scenario.Scenario]:
         raise harness.BenchmarkError(f"{path}: {error}") from None
 
 
-def bench(yoke: Path, path: Path, setting: str, checksum: int) -> Outcome:
+def as_options(settings: Sequence[str]) -> list[str]:
+    return [word for setting in settings for word in ("--yoke-set", setting)]
+
+
+def run_reported(command: harness.Command, settings: Sequence[str]) -> tuple[str, Outcome]:
+    """What the command printed, and what it reported."""
     with tempfile.TemporaryDirectory() as folder:
         report_path = Path(folder) / "report.json"
-        options = ["--yoke-set", setting, "--yoke-report", str(report_path)]
-        printed = harness.run([*mpirun(), yoke, "bench", path, *options]).decode().strip()
+        printed = harness.run([*command, *as_options(settings), "--yoke-report", report_path])
         report = json.loads(report_path.read_bytes())
-    if printed != f"checksum {checksum}":
-        raise harness.BenchmarkError(
-            f"{path.stem} with {setting} printed {printed!r}, not 'checksum {checksum}'"
-        )
     items: Counter[str] = Counter()
     for job in report["jobs"]:
         for device in job["devices"]:
             items[device["name"]] += device["items"]
-    return Outcome(report["seconds"], items)
+    return printed.decode().strip(), Outcome(report["seconds"], items)
+
+
+def bench(yoke: Path, path: Path, settings: Sequence[str], checksum: int) -> Outcome:
+    """No run learns from the one before."""
+    printed, outcome = run_reported([*mpirun(), yoke, "bench", path], [*settings, NO_PROFILES])
+    if printed != f"checksum {checksum}":
+        raise harness.BenchmarkError(
+            f"{path.stem} with {' '.join(settings)} printed {printed!r}, not 'checksum {checksum}'"
+        )
+    return outcome
+
+
+def simulate(yoke: Path, path: Path, settings: Sequence[str], ranks: int | None) -> Outcome:
+    """Without `ranks`, on as many as the file names."""
+    options = [] if ranks is None else ["--ranks", str(ranks)]
+    return run_reported([yoke, "simulate", path, *options], settings)[1]

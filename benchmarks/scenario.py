@@ -1,5 +1,6 @@
 """What a scenario file implies: its checksum, and the least time in which it can be done."""
 
+import json
 import math
 import re
 import tomllib
@@ -12,6 +13,11 @@ from typing import Any
 class DeviceGroup:
     """One [[emulate]] table. Rates are in work per second, for all its devices together."""
 
+    name: str
+    count: int
+    #: Of one device, before any event.
+    speed: float
+    can_fail: bool
     #: (from when, rate), in order of time. The first starts at 0.
     phases: list[tuple[float, float]]
     #: The rate at which the links can bring work in.
@@ -32,6 +38,26 @@ class Scenario:
     items: int
     iterations: int
     groups: list[DeviceGroup]
+    #: The file's tables.
+    config: dict[str, Any]
+
+    def device_count(self) -> int:
+        return sum(group.count for group in self.groups)
+
+    def weights(self) -> dict[str, float]:
+        """The nominal speeds, by device name or glob."""
+        return {group.name + "-*" * (group.count > 1): group.speed for group in self.groups}
+
+    def fastest_alone(self) -> "Scenario":
+        """The same work with only the device that would finish it first, on rank 0."""
+        alone = (
+            from_config(self.config | {"emulate": [table | {"count": 1, "rank": 0}]})
+            for table in self.config["emulate"]
+        )
+        return min(alone, key=Scenario.ideal_seconds)
+
+    def as_toml(self) -> str:
+        return "".join(f"{key} = {inline_toml(table)}\n" for key, table in self.config.items())
 
     def checksum(self) -> int:
         """The sum of i * i over all items and iterations, modulo 2^64."""
@@ -56,6 +82,15 @@ class Scenario:
         return enough
 
 
+def inline_toml(value: object) -> str:
+    if isinstance(value, dict):
+        pairs = (f"{inline_toml(key)}={inline_toml(item)}" for key, item in value.items())
+        return "{" + ",".join(pairs) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(map(inline_toml, value)) + "]"
+    return json.dumps(value, ensure_ascii=False)
+
+
 def parse_bandwidth(text: str) -> float:
     """Bytes per second in, say, "250MB/s" or "2 GiB/s"."""
     match = re.fullmatch(r"(.+?)\s*(?:([KMGT])(I?))?B/S", text.upper())
@@ -66,15 +101,32 @@ def parse_bandwidth(text: str) -> float:
     return float(number) * math.pow(1024 if binary else 1000, power)
 
 
-def read_group(table: dict[str, Any], bytes_per_work: int) -> DeviceGroup:
+def read_group(table: dict[str, Any], default_name: str, bytes_per_work: int) -> DeviceGroup:
     count = table.get("count", 1)
     speed = count * table["speed"]
+    events = sorted(table.get("events", []), key=lambda event: event["at"])
     phases = [(0.0, speed)]
-    for event in sorted(table.get("events", []), key=lambda event: event["at"]):
+    for event in events:
         phases.append((event["at"], 0.0 if "fault" in event else speed * event["speed_factor"]))
-    if "link" not in table or bytes_per_work == 0:
-        return DeviceGroup(phases, math.inf)
-    return DeviceGroup(phases, count * parse_bandwidth(table["link"]) / bytes_per_work)
+    feed_rate = math.inf
+    if "link" in table and bytes_per_work > 0:
+        feed_rate = count * parse_bandwidth(table["link"]) / bytes_per_work
+    can_fail = any("fault" in event for event in events)
+    name = table.get("name", default_name)
+    return DeviceGroup(name, count, table["speed"], can_fail, phases, feed_rate)
+
+
+def from_config(config: dict[str, Any]) -> Scenario:
+    workload = config["workload"]
+    # Cached items need not cross a link again, and a slow link could be given the heavy items of an
+    # uneven shape. So a link is a sure limit only where neither applies.
+    links_limit = not workload.get("cache") and workload.get("shape", "uniform") == "uniform"
+    bytes_per_work = workload.get("item_bytes", 0) if links_limit else 0
+    groups: list[DeviceGroup] = []
+    for table in config["emulate"]:
+        devices_before = sum(group.count for group in groups)
+        groups.append(read_group(table, f"emulated{devices_before}", bytes_per_work))
+    return Scenario(workload["items"], workload.get("iterations", 1), groups, config)
 
 
 def load(path: Path) -> Scenario:
@@ -82,12 +134,6 @@ def load(path: Path) -> Scenario:
     with path.open("rb") as file:
         config = tomllib.load(file)
     try:
-        workload = config["workload"]
-        # Cached items need not cross a link again, and a slow link could be given the heavy items
-        # of an uneven shape. So a link is a sure limit only where neither applies.
-        links_limit = not workload.get("cache") and workload.get("shape", "uniform") == "uniform"
-        bytes_per_work = workload.get("item_bytes", 0) if links_limit else 0
-        groups = [read_group(table, bytes_per_work) for table in config["emulate"]]
-        return Scenario(workload["items"], workload.get("iterations", 1), groups)
+        return from_config(config)
     except KeyError as key:
         raise ValueError(f"the key {key} is missing") from None
