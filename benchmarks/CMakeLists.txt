@@ -1,6 +1,9 @@
 add_executable(make_input make_input.cpp)
 target_link_libraries(make_input PRIVATE yoke_warnings)
 
+yoke_add_job(latency_probe latency_probe.cpp)
+target_link_libraries(latency_probe PRIVATE yoke_warnings)
+
 pkg_check_modules(starpu QUIET IMPORTED_TARGET starpu-1.3)
 if(starpu_FOUND)
   add_executable(starpu_queue baselines/starpu_queue.cpp)
