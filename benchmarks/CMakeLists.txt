@@ -1,6 +1,9 @@
 add_executable(make_input make_input.cpp)
 target_link_libraries(make_input PRIVATE yoke_warnings)
 
+add_executable(decision_rate decision_rate.cpp)
+target_link_libraries(decision_rate PRIVATE yoke_scheduler yoke_warnings)
+
 yoke_add_job(latency_probe latency_probe.cpp)
 target_link_libraries(latency_probe PRIVATE yoke_warnings)
 

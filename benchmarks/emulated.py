@@ -20,6 +20,8 @@ NO_PROFILES = "profiles.enabled=false"
 class Outcome:
     seconds: float
     items_by_device: Counter[str]
+    tasks: int
+    messages: int
 
     def shares(self) -> str:
         total = max(self.items_by_device.total(), 1)
@@ -57,7 +59,9 @@ def run_reported(command: harness.Command, settings: Sequence[str]) -> tuple[str
     for job in report["jobs"]:
         for device in job["devices"]:
             items[device["name"]] += device["items"]
-    return printed.decode().strip(), Outcome(report["seconds"], items)
+    tasks = sum(device["tasks"] for job in report["jobs"] for device in job["devices"])
+    messages = sum(job["messages"] for job in report["jobs"])
+    return printed.decode().strip(), Outcome(report["seconds"], items, tasks, messages)
 
 
 def bench(yoke: Path, path: Path, settings: Sequence[str], checksum: int) -> Outcome:
