@@ -101,6 +101,7 @@ void write_report(const RunReport& report, const std::string& path) {
             {"policy", report.policy},
             {"jobs", Json::array()}};
   for (const JobReport& job : report.jobs) json["jobs"].push_back(job_json(job, report.roster));
+  if (report.simulated) json["simulated"] = true;
   if (!report.notices.empty()) json["notices"] = report.notices;
   if (!report.error.empty()) json["error"] = report.error;
 

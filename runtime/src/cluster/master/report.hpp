@@ -44,6 +44,8 @@ struct JobReport {
 struct RunReport {
   Roster roster;
   std::string policy;
+  /// Whether all times are virtual.
+  bool simulated = false;
   double seconds = 0;
   std::vector<JobReport> jobs;
   std::vector<std::string> notices;

@@ -1,0 +1,120 @@
+#include "command_line.hpp"
+
+#include <charconv>
+#include <limits>
+
+#include <CLI/CLI.hpp>
+#include <fmt/core.h>
+
+namespace yoke::tools {
+namespace {
+
+using Command = CommandLine::Command;
+
+constexpr std::uint32_t most_ranks = 1'000'000;
+constexpr std::uint32_t most_copies = 65536;
+constexpr std::uint32_t most_seeds = 1000;
+/// Some noise keeps `tune` from choosing settings that only exact timing rewards.
+constexpr double tuning_noise = 0.05;
+
+/// Stricter than CLI11, which takes "-1" for a large number, "010" for 8, and "nan".
+template <class Number>
+Number number_in(const std::string& option, const std::string& text, Number least, Number most) {
+  Number number{};
+  const char* const end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, number);
+  if (error == std::errc{} && stop == end && number >= least && number <= most) return number;
+  throw CLI::ValidationError(fmt::format("{} needs a {}number from {} to {}, not '{}'", option,
+                                         std::is_integral_v<Number> ? "whole " : "", least, most,
+                                         text));
+}
+
+template <class Number>
+void add_number(CLI::App& command, const std::string& option, auto& to, Number least, Number most,
+                const std::string& help) {
+  const auto set = [=, &to](const std::string& text) { to = number_in(option, text, least, most); };
+  command.add_option_function<std::string>(option, set, help)
+      ->type_name(std::is_integral_v<Number> ? "N" : "SHARE");
+}
+
+DeviceCopies parse_copies(const std::string& text) {
+  const std::size_t equals = text.rfind('=');
+  if (equals == std::string::npos) return {text};
+  return {text.substr(0, equals),
+          number_in("--add NAME=COUNT", text.substr(equals + 1), 1U, most_copies)};
+}
+
+CLI::App* add_simulation(CLI::App& app, const std::string& name, const std::string& help,
+                         CommandLine& line, std::optional<double>& noise, double usual_noise) {
+  CLI::App* command = app.add_subcommand(name, help);
+  ClusterChanges& changes = line.changes;
+  command->add_option("FILE", line.file, "A scenario, or the report of a run")->required();
+  add_number(
+      *command, "--noise", noise, 0.0, 1.0,
+      fmt::format("The relative standard deviation of a batch's time; default {}", usual_noise));
+  add_number(*command, "--ranks", changes.ranks, 1U, most_ranks,
+             "Take each device's rank modulo this");
+  command->add_option("--drop", changes.dropped, "Leave out the devices whose names match")
+      ->type_name("PATTERN")
+      ->allow_extra_args(false);
+  const auto add_copies = [&changes](const std::vector<std::string>& texts) {
+    for (const std::string& text : texts) changes.copies.push_back(parse_copies(text));
+  };
+  command
+      ->add_option_function<std::vector<std::string>>("--add", add_copies,
+                                                      "Add copies of a device, each on a new rank")
+      ->type_name("NAME[=COUNT]")
+      ->allow_extra_args(false);
+  command->add_option("--devices", changes.devices_file, "Add the [[emulate]] tables of a config")
+      ->type_name("FILE");
+  return command;
+}
+
+}  // namespace
+
+CommandLine parse_command_line(const std::vector<std::string>& args) {
+  CommandLine line;
+  std::optional<double> noise;
+  CLI::App app("Runs MapReduce jobs on unequal GPUs and CPUs.", "yoke");
+  app.set_version_flag("--version", "yoke " YOKE_VERSION);
+  app.footer(
+      "Every command takes --yoke-config FILE, --yoke-set KEY=VALUE and --yoke-report FILE.");
+  CLI::App* bench =
+      app.add_subcommand("bench", "Run a scenario, alone or under mpirun, and print its checksum");
+  bench->add_option("FILE", line.file, "A config with a [workload] table")->required();
+  const CLI::App* devices =
+      app.add_subcommand("devices", "List the devices that a run would use, alone or under mpirun");
+  CLI::App* simulate = add_simulation(
+      app, "simulate", "Run a scenario, or replay a report, in virtual time", line, noise, 0);
+  add_number(*simulate, "--seed", line.seed, std::uint64_t{0},
+             std::numeric_limits<std::uint64_t>::max(), "Of the noise; default 1");
+  CLI::App* tune = add_simulation(
+      app, "tune", "Compare policies in the simulator, and give the best as a config", line, noise,
+      tuning_noise);
+  add_number(*tune, "--seeds", line.seeds, 1U, most_seeds, "Runs of each setting; default 3");
+  tune->add_option("-o,--output", line.output, "Write the config here, and not under the table")
+      ->type_name("CONFIG");
+  app.require_subcommand(0, 1);
+
+  try {
+    std::vector<std::string> reversed(args.rbegin(), args.rend());
+    app.parse(reversed);
+    if (app.get_subcommands().empty()) throw CLI::ValidationError("a command is needed");
+    line.command = bench->parsed()      ? Command::bench
+                   : devices->parsed()  ? Command::devices
+                   : simulate->parsed() ? Command::simulate
+                                        : Command::tune;
+    line.noise = noise.value_or(tune->parsed() ? tuning_noise : 0);
+  } catch (const CLI::CallForHelp&) {
+    line.command = Command::answer;
+    line.text = app.help();
+  } catch (const CLI::CallForVersion& version) {
+    line.command = Command::answer;
+    line.text = std::string(version.what()) + '\n';
+  } catch (const CLI::ParseError& error) {
+    line.text = std::string(error.what()) + "; see yoke --help";
+  }
+  return line;
+}
+
+}  // namespace yoke::tools

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "command_line.hpp"
+#include "config/options.hpp"
+
+namespace yoke::tools {
+
+/// `yoke simulate` or `yoke tune`, which open no device. Under mpirun, all ranks but the first
+/// return at once. Returns the exit code.
+int run_simulation_command(const CommandLine& line, const detail::Options& options);
+
+}  // namespace yoke::tools
