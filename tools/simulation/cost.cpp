@@ -14,8 +14,8 @@ namespace {
 
 using namespace detail;
 
-constexpr double steps_per_task = 20;
-constexpr double steps_per_report_entry = 200;
+constexpr double steps_per_task = 15;
+constexpr double steps_per_report_entry = 50;
 
 /// The items of a batch once the device's batch sizer has settled.
 double settled_batch_items(const ModelDevice& device, const ModelJob& job, double items_per_second,
@@ -35,9 +35,8 @@ double settled_batch_items(const ModelDevice& device, const ModelJob& job, doubl
 
 void add_job(const Experiment& experiment, const ModelJob& job, const IdealJob& ideal,
              const BalanceSettings& balance, Cost& cost) {
-  const auto devices = static_cast<double>(experiment.devices.size());
   const double work = static_cast<double>(job.items) * static_cast<double>(job.passes);
-  cost.report_entries += devices * static_cast<double>(job.passes);
+  cost.report_entries += cost.devices * static_cast<double>(job.passes);
   if (job.items == 0) return;
   if (balance.policy == "queue" && balance.task_items) {
     cost.tasks += work / static_cast<double>(*balance.task_items);
@@ -48,7 +47,7 @@ void add_job(const Experiment& experiment, const ModelJob& job, const IdealJob& 
     if (!pace) continue;
     double seconds = ideal.seconds;
     if (balance.policy == "equal") {
-      const double alone = least_seconds({&*pace, 1}, work / devices, job, experiment.shape);
+      const double alone = least_seconds({&*pace, 1}, work / cost.devices, job, experiment.shape);
       if (std::isfinite(alone)) seconds = alone;
     }
     // A run that cannot finish lasts until its devices have stopped.
@@ -67,7 +66,9 @@ void add_job(const Experiment& experiment, const ModelJob& job, const IdealJob& 
 }  // namespace
 
 double Cost::steps() const {
-  return batches + steps_per_task * tasks + steps_per_report_entry * report_entries;
+  // Queues of events deepen, and the devices' state outgrows the processor's cache.
+  const double slowdown = std::max(1.0, std::log2(devices) / 2);
+  return slowdown * (batches + steps_per_task * tasks + steps_per_report_entry * report_entries);
 }
 
 std::string Cost::excess() const {
@@ -88,7 +89,7 @@ std::string Cost::excess() const {
 
 Cost estimate_cost(const Experiment& experiment, const JobBalances& balances) {
   const std::vector<IdealJob> ideal = ideal_jobs(experiment);
-  Cost cost;
+  Cost cost{.devices = static_cast<double>(experiment.devices.size())};
   for (std::size_t i = 0; i < ideal.size(); ++i) {
     add_job(experiment, experiment.jobs[i], ideal[i], balances[i], cost);
   }

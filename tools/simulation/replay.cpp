@@ -16,6 +16,8 @@ using namespace detail;
 /// Past the end of what was measured, a device keeps its mean speed over this last part of it. The
 /// very last speed may rest on one short task.
 constexpr double closing_share = 0.25;
+/// A device whose work others took over, and that was busy for less of the job, is remarked on.
+constexpr double silent_below_share = 0.75;
 
 double closing_speed(const std::vector<ReportedSpeed>& speeds, double end_seconds) {
   const double from = (1 - closing_share) * end_seconds;
@@ -121,6 +123,9 @@ class Replay {
     };
     if (work.items_per_second > 0) {
       if (work.sat_out) say("left", "fails at that time in the replay");
+      if (!work.sat_out && work.backed_up && work.busy_seconds < silent_below_share * job.seconds) {
+        say("fell silent in", "may have hung, but keeps working in the replay");
+      }
       return measured_pace(work);
     }
     const ReportedWork* const known = known_work_[job.name][device];

@@ -104,6 +104,7 @@ ReportedWork read_work(const Field& device) {
   ReportedWork work;
   work.busy_seconds = device["busy_seconds"].seconds();
   work.sat_out = !device.text_or("sat_out", "").empty();
+  if (const auto late = device.find("backed_up_items")) work.backed_up = late->count() > 0;
   work.items = device["items"].count();
   const auto items = static_cast<double>(work.items);
   if (const auto speed = device.find("items_per_second")) work.items_per_second = speed->speed();

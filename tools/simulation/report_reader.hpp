@@ -30,6 +30,7 @@ struct ReportedWork {
   double fixed_seconds = 0;
   /// In order of time, and all above 0.
   std::vector<ReportedSpeed> speeds;
+  bool backed_up = false;
   bool sat_out = false;
 };
 

@@ -20,7 +20,7 @@ using namespace detail;
 
 /// For all runs together, as Cost::steps() counts. Unlike a clock, it gives the same table on any
 /// machine.
-constexpr double most_steps = 100e6;
+constexpr double most_steps = 120e6;
 /// Matching weights to devices takes the product of their numbers.
 constexpr std::size_t most_weights = 256;
 /// A smaller gain is within what the simulator gets wrong.
