@@ -1,5 +1,4 @@
 add_library(yoke_runtime STATIC
-  src/balance/policies.cpp
   src/base/failure.cpp
   src/base/threads.cpp
   src/base/type_names.cpp
@@ -43,6 +42,7 @@ add_library(yoke_runtime STATIC
   src/sources/records.cpp
   src/sources/text.cpp
   src/sources/zip.cpp)
+add_subdirectory(src/balance)
 add_subdirectory(src/config)
 add_subdirectory(src/node)
 target_include_directories(yoke_runtime PUBLIC include)

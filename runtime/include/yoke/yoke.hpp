@@ -9,6 +9,7 @@
 #include <yoke/api/error.hpp>
 #include <yoke/api/file_sources.hpp>
 #include <yoke/api/needs.hpp>
+#include <yoke/api/policy.hpp>
 #include <yoke/api/position.hpp>
 #include <yoke/api/reducers.hpp>
 #include <yoke/api/rows.hpp>

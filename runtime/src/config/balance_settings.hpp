@@ -10,7 +10,7 @@
 namespace yoke::detail {
 
 struct DeviceWeight {
-  /// A glob, for a device's name or model.
+  /// A device's name or model, or a glob for either.
   std::string pattern;
   double weight = 1;
 };
@@ -21,6 +21,7 @@ struct BalanceSettings {
   bool backups = true;
   AdaptiveSettings adaptive;
   double profile_share = 0.1;
+  /// In the order written.
   std::vector<DeviceWeight> weights;
   std::optional<std::uint64_t> task_items;
   double factor = 2;

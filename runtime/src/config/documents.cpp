@@ -1,5 +1,6 @@
 #include "config/documents.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <filesystem>
@@ -14,6 +15,7 @@
 namespace yoke::detail {
 namespace {
 
+constexpr std::size_t nowhere = std::string::npos;
 constexpr std::size_t most_config_bytes = std::size_t{16} << 20;
 
 /// Reads a pipe as well as a file.
@@ -50,19 +52,63 @@ toml::table single_entry(const std::string& key, const std::string& value) {
   return toml::table{{key, value}};
 }
 
-/// Splits PATTERN.KEY. A shell may have eaten the quotes around a pattern that has dots of its own;
-/// then the key is the last two names, as every key of a host is.
-std::pair<std::string, std::string> split_host_key(const std::string& text) {
-  if (text.starts_with('"') || text.starts_with('\'')) {
-    const std::size_t end = text.find(std::string{text[0], '.'}, 1);
-    if (end != std::string::npos) return {text.substr(1, end - 1), text.substr(end + 2)};
-  } else if (const std::size_t last = text.rfind('.'); last != std::string::npos && last > 0) {
-    const std::size_t dot = std::min(last, text.rfind('.', last - 1));
-    return {text.substr(0, dot), text.substr(dot + 1)};
+bool is_quote(char letter) { return letter == '"' || letter == '\''; }
+
+/// The first '=' that is not inside a quoted name.
+std::size_t find_equals(const std::string& assignment) {
+  for (std::size_t i = 1; i < assignment.size() && assignment[i] != '='; ++i) {
+    if (assignment[i - 1] != '.' || !is_quote(assignment[i])) continue;
+    const std::size_t close = assignment.find(assignment[i], i + 1);
+    if (close == nowhere) break;
+    if (assignment.find('=', i) < close) return assignment.find('=', close);
+    i = close;
   }
-  throw InputError(
-      fmt::format("--yoke-set: 'host.{}' must have the form host.\"PATTERN\".KEY", text));
+  return assignment.find('=');
 }
+
+/// Takes the quotes off a key's last name, as in balance.weights."Tesla K80".
+std::string unquoted(const std::string& key) {
+  if (key.empty() || !is_quote(key.back())) return key;
+  const std::size_t dot = key.find(std::string{'.', key.back()});
+  if (dot == nowhere || dot + 2 == key.size()) return key;
+  return key.substr(0, dot + 1) + key.substr(dot + 2, key.size() - dot - 3);
+}
+
+/// In PATTERN.KEY, the key is the last two names, as every key of a host is.
+std::size_t end_of_host_pattern(const std::string& text) {
+  const std::size_t last = text.rfind('.');
+  if (last == nowhere || last == 0) return nowhere;
+  return std::min(last, text.rfind('.', last - 1));
+}
+
+std::size_t end_of_job_name(const std::string& text) {
+  const std::size_t end =
+      std::min({text.find(".balance."), text.find(".profiles."), text.find(".faults.")});
+  return end != nowhere ? end : text.find('.');
+}
+
+/// Tables whose names the user chooses, as in [host."PATTERN"].
+struct NamedTables {
+  std::string_view key;
+  std::string_view placeholder;
+  /// A shell may have eaten the quotes around a name that has dots of its own.
+  std::size_t (*end_of_bare_name)(const std::string&);
+
+  /// Splits NAME.KEY.
+  std::pair<std::string, std::string> split(const std::string& text) const {
+    if (!text.empty() && is_quote(text[0])) {
+      const std::size_t end = text.find(std::string{text[0], '.'}, 1);
+      if (end != nowhere) return {text.substr(1, end - 1), text.substr(end + 2)};
+    } else if (const std::size_t end = end_of_bare_name(text); end != nowhere) {
+      return {text.substr(0, end), text.substr(end + 1)};
+    }
+    throw InputError(fmt::format("--yoke-set: '{0}.{1}' must have the form {0}.\"{2}\".KEY", key,
+                                 text, placeholder));
+  }
+};
+
+constexpr std::array<NamedTables, 2> named_tables{
+    {{"host", "PATTERN", end_of_host_pattern}, {"job", "NAME", end_of_job_name}}};
 
 }  // namespace
 
@@ -76,16 +122,18 @@ toml::table parse_file(const std::string& path) {
 }
 
 toml::table parse_assignment(const std::string& assignment) {
-  const std::size_t equals = assignment.find('=');
-  if (equals == std::string::npos || equals == 0) {
+  const std::size_t equals = find_equals(assignment);
+  if (equals == nowhere || equals == 0) {
     throw InputError(fmt::format("--yoke-set needs key=value, not '{}'", assignment));
   }
   const std::string key = assignment.substr(0, equals);
   const std::string value = assignment.substr(equals + 1);
-  constexpr std::string_view host_prefix = "host.";
-  if (!key.starts_with(host_prefix)) return single_entry(key, value);
-  const auto [pattern, host_key] = split_host_key(key.substr(host_prefix.size()));
-  return toml::table{{"host", toml::table{{pattern, single_entry(host_key, value)}}}};
+  for (const NamedTables& tables : named_tables) {
+    if (!key.starts_with(std::string(tables.key) + '.')) continue;
+    const auto [name, inner_key] = tables.split(key.substr(tables.key.size() + 1));
+    return toml::table{{tables.key, toml::table{{name, single_entry(unquoted(inner_key), value)}}}};
+  }
+  return single_entry(unquoted(key), value);
 }
 
 }  // namespace yoke::detail

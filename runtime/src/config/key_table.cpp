@@ -4,6 +4,12 @@
 
 namespace yoke::detail {
 
+bool is_key(std::string_view name, std::string_view key) {
+  if (!name.ends_with(".NAME")) return key == name;
+  const std::string_view table = name.substr(0, name.rfind('.') + 1);
+  return key.starts_with(table) && key != table;
+}
+
 std::vector<ConfigValue> known_entries(const ConfigValue& table,
                                        std::span<const std::string_view> names) {
   std::vector<ConfigValue> known;
@@ -11,7 +17,11 @@ std::vector<ConfigValue> known_entries(const ConfigValue& table,
     const auto is_below = [&](std::string_view name) {
       return name.starts_with(entry.key() + '.');
     };
-    if (std::ranges::count(names, entry.key()) > 0) {
+    // TOML makes a table of a free name that holds a dot and has no quotes.
+    const auto is_it = [&](std::string_view name) {
+      return entry.is_table() ? name == entry.key() : is_key(name, entry.key());
+    };
+    if (std::ranges::any_of(names, is_it)) {
       known.push_back(entry);
     } else if (std::ranges::any_of(names, is_below) ||
                (entry.is_table() && !entry.entries().empty())) {
@@ -20,6 +30,7 @@ std::vector<ConfigValue> known_entries(const ConfigValue& table,
       entry.reject_key(names);
     }
   }
+  std::ranges::stable_sort(known, {}, &ConfigValue::position);
   return known;
 }
 

@@ -5,10 +5,10 @@
 
 #include <fmt/format.h>
 
-#include "balance/policies.hpp"
 #include "config/documents.hpp"
 #include "config/emulate_table.hpp"
 #include "config/host_pattern.hpp"
+#include "config/job_keys.hpp"
 #include "config/key_table.hpp"
 
 namespace yoke::detail {
@@ -60,20 +60,12 @@ constexpr auto host_keys = std::to_array<Key<Settings>>({
 
 /// Those that hold for the whole cluster. Outside a host table, these come first.
 constexpr auto cluster_keys = std::to_array<Key<Settings>>({
-    {"balance.policy",
-     [](auto& to, auto& value) {
-       to.balance.policy = policy_names()[value.choice(policy_names())];
-     }},
-    {"balance.backups", [](auto& to, auto& value) { to.balance.backups = value.flag(); }},
-    {"balance.task_items",
-     [](auto& to, auto& value) { to.balance.task_items = value.count(1, most_count); }},
     {"devices.min_gpus", [](auto& to, auto& value) { to.min_gpus = read_gpu_count(value); }},
-    {"faults.task_timeout_seconds",
-     [](auto& to, auto& value) { to.task_timeout_seconds = value.positive_number(); }},
     {"nccl.enabled", [](auto& to, auto& value) { to.nccl.enabled = value.flag(); }},
     {"nccl.min_bytes", [](auto& to, auto& value) { to.nccl.least_bytes = value.bytes(); }},
     {"nccl.timeout_seconds",
      [](auto& to, auto& value) { to.nccl.timeout_seconds = value.positive_number(); }},
+    {"profiles.dir", [](auto& to, auto& value) { to.profiles_dir = value.path(); }},
     {"workload.items",
      [](auto& to, auto& value) { to.workload.items = value.count(0, most_count); }},
     {"workload.item_bytes",
@@ -94,7 +86,8 @@ constexpr auto cluster_keys = std::to_array<Key<Settings>>({
 constexpr std::string_view host_tables_key = "host";
 
 std::vector<std::string_view> all_key_names() {
-  std::vector<std::string_view> names{host_tables_key};
+  std::vector<std::string_view> names = JobKeys::names();
+  names.insert(names.end(), {host_tables_key, job_tables_key});
   for (const auto& key : host_keys) names.push_back(key.name);
   for (const auto& key : cluster_keys) names.push_back(key.name);
   std::ranges::sort(names);
@@ -134,12 +127,18 @@ void read_host_tables(const ConfigValue& tables, const std::shared_ptr<const tom
   }
 }
 
-void apply_document(toml::table parsed, const std::string& origin, Settings& settings) {
+void apply_document(toml::table parsed, const std::string& origin, Settings& settings,
+                    JobKeys& job_keys) {
   const auto document = std::make_shared<const toml::table>(std::move(parsed));
   std::optional<ConfigValue> host_tables;
+  std::optional<ConfigValue> job_tables;
   for (const ConfigValue& entry : known_entries({*document, "", origin}, all_key_names())) {
     if (entry.key() == host_tables_key) {
       host_tables = entry;
+    } else if (entry.key() == job_tables_key) {
+      job_tables = entry;
+    } else if (JobKeys::has(entry)) {
+      job_keys.set_for_all(entry);
     } else if (const Key<Settings>* key = find_key(cluster_keys, entry)) {
       key->set(settings, entry);
     } else {
@@ -149,6 +148,7 @@ void apply_document(toml::table parsed, const std::string& origin, Settings& set
     }
   }
   if (host_tables) read_host_tables(*host_tables, document, settings);
+  if (job_tables) job_keys.read_tables(*job_tables, document, all_key_names());
 }
 
 }  // namespace
@@ -162,13 +162,23 @@ Settings Settings::for_host(const std::string& host) const {
   return resolved;
 }
 
+JobSettings Settings::for_job(const std::string& job) const {
+  JobSettings resolved = static_cast<const JobSettings&>(*this);
+  if (const auto table = job_overrides.find(job); table != job_overrides.end()) {
+    for (const JobOverride& entry : table->second) entry.apply(resolved);
+  }
+  return resolved;
+}
+
 Settings load_settings(const std::vector<std::string>& files,
                        const std::vector<std::string>& assignments) {
   Settings settings;
-  for (const std::string& path : files) apply_document(parse_file(path), path, settings);
+  JobKeys job_keys(settings);
+  for (const std::string& path : files) apply_document(parse_file(path), path, settings, job_keys);
   for (const std::string& assignment : assignments) {
-    apply_document(parse_assignment(assignment), "", settings);
+    apply_document(parse_assignment(assignment), "", settings, job_keys);
   }
+  job_keys.check_together();
   return settings;
 }
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <limits>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -58,6 +59,19 @@ struct NcclSettings {
   void fields(auto& archive) { archive(enabled, library, least_bytes, timeout_seconds); }
 };
 
+/// What a [job.NAME] table may override.
+struct JobSettings {
+  BalanceSettings balance;
+  bool saves_profiles = true;
+  double task_timeout_seconds = 600;
+};
+
+/// One key of a [job.NAME] table.
+struct JobOverride {
+  std::string key;
+  std::function<void(JobSettings&)> apply;
+};
+
 struct Settings;
 
 /// One key of a [host."PATTERN"] table.
@@ -67,9 +81,8 @@ struct HostOverride {
   std::function<void(Settings&)> apply;
 };
 
-/// The config, checked. docs/config.md and docs/devices.md describe each key.
-struct Settings {
-  BalanceSettings balance;
+/// The config, checked. docs/config.md leads to a description of each key.
+struct Settings : JobSettings {
   std::optional<std::uint32_t> cpu_threads;
   std::optional<MemoryLimit> memory;
   std::optional<std::uint32_t> streams;
@@ -81,15 +94,19 @@ struct Settings {
   /// Of the rank's share of its node's memory.
   MemoryLimit cache_host_memory{.share = 0.5};
   NcclSettings nccl;
-  double task_timeout_seconds = 600;
+  /// Empty for the user's cache.
+  std::string profiles_dir;
   Workload workload;
   /// One for each device: `count` is already spelled out.
   std::vector<EmulatedSpec> emulated;
   /// In the order that they apply. They stay on rank 0, which sends each rank for_host().
   std::vector<HostOverride> host_overrides;
+  /// By job name, each in the order that they apply. They stay on rank 0.
+  std::map<std::string, std::vector<JobOverride>> job_overrides;
 
   Settings for_host(const std::string& host) const;
-  BalanceSettings balance_for(const std::string& /*job*/) const { return balance; }
+  JobSettings for_job(const std::string& job) const;
+  BalanceSettings balance_for(const std::string& job) const { return for_job(job).balance; }
 
   /// "auto" is one stream for each of upload, compute and download.
   std::uint32_t stream_count() const { return streams.value_or(3); }

@@ -63,9 +63,20 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 
 }  // namespace
 
+std::string ConfigValue::place() const {
+  return origin_.empty() ? "--yoke-set" : fmt::format("{}:{}", origin_, position().line);
+}
+
 std::string ConfigValue::text() const {
   if (!node_->is_string()) reject("a string");
   return node_->as_string()->get();
+}
+
+std::string ConfigValue::path() const {
+  std::string value = text();
+  if (value.empty() || value.find('\0') != std::string::npos) reject("a path");
+  if (value.starts_with('~')) reject("a path that spells out what '~' stands for");
+  return value;
 }
 
 bool ConfigValue::flag() const {
@@ -91,6 +102,14 @@ double ConfigValue::positive_number() const {
   const double value = node_->value_or(-1.0);
   if (!std::isfinite(value) || value <= 0) reject("a number above 0");
   return value;
+}
+
+double ConfigValue::number(double least, double most) const {
+  const std::optional<double> value = node_->value<double>();
+  if (!value || std::isnan(*value) || *value < least || *value > most) {
+    reject(fmt::format("a number from {} to {}", least, most));
+  }
+  return *value;
 }
 
 std::size_t ConfigValue::choice(std::span<const std::string_view> names) const {
@@ -165,8 +184,7 @@ void ConfigValue::reject_key(std::span<const std::string_view> known_keys) const
 }
 
 void ConfigValue::fail(std::string_view message) const {
-  if (origin_.empty()) throw InputError(fmt::format("--yoke-set: {}", message));
-  throw InputError(fmt::format("{}:{}: {}", origin_, node_->source().begin.line, message));
+  throw InputError(fmt::format("{}: {}", place(), message));
 }
 
 }  // namespace yoke::detail

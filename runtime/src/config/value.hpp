@@ -20,6 +20,8 @@ class ConfigValue {
 
   const std::string& key() const { return key_; }
   const toml::source_position& position() const { return node_->source().begin; }
+  /// As "FILE:LINE", or "--yoke-set".
+  std::string place() const;
   /// The same table, with keys that start from it.
   ConfigValue as_root() const { return {*node_, "", origin_}; }
 
@@ -30,11 +32,13 @@ class ConfigValue {
   bool is_percentage() const { return node_->value_or(std::string_view{}).ends_with('%'); }
 
   std::string text() const;
+  std::string path() const;
   bool flag() const;
   std::uint64_t count(std::uint64_t least, std::uint64_t most) const;
   /// Finite, and 0 or more.
   double number() const;
   double positive_number() const;
+  double number(double least, double most) const;
   /// The index of the value in `names`.
   std::size_t choice(std::span<const std::string_view> names) const;
   /// From "512MiB", "2 GB" or a plain number.

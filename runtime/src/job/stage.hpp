@@ -42,6 +42,8 @@ struct StagePlan {
   DatasetId cache{};
   std::vector<BatchShape> sides;
   Needs needs;
+  /// faults.task_timeout_seconds, as the config has it for this job.
+  double task_timeout_seconds = 0;
   /// The same as in the last job of this type if its bytes and side data are.
   std::uint64_t setup_version = 0;
 
@@ -50,7 +52,7 @@ struct StagePlan {
 
   void fields(auto& archive) {
     archive(id, job, kind, output, job_key, job_bytes, shape, partitions, input, cache, sides,
-            needs, setup_version);
+            needs, task_timeout_seconds, setup_version);
   }
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <string>
@@ -14,8 +15,12 @@
 namespace yoke {
 
 struct JobOptions {
-  /// In reports and errors. By default, the name of the job's type.
+  /// In reports, errors, [job.NAME] tables and saved profiles. By default, the name of the job's
+  /// type.
   std::string name{};
+  /// A hint of what the input costs at a position, counted from 0: finite, 0 or more, on any scale.
+  /// `submit` calls it on the caller's thread, for at most 2^20 positions.
+  std::function<double(std::uint64_t position)> item_cost{};
 };
 
 /// A submitted job. Copies refer to the same one.
@@ -46,6 +51,7 @@ class Cluster {
   Cluster with(JobOptions options) const {
     Cluster changed = *this;
     if (!options.name.empty()) changed.options_.name = std::move(options.name);
+    if (options.item_cost) changed.options_.item_cost = std::move(options.item_cost);
     return changed;
   }
 
@@ -69,6 +75,7 @@ class Cluster {
       detail::JobRequest request;
       request.call = &typeid(Bound);
       request.name = options_.name;
+      if (options_.item_cost) request.item_cost = std::cref(options_.item_cost);
       request.job_bytes = detail::bytes_of_job(job);
       request.needs = detail::needs_of(job);
       request.shape = detail::dense_shape_of(job);

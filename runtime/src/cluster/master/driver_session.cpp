@@ -49,6 +49,20 @@ class Shipper final : public SourceShipper {
   SubmittedJob& job_;
 };
 
+std::shared_ptr<const CostHints> sample_costs(const JobRequest& request, const std::string& job) {
+  const SourceShape input = request.input->shape();
+  return std::make_shared<const CostHints>(input.positions, [&](std::uint64_t position) {
+    const double cost = request.item_cost(position);
+    if (!std::isfinite(cost) || cost < 0) {
+      throw Error(
+          fmt::format("job {}: item_cost gives {} for {} {}; a cost is finite, and 0 or more", job,
+                      cost, input.counts_bytes ? "byte" : "item", position));
+    }
+    // Any scale will do, and at this one rounding cannot carry a mean past the largest double.
+    return cost / 2;
+  });
+}
+
 }  // namespace
 
 std::shared_ptr<const JobTicket> DriverSession::submit(JobRequest request) {
@@ -69,6 +83,7 @@ std::shared_ptr<const JobTicket> DriverSession::submit(JobRequest request) {
   if (std::isnan(plan.needs.timeout_seconds) || plan.needs.timeout_seconds < 0) {
     throw Error(fmt::format("job {} needs a timeout_seconds of 0 or more", job.name));
   }
+  if (request.item_cost) job.hints = sample_costs(request, job.name);
   for (const HostBatch& side : request.sides) plan.sides.push_back(BatchShape::of(side));
   job.sides = std::make_shared<std::vector<HostBatch>>(std::move(request.sides));
   if (const auto* cached = dynamic_cast<const CachedSource*>(request.input.get())) {

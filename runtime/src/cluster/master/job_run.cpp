@@ -86,6 +86,7 @@ void JobRun::start_stage(StageStart start, const SourceShape& input) {
   note_retired_devices();
   StagePlan& plan = start.plan;
   plan.id = stage_ = StageId{++master_.stages_started};
+  plan.task_timeout_seconds = master_.settings.for_job(job_.name).task_timeout_seconds;
   kind_ = plan.kind;
   const OutputKind output = output_kind(type_.form, kind_);
   if (output != OutputKind::cells) plan.output = *(output_ = master_.leases.new_dataset());
@@ -121,14 +122,13 @@ StageSpec JobRun::stage_spec(const StagePlan& plan, const SourceShape& input) co
                                             : seal_seconds(type_, plan, 0),
                  .ordered = output_kind(type_.form, kind_) == OutputKind::rows,
                  .backups = balance_.backups && job_.map_plan.needs.backups && !cells_held};
-  const std::vector<SpeedProfile>& profiles = master_.profiles[job_.name];
+  const std::vector<SpeedProfile>& profiles = master_.profiles.of(job_.name);
   for (std::uint32_t i = 0; i < report_.devices.size(); ++i) {
     const ClusterDevice& device = master_.device(DeviceId{i});
     const std::uint32_t threads = plan.needs.blocking ? 1 : device.info.threads;
     spec.devices.push_back(
         {report_.devices[i].sat_out.empty() ? first_read_items(input) * threads : 0,
-         static_cast<SiteId>(device.rank),
-         kind_ == StageKind::map && !profiles.empty() ? profiles[i] : SpeedProfile{}});
+         static_cast<SiteId>(device.rank), kind_ == StageKind::map ? profiles[i] : SpeedProfile{}});
   }
   if (kind_ == StageKind::map) {
     spec.holdings = holdings_of(plan.input);
@@ -273,9 +273,7 @@ void JobRun::end_stage() {
       continue;
     }
     device.map = totals;
-    std::vector<SpeedProfile>& profiles = master_.profiles[job_.name];
-    profiles.resize(report_.devices.size());
-    if (totals.profile.items_per_second > 0) profiles[i] = totals.profile;
+    master_.profiles.record(job_.name, DeviceId{i}, totals.profile);
   }
   scheduler_.reset();
   cached_pass_.reset();

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <utility>
+
+#include "base/short_list.hpp"
 
 namespace yoke::detail {
 
@@ -51,6 +54,19 @@ void Master::abandon_jobs(const std::string& reason) {
   waiting_.clear();
   if (running_) running_->fail({Failure::Kind::run, reason});
   start_next();
+}
+
+void Master::finish() {
+  if (const std::optional<std::string> notice = state_.profiles.save()) state_.notify(*notice);
+
+  std::set<std::string> names;
+  for (const JobReport& job : state_.report.jobs) names.insert(job.name);
+  if (names.empty()) return;
+  for (const auto& [name, overrides] : state_.settings.job_overrides) {
+    if (names.contains(name)) continue;
+    state_.notify(
+        fmt::format("[job.\"{}\"] matched no job; those that ran are {}", name, short_list(names)));
+  }
 }
 
 void Master::start_next() {

@@ -24,6 +24,9 @@ class Master {
   /// Fails the job that is running, and drops those that wait.
   void abandon_jobs(const std::string& reason);
 
+  /// For the end of a run that succeeded: saves profiles, and points out config that went unused.
+  void finish();
+
  private:
   void start_next();
 

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
+#include "balance/profiles.hpp"
 #include "cluster/master/leases.hpp"
 #include "cluster/master/report.hpp"
 #include "cluster/master/setup_versions.hpp"
@@ -25,8 +25,7 @@ struct MasterState {
   /// By DeviceId: why the device was retired, or empty.
   std::vector<std::string> retired{};
   SetupVersions setups{};
-  /// By job name and DeviceId: what the last map stage of that name showed.
-  std::map<std::string, std::vector<SpeedProfile>> profiles{};
+  Profiles profiles{settings, report.roster};
   std::uint64_t jobs_started = 0;
   std::uint64_t stages_started = 0;
   std::uint64_t rounds_started = 0;

@@ -7,6 +7,7 @@
 #include <thread>
 #include <utility>
 
+#include "balance/weights.hpp"
 #include "cluster/master/driver_session.hpp"
 #include "cluster/master/master.hpp"
 #include "cluster/rank_loop.hpp"
@@ -92,6 +93,9 @@ class MasterRank {
     set_up_cluster(loop_.messenger(), settings_, loop_.device_opener(), report_);
     if (program_.inspect) program_.inspect(settings_, report_.roster);
     require_devices(settings_, report_.roster);
+    for (const std::string& notice : check_weights(settings_, report_.roster)) {
+      print_notice(report_.notices.emplace_back(notice));
+    }
   }
 
   void on_message(Received& received) {
@@ -120,6 +124,7 @@ class MasterRank {
     if (master_) {
       master_->abandon_jobs(ending.error.empty() ? "the driver did not wait for it"
                                                  : "the run ended");
+      if (ending.exit_code == 0) master_->finish();
     }
     report_.error = ending.error;
     if (!ending.error.empty()) print_notice(ending.error);

@@ -16,7 +16,7 @@
 namespace yoke::detail {
 
 /// Rises with every change to a message.
-inline constexpr std::uint32_t protocol_version = 3;
+inline constexpr std::uint32_t protocol_version = 4;
 
 // Start-up, in order: Hello, Settings, Inventory, Share, Ready.
 

@@ -205,6 +205,7 @@ void Worker::fail(Slot& slot, const Task& task, Failure failure) {
 void Worker::tick(double seconds) {
   send_results();
   const double own_timeout = stage_ ? stage_->plan.needs.timeout_seconds : 0;
+  const double configured = stage_ ? stage_->plan.task_timeout_seconds : timeout_seconds_;
   for (std::uint32_t local_device = 0; local_device < slots_.size(); ++local_device) {
     Slot& slot = slots_[local_device];
     const std::uint64_t batches = slot.device->batches_finished();
@@ -221,8 +222,8 @@ void Worker::tick(double seconds) {
           Failure{Failure::Kind::device_hang, fmt::format("it did not answer in {} s", limit)}});
       continue;
     }
-    const bool own_limit = own_timeout > (slot.is_set_up ? 0 : timeout_seconds_);
-    const double limit = own_limit ? own_timeout : timeout_seconds_;
+    const bool own_limit = own_timeout > (slot.is_set_up ? 0 : configured);
+    const double limit = own_limit ? own_timeout : configured;
     // The first tick may come at once, and so does not count.
     if (slot.stalled_seconds <= limit + seconds) continue;
     fail(slot, slot.tasks.front().task,

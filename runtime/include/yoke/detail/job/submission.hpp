@@ -2,6 +2,8 @@
 
 // How the typed Cluster hands a job to the compiled core.
 
+#include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <typeinfo>
@@ -16,6 +18,8 @@ struct JobRequest {
   const std::type_info* call = nullptr;
   /// Empty for the name of the job's type.
   std::string name;
+  /// May be empty. Valid only during submit().
+  std::function<double(std::uint64_t)> item_cost;
   std::string job_bytes;
   DenseShape shape;
   Needs needs;
