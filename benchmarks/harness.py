@@ -52,8 +52,10 @@ def program(folder: Path, name: str) -> Path:
 
 def run(command: Command, stdout: IO[bytes] | int = subprocess.PIPE, patience: int = 900) -> bytes:
     """Returns the output, unless `stdout` takes it. Only a failure shows the command's stderr."""
+    # No folder can be made below that cache, so no run starts from a saved profile or leaves one.
+    env = {**os.environ, "XDG_CACHE_HOME": os.devnull}
     with subprocess.Popen(
-        command, stdin=subprocess.DEVNULL, stdout=stdout, stderr=subprocess.PIPE
+        command, env=env, stdin=subprocess.DEVNULL, stdout=stdout, stderr=subprocess.PIPE
     ) as process:
         try:
             output, errors = process.communicate(timeout=patience)

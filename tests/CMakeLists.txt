@@ -54,6 +54,7 @@ yoke_add_gtest(runtime_test
     runtime/text_test.cpp
   LINK form_checks_on_host local_cluster PkgConfig::highway)
 
+add_subdirectory(balance)
 add_subdirectory(nccl)
 add_subdirectory(node)
 

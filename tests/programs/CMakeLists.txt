@@ -1,8 +1,8 @@
 # Whole programs, alone and under mpirun. Each NAME_on_host is NAME with pretend GPUs.
 
 set(examples ${PROJECT_SOURCE_DIR}/examples/mapreduce)
-set(example_names wordcount kmeans montecarlo histogram)
-set(suites wordcount kmeans histogram jobs failures nccl)
+set(example_names wordcount kmeans montecarlo histogram own_policy)
+set(suites wordcount kmeans histogram jobs balancing failures nccl)
 if(TARGET knn)
   list(APPEND example_names knn)
   list(APPEND suites knn)

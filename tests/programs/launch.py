@@ -42,7 +42,8 @@ class Run:
 
 def execute(command, env=None, timeout=60, **options):
     """Like subprocess.run, but on a timeout lets mpirun end its ranks."""
-    env = {**os.environ, "YOKE_CONFIG": "", **(env or {})}
+    # No folder can be made below that cache, so no run sees another's profiles.
+    env = {**os.environ, "YOKE_CONFIG": "", "XDG_CACHE_HOME": os.devnull, **(env or {})}
     options = {"stdout": subprocess.PIPE, **options}
     with subprocess.Popen(
         command, env=env, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, **options

@@ -58,6 +58,7 @@ RunResult run_locally(const ClusterSpec& spec, const std::function<void(Cluster&
                             driver(cluster);
                             return 0;
                           }};
+  program.command_line.push_back("--yoke-set=profiles.dir=" + folder.path_of("profiles"));
   for (const std::string& setting : spec.settings)
     program.command_line.push_back("--yoke-set=" + setting);
 
