@@ -38,9 +38,10 @@ JobBalances ConfigStack::balances(const Experiment& experiment,
   files.insert(files.begin(), other_default.path());
   const Settings probe = load_settings(files, assignments);
 
-  JobBalances balances;
+  const bool is_named = settings.balance.policy == probe.balance.policy;
+  JobBalances balances{is_named ? settings.balance.policy : experiment.jobs.front().default_policy};
   for (const ModelJob& job : experiment.jobs) {
-    BalanceSettings& balance = balances.emplace_back(settings.balance_for(job.name));
+    BalanceSettings& balance = balances.jobs.emplace_back(settings.balance_for(job.name));
     if (balance.policy != probe.balance_for(job.name).policy) balance.policy = job.default_policy;
     if (balance.weights.empty()) balance.weights = job.default_weights;
   }

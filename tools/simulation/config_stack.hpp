@@ -9,8 +9,12 @@
 
 namespace yoke::tools {
 
-/// By the index of the job in its experiment.
-using JobBalances = std::vector<detail::BalanceSettings>;
+struct JobBalances {
+  /// Outside the [job.NAME] tables.
+  std::string policy;
+  /// As in Experiment::jobs.
+  std::vector<detail::BalanceSettings> jobs{};
+};
 
 /// The configs and assignments of a command. They can be loaded many times, even if some were
 /// pipes. Every call may throw InputError.

@@ -91,7 +91,7 @@ Cost estimate_cost(const Experiment& experiment, const JobBalances& balances) {
   const std::vector<IdealJob> ideal = ideal_jobs(experiment);
   Cost cost{.devices = static_cast<double>(experiment.devices.size())};
   for (std::size_t i = 0; i < ideal.size(); ++i) {
-    add_job(experiment, experiment.jobs[i], ideal[i], balances[i], cost);
+    add_job(experiment, experiment.jobs[i], ideal[i], balances.jobs[i], cost);
   }
   return cost;
 }

@@ -36,6 +36,7 @@ struct ModelJob {
   std::uint64_t item_bytes = 0;
   std::uint64_t passes = 1;
   bool cached = false;
+  double timeout_seconds = 0;
   /// These hold where no config names others.
   std::string default_policy = detail::BalanceSettings{}.policy;
   std::vector<detail::DeviceWeight> default_weights{};
@@ -59,7 +60,6 @@ struct Experiment {
   detail::Roster roster;
   std::vector<ModelJob> jobs;
   detail::WorkShape shape = detail::WorkShape::uniform;
-  double timeout_seconds = 0;
   std::optional<ReplayedRun> replayed;
   std::vector<std::string> notices;
 };

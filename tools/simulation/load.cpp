@@ -10,6 +10,7 @@
 
 #include <yoke/api/error.hpp>
 
+#include "balance/weights.hpp"
 #include "simulation/replay.hpp"
 
 namespace yoke::tools {
@@ -177,7 +178,9 @@ Experiment load_experiment(const std::string& path, const ClusterChanges& change
   const Settings settings = configs.load();
   Experiment experiment =
       is_report ? from_report(path, text, settings) : from_scenario(path, settings);
-  experiment.timeout_seconds = settings.task_timeout_seconds;
+  for (ModelJob& job : experiment.jobs) {
+    job.timeout_seconds = settings.for_job(job.name).task_timeout_seconds;
+  }
 
   if (changes.devices_file) {
     const Settings added = load_settings({*changes.devices_file}, {});
@@ -200,6 +203,9 @@ Experiment load_experiment(const std::string& path, const ClusterChanges& change
     throw InputError("--drop, devices.include and devices.exclude leave no device to simulate");
   }
   experiment.roster = roster_of(devices);
+  for (std::string& notice : check_weights(settings, experiment.roster)) {
+    experiment.notices.push_back(std::move(notice));
+  }
   return experiment;
 }
 

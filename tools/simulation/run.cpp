@@ -45,7 +45,7 @@ class ExperimentRun {
   Outcome run(const JobBalances& balances) && {
     RunReport& report = outcome_.report;
     report.roster = experiment_.roster;
-    report.policy = balances.front().policy;
+    report.policy = balances.policy;
     report.simulated = true;
     report.notices = experiment_.notices;
     const double gap_seconds = experiment_.replayed.value_or(ReplayedRun{}).carried_seconds /
@@ -53,7 +53,7 @@ class ExperimentRun {
     for (std::size_t i = 0; i < experiment_.jobs.size() && report.error.empty(); ++i) {
       const ModelJob& job = experiment_.jobs[i];
       for (std::uint64_t pass = 0; pass < job.passes && report.error.empty(); ++pass) {
-        const JobReport& done = report.jobs.emplace_back(run_pass(job, balances[i]));
+        const JobReport& done = report.jobs.emplace_back(run_pass(job, balances.jobs[i]));
         report.seconds += done.seconds + gap_seconds;
         report.error = done.error;
       }
@@ -129,7 +129,7 @@ class ExperimentRun {
             .shape = experiment_.shape,
             .cached = job.cached,
             .rebalances = balance.rebalances(),
-            .timeout_seconds = experiment_.timeout_seconds,
+            .timeout_seconds = job.timeout_seconds,
             .backups = balance.backups,
             .on_commit = [this](const Ledger::Segment& segment) { on_commit(segment); }};
   }

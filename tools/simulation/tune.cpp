@@ -75,7 +75,7 @@ class Tuner {
  private:
   Cost cost_of(const JobBalances& balances) const {
     Cost cost = estimate_cost(experiment_, balances);
-    if (balances.front().policy == "adaptive") cost.tasks = std::max(cost.tasks, default_tasks_);
+    if (balances.policy == "adaptive") cost.tasks = std::max(cost.tasks, default_tasks_);
     return cost;
   }
 
