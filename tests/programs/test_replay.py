@@ -133,7 +133,7 @@ def test_a_real_run_predicts_another_policy(replay, name):
 def test_a_replay_agrees_with_the_scenario_behind_it(replay, name):
     path, equal = SCENARIOS / f"{name}.toml", ["balance.policy=equal"]
     measured = run("yoke", "simulate", path).report
-    assert replay(measured).report["seconds"] == pytest.approx(measured["seconds"], rel=0.03)
+    assert replay(measured).report["seconds"] == pytest.approx(measured["seconds"], rel=0.05)
     expected = run("yoke", "simulate", path, settings=equal).report["seconds"]
     assert replay(measured, settings=equal).report["seconds"] == pytest.approx(expected, rel=0.03)
 

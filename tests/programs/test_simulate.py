@@ -191,13 +191,14 @@ def test_tune_ranks_every_policy_and_keeps_a_default_that_is_good_enough():
 
 
 def test_the_tuned_config_loads_back_and_gives_the_tables_time(tmp_path):
-    # Profiling costs several slow launches, so knowing the speeds wins.
+    # With adaptive held to tiny tasks, knowing the speeds wins.
     path, config = tmp_path / "scenario.toml", tmp_path / "tuned.toml"
     path.write_text(
-        "workload.items = 4000\n"
+        "workload.items = 400\n"
+        "balance = { min_task_seconds = 0, max_task_seconds = 0.0001 }\n"
         "job.Bench.balance.policy = 'equal'\n"
-        "emulate = [{ name = 'a.b \"[x]=\\', speed = 3000, overhead_us = 200000 },\n"
-        "           { name = 'c', speed = 500, overhead_us = 200000, count = 2 }]\n"
+        "emulate = [{ name = 'a.b \"[x]=\\', speed = 30000, overhead_us = 200 },\n"
+        "           { name = 'c', speed = 5000, overhead_us = 200, count = 2 }]\n"
     )
     tuned = run("yoke", "tune", path, "--noise", 0, "-o", config)
     best = table_rows(tuned)[0]

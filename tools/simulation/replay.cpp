@@ -52,7 +52,7 @@ Pace measured_pace(const ReportedWork& work) {
 class Replay {
  public:
   explicit Replay(const ReportedRun& run) : run_(run) {
-    for (auto job = run.jobs.rbegin(); job != run.jobs.rend(); ++job) remember_speeds(*job);
+    for (std::size_t i = run.jobs.size(); i-- > 0;) remember_speeds(run.jobs[i]);
   }
 
   Experiment build() && {
@@ -109,6 +109,7 @@ class Replay {
 
   std::vector<DeviceWeight> weights_shown_by(const ReportedJob& job) const {
     std::vector<DeviceWeight> weights;
+    weights.reserve(job.work.size());
     for (std::size_t i = 0; i < job.work.size(); ++i) {
       weights.push_back({run_.devices[i].name, static_cast<double>(job.work[i].items)});
     }

@@ -18,7 +18,7 @@ using Json = nlohmann::json;
 constexpr double most_seconds = 1e9;
 constexpr double least_speed = 1e-9;
 constexpr double most_speed = 1e18;
-constexpr std::uint64_t most_count = std::uint64_t{1} << 62;
+constexpr double most_count = 0x1p62;
 
 /// A value, and the way to it for messages. Each getter throws InputError.
 class Field {
@@ -62,22 +62,22 @@ class Field {
   }
 
   std::uint64_t count() const {
-    const double number = number_or_nan();
-    if (!(number >= 0 && number <= most_count && number == std::floor(number))) {
+    const double number = number_or_negative();
+    if (number < 0 || number > most_count || number != std::floor(number)) {
       reject("a whole number from 0 to 2^62");
     }
     return value_->get<std::uint64_t>();
   }
 
   double seconds() const {
-    const double number = number_or_nan();
-    if (!(number >= 0 && number <= most_seconds)) reject("a number from 0 to 1e9");
+    const double number = number_or_negative();
+    if (number < 0 || number > most_seconds) reject("a number from 0 to 1e9");
     return number;
   }
 
   double speed() const {
-    const double number = number_or_nan();
-    if (number != 0 && !(number >= least_speed && number <= most_speed)) {
+    const double number = number_or_negative();
+    if (number != 0 && (number < least_speed || number > most_speed)) {
       reject("0, or a number from 1e-9 to 1e18");
     }
     return number;
@@ -88,7 +88,7 @@ class Field {
   }
 
  private:
-  double number_or_nan() const { return value_->is_number() ? value_->get<double>() : NAN; }
+  double number_or_negative() const { return value_->is_number() ? value_->get<double>() : -1; }
   std::string place_of(const char* key) const { return place_.empty() ? key : place_ + '.' + key; }
 
   const Json* value_;

@@ -141,8 +141,10 @@ class Tuner {
     std::ranges::stable_sort(sorted, {}, &Candidate::policy);
     for (auto next = sorted.begin(); next != sorted.end();) {
       const Candidate& first = *next;
-      text += fmt::format("  {} {}", first.policy, first.setting());
-      while (++next != sorted.end() && next->policy == first.policy) text += ", " + next->value;
+      text += "  " + first.policy + (first.key.empty() ? "" : " with " + first.setting());
+      for (++next; next != sorted.end() && next->policy == first.policy; ++next) {
+        text += ", " + next->value;
+      }
       text += '\n';
     }
     return text;

@@ -14,10 +14,10 @@ namespace {
 
 using namespace detail;
 
-/// Of a queue, for each device.
-constexpr double least_tasks = 4;
-constexpr double usual_tasks = 100;
-constexpr double most_tasks = 5000;
+/// For each device.
+constexpr double least_queue_tasks = 4;
+constexpr double usual_queue_tasks = 100;
+constexpr double most_queue_tasks = 5000;
 
 std::string toml_string(const std::string& text) {
   std::string quoted = "\"";
@@ -93,12 +93,12 @@ std::vector<std::uint64_t> queue_sizes(const Experiment& experiment) {
   std::vector<std::uint64_t> sizes;
   for (double power = 1; power <= share; power *= 10) {
     for (const double size : {power, 2 * power, 5 * power}) {
-      if (share / size < least_tasks || share / size > most_tasks) continue;
+      if (share / size < least_queue_tasks || share / size > most_queue_tasks) continue;
       sizes.push_back(static_cast<std::uint64_t>(size));
     }
   }
   std::ranges::stable_sort(sizes, {}, [&](std::uint64_t size) {
-    return std::abs(std::log(share / static_cast<double>(size) / usual_tasks));
+    return std::abs(std::log(share / static_cast<double>(size) / usual_queue_tasks));
   });
   if (sizes.empty()) sizes.push_back(1);
   return sizes;
@@ -136,11 +136,11 @@ std::vector<Candidate> tuning_grid(const Experiment& experiment) {
   }
   std::vector<Candidate> grid{
       {"adaptive", "task_scale", "1"},
-      queues.front(),
       {"factoring", "factor", "2"},
       {"proportional", "profile_share", "0.1"},
       {.policy = "weighted", .weights = known_weights(experiment)},
       {"equal"},
+      queues.front(),
       {"adaptive", "task_scale", "2"},
       {"adaptive", "task_scale", "0.5"},
       {"factoring", "factor", "4"},
