@@ -6,6 +6,7 @@ add_library(yoke_scheduler STATIC
   src/model/batch_sizer.cpp
   src/model/cost_hints.cpp
   src/model/emulated_timing.cpp
+  src/model/fixed_cost.cpp
   src/model/item_costs.cpp
   src/model/speed_history.cpp
   src/model/speed_model.cpp

@@ -41,7 +41,8 @@ EmulatedTiming::Outcome EmulatedTiming::enqueue(const Batch& batch) {
   };
   upload_free_at_ = std::max(upload_free_at_, batch.ready_at) + copy_seconds(batch.upload_bytes);
   const double compute_start = std::max(compute_free_at_, upload_free_at_);
-  const Outcome computed = compute(compute_start + speeds_.overhead_seconds, batch.work);
+  const Outcome computed =
+      compute(compute_start + batch.overhead_factor * speeds_.overhead_seconds, batch.work);
   compute_free_at_ = computed.at;
   if (computed.fault != EmulatedFault::none) return computed;
   download_free_at_ = std::max(download_free_at_, computed.at) + copy_seconds(batch.download_bytes);

@@ -10,8 +10,6 @@ namespace {
 
 /// A task that rests on a guessed speed takes at most this part of the device's share.
 constexpr double guessed_share = 1.0 / 64;
-/// The fixed cost is checked only among a device's first tasks.
-constexpr std::uint64_t tasks_to_check_fixed_cost = 12;
 
 std::uint64_t whole_items(const StageView& stage, const DeviceView& device, double work) {
   // The margin keeps rounding from costing a task its last item.
@@ -24,13 +22,10 @@ bool has_room(const StageView& stage, const DeviceView& device, double room_seco
   return least_seconds <= room_seconds * (1 + 1e-6) + 1e-9;
 }
 
-/// A large fixed cost makes all later tasks long, so the smallest task is run again to confirm it.
+/// The smallest task, behind a much larger one, shows what the fixed cost is now.
 bool checks_fixed_cost(const DeviceView& device, double room_seconds) {
-  const SpeedModel& speed = device.speed;
-  return speed.doubts_fixed_cost() && speed.fixed_seconds() > usual_fixed_seconds &&
-         speed.samples() < tasks_to_check_fixed_cost &&
-         room_seconds > 100 * speed.fixed_seconds() && !device.queue.empty() &&
-         device.queue.back().task.range.size() >= 4 * device.least_items;
+  return device.speed.fixed().wants_probe() && room_seconds > 100 * device.speed.fixed_seconds() &&
+         !device.queue.empty() && device.queue.back().task.range.size() >= 4 * device.least_items;
 }
 
 /// A device that looks too slow to help gets the smallest task again: at once if one task was all

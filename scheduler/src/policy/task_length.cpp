@@ -15,7 +15,7 @@ constexpr double balance = 20;
 constexpr double ample_fixed_costs = 150;
 constexpr double ample_share = 1.0 / 40;
 /// And it comes about step by step, since the time left is only a belief too.
-constexpr double ample_growth = 1.5;
+constexpr double ample_growth = 2.2;
 /// Near the end a task takes this share of the time left, but is worth several fixed costs.
 constexpr double tail_share = 1.0 / 3;
 constexpr double fewest_fixed_costs = 8;
@@ -37,12 +37,13 @@ double task_seconds(const AdaptiveSettings& settings, const StageView& stage,
   const SpeedModel& speed = device.speed;
   const double master_seconds =
       master_seconds_per_device * static_cast<double>(stage.usable_devices);
-  const double fixed =
-      std::max({speed.fixed_seconds(), master_seconds / 10,
-                std::clamp(speed.quickest_seconds(), least_fixed_seconds, usual_fixed_seconds)});
-  const double last_seconds = device.queue.empty()
-                                  ? speed.last_seconds()
-                                  : StageView::seconds_for(device, device.queue.back());
+  const double fixed = std::max({speed.fixed_seconds(), master_seconds / 10,
+                                 std::clamp(speed.fixed().quickest_seconds(), least_fixed_seconds,
+                                            FixedCost::usual_seconds)});
+  const double last_seconds =
+      device.queue.empty()
+          ? speed.last_seconds()
+          : StageView::seconds_for(device, std::ranges::max(device.queue, {}, &QueuedTask::work));
 
   const double scale = settings.task_scale;
   const double ample =
@@ -53,9 +54,13 @@ double task_seconds(const AdaptiveSettings& settings, const StageView& stage,
   seconds = std::max({seconds, settings.min_task_seconds, master_seconds,
                       fewest_fixed_costs * speed.fixed_seconds()});
   // What looks like one slow item may be nearly all fixed cost. Only a larger task can tell.
-  if (!speed.knows_fixed_cost() && speed.samples() < most_probes) {
-    seconds = std::max(
-        seconds, std::min(probe_growth * speed.quickest_seconds(), probe_share * room_seconds));
+  if (!speed.fixed().fitted() && speed.samples() < most_probes) {
+    seconds = std::max(seconds, std::min(probe_growth * speed.fixed().quickest_seconds(),
+                                         probe_share * room_seconds));
+  } else if (speed.fixed().wants_probe() && device.queue.size() == 1 &&
+             device.queue.back().task.range.size() < 4 * device.least_items) {
+    seconds =
+        std::max(seconds, std::min(probe_growth * last_seconds, 2 * ample_share * room_seconds));
   }
   // The last task ends with the stage, and leaves no sliver.
   return room_seconds < 1.5 * seconds ? room_seconds : seconds;

@@ -4,9 +4,6 @@
 
 namespace yoke::detail {
 
-/// A fit can miss a fixed cost of up to this beside costly items.
-inline constexpr double usual_fixed_seconds = 200e-6;
-
 /// How long `device`'s next task should take under the adaptive policy. `room_seconds` is from the
 /// end of its backlog to the end of the stage.
 double task_seconds(const AdaptiveSettings& settings, const StageView& stage,

@@ -90,9 +90,10 @@ bool VirtualDevice::start_batch(double now) {
   const std::uint64_t upload_bytes = resident ? 0 : range.size() * job_->item_bytes;
   work_->uploaded_bytes += upload_bytes;
   if (job_->cached) ++(resident ? work_->cache_hits : work_->cache_misses);
-  EmulatedTiming::Outcome outcome = timing_.enqueue(
-      {resident ? now : ship(range, now), upload_bytes,
-       work_in(job_->shape, range, job_->items) * random_->factor(settings_->noise)});
+  EmulatedTiming::Outcome outcome =
+      timing_.enqueue({resident ? now : ship(range, now), upload_bytes,
+                       work_in(job_->shape, range, job_->items) * random_->factor(settings_->noise),
+                       0, random_->factor(settings_->noise)});
   // Only the worker's watchdog finds a hang.
   if (outcome.fault == EmulatedFault::hang) outcome.at += job_->timeout_seconds;
   flights_.push_back({range, now, resident, outcome});

@@ -12,8 +12,9 @@
 namespace yoke::detail {
 namespace {
 
-/// One run of tasks is under way and the next waits, so no round trip sits between two.
-constexpr std::ptrdiff_t queue_depth = 2;
+/// One run of tasks is under way and the next waits, so no round trip sits between two. A run with
+/// under this share of the work before it hides neither that nor an upload, and a third follows it.
+constexpr double tiny_run_share = 0.1;
 /// A segment is sealed once that costs under this share of the work in it.
 constexpr double seal_share = 0.02;
 
@@ -33,6 +34,12 @@ constexpr double review_seconds_per_device = 2e-6;
 
 /// While nothing happens, the timer slows down: it waits for this share of the silence so far.
 constexpr double timer_share_of_silence = 0.1;
+
+bool has_room_in_queue(const DeviceView& device) {
+  const auto runs = std::ranges::count_if(device.queue, &QueuedTask::ends_run);
+  return runs < 2 || (device.queue.size() == 2 &&
+                      device.queue.back().work < tiny_run_share * device.queue.front().work);
+}
 
 }  // namespace
 
@@ -149,8 +156,7 @@ void StageScheduler::set_timer() {
 
 bool StageScheduler::offer_run(DeviceId device) {
   const DeviceView& view = view_[device];
-  if (std::ranges::count_if(view.queue, &QueuedTask::ends_run) >= queue_depth ||
-      !view.takes_work()) {
+  if (!has_room_in_queue(view) || !view.takes_work()) {
     hungry_.erase(device);
     return false;
   }

@@ -78,7 +78,8 @@ void StageScheduler::learn(const QueuedTask& done, const Completion& completion)
   DeviceState& state = devices_[index_of(completion.device)];
   SpeedModel& speed = view_.devices[index_of(completion.device)].speed;
   ++state.totals.tasks;
-  state.finished_items += range.size();
+  const double hinted_work = view_.hints->work_in(range);
+  state.finished_work += hinted_work;
   state.finished_seconds += completion.seconds;
   if (cached_ != nullptr) {
     cached_->on_task(completion.device, {range.size(), completion.seconds, completion.cache});
@@ -87,13 +88,12 @@ void StageScheduler::learn(const QueuedTask& done, const Completion& completion)
   if (done.shipped != state.ships) return;
 
   const std::uint64_t middle = range.begin + range.size() / 2;
-  const double hinted_work = view_.hints->work_in(range);
   speed.observe(hinted_work * costs_.at(middle), completion.seconds);
   if (!speed.shows_speed(completion.seconds)) return;
   const double work_seconds = completion.seconds - speed.fixed_seconds();
   costs_.observe(completion.device, middle, work_seconds * speed.speed() / hinted_work);
-  state.totals.speeds.add({std::max(view_.now - view_.started - completion.seconds, 0.0),
-                           static_cast<double>(range.size()), work_seconds});
+  state.totals.speeds.add(
+      {std::max(view_.now - view_.started - completion.seconds, 0.0), hinted_work, work_seconds});
 }
 
 std::optional<Ledger::Segment> StageScheduler::settle(const Task& task) {
@@ -158,9 +158,9 @@ DeviceTotals StageScheduler::totals(DeviceId device) const {
   if (state.finished_seconds > 0) {
     const auto tasks = static_cast<double>(totals.tasks);
     const double fixed = view_[device].speed.fixed_seconds();
-    totals.profile = {SpeedModel::speed_from(static_cast<double>(state.finished_items) / tasks,
-                                             state.finished_seconds / tasks, fixed),
-                      fixed};
+    totals.profile = {
+        SpeedModel::speed_from(state.finished_work / tasks, state.finished_seconds / tasks, fixed),
+        fixed};
   }
   return totals;
 }

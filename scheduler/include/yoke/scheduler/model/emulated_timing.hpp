@@ -45,6 +45,7 @@ class EmulatedTiming {
     std::uint64_t upload_bytes = 0;
     double work = 0;
     std::uint64_t download_bytes = 0;
+    double overhead_factor = 1;
   };
   struct Outcome {
     /// When the batch is done, or when it meets the fault.

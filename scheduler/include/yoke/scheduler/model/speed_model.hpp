@@ -1,7 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
+
+#include <yoke/scheduler/model/fixed_cost.hpp>
 
 namespace yoke::detail {
 
@@ -14,7 +15,7 @@ struct SpeedProfile {
 /// Learns `seconds = fixed + work / speed` for one job on one device. Work is counted in items of
 /// usual cost.
 ///
-/// The fixed cost comes from the first, quick tasks, and the speed from the last few. One task that
+/// The speed comes from the last few tasks. One task that
 /// is far off is set aside; a second that is off in the same way shows that the device has changed.
 class SpeedModel {
  public:
@@ -35,12 +36,8 @@ class SpeedModel {
   double largest_work() const { return largest_work_; }
   double longest_seconds() const { return longest_seconds_; }
   double last_seconds() const { return last_.seconds; }
-  double quickest_seconds() const { return quickest_seconds_; }
-  /// Whether tasks of different enough sizes have been seen to tell the fixed cost from the speed.
-  bool knows_fixed_cost() const { return !intercepts_.empty(); }
-  /// Whether a change of speed between two tasks could still explain it.
-  bool doubts_fixed_cost() const { return knows_fixed_cost() && intercepts_.size() < 3; }
-  double fixed_seconds() const { return fixed_seconds_; }
+  const FixedCost& fixed() const { return fixed_; }
+  double fixed_seconds() const { return fixed_.seconds(); }
   /// Zero until known.
   double speed() const { return speed_; }
   /// The lower of that and the speed of a task that has just been set aside.
@@ -49,28 +46,19 @@ class SpeedModel {
   bool shows_speed(double seconds) const;
 
   /// Zero until known.
-  double seconds_for(double work) const { return known() ? fixed_seconds_ + work / speed_ : 0; }
+  double seconds_for(double work) const { return known() ? fixed_seconds() + work / speed_ : 0; }
 
  private:
-  struct Sample {
-    double work = 0;
-    double seconds = 0;
-  };
-
-  void fit_fixed_cost(Sample sample);
-  void fit_speed(Sample sample);
+  void fit_speed(TaskSample sample);
 
   std::uint64_t samples_ = 0;
   double largest_work_ = 0;
   double longest_seconds_ = 0;
-  double quickest_seconds_ = 0;
-  Sample last_;
-  /// Of the lines through pairs of quick tasks, in rising order.
-  std::vector<double> intercepts_;
-  double fixed_seconds_ = 0;
+  TaskSample last_;
+  FixedCost fixed_;
 
   /// Sums that favour the latest tasks.
-  Sample recent_;
+  TaskSample recent_;
   double recent_tasks_ = 0;
   double speed_ = 0;
   /// The usual error of a prediction, and that of a task just set aside: logarithms of the ratio of

@@ -25,7 +25,7 @@ struct SimulatedDevice {
 
 struct SimulationSettings {
   std::uint64_t seed = 1;
-  /// The relative standard deviation of the time that a batch's work takes.
+  /// The relative standard deviation of a batch's fixed cost, and of the time that its work takes.
   double noise = 0;
   /// Between ranks. A message takes the first, and a random part of the second.
   double message_seconds = 100e-6;

@@ -51,7 +51,7 @@ struct DeviceTotals {
   std::uint64_t returned_items = 0;
   /// Items that came from another site.
   std::uint64_t shipped_items = 0;
-  /// Over the whole stage. Zero if the device finished no task.
+  /// Over the whole stage, in items of the mean hinted cost. Zero if the device finished no task.
   SpeedProfile profile{};
   SpeedHistory speeds{};
 };
@@ -109,7 +109,8 @@ class StageScheduler {
     double unsealed_seconds = 0;
     /// Of the finished tasks in the segment that is running.
     std::vector<ItemRange> blocks{};
-    std::uint64_t finished_items = 0;
+    /// As hinted.
+    double finished_work = 0;
     double finished_seconds = 0;
     DeviceTotals totals{};
   };
