@@ -165,8 +165,7 @@ TEST_F(SavedProfiles, StayInTheirFolderAndApartWhateverTheJobsName) {
                                        "a/b",
                                        "a_b",
                                        {"a\0b", 3},
-                                       "a\xff"
-                                       "b",
+                                       "a\377b",
                                        std::string(5000, 'x'),
                                        std::string(5001, 'x')};
   settings_.profiles_dir = folder_.path_of("inner");

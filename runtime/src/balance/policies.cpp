@@ -46,7 +46,7 @@ class Registry {
     return registry;
   }
 
-  bool add(const std::string& name, BalancePolicy policy) {
+  bool add(const std::string& name, BalancePolicy&& policy) {
     const std::scoped_lock lock(mutex_);
     return policies_.try_emplace(name, std::move(policy)).second;
   }

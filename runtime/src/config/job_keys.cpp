@@ -127,10 +127,12 @@ void JobKeys::check_together(const JobSettings& resolved,
                              const std::optional<std::string>& job) const {
   const std::optional<Conflict> conflict = find_conflict(resolved.balance);
   if (!conflict) return;
-  const auto latest = std::find_if(origins_.rbegin(), origins_.rend(), [&](const Origin& origin) {
-    return (!origin.job || origin.job == job) && std::ranges::count(conflict->keys, origin.key) > 0;
-  });
-  throw InputError(fmt::format("{}: {}{}", latest->place,
+  std::string_view latest_place;
+  for (const Origin& origin : origins_) {
+    const bool applies = !origin.job || origin.job == job;
+    if (applies && std::ranges::count(conflict->keys, origin.key) > 0) latest_place = origin.place;
+  }
+  throw InputError(fmt::format("{}: {}{}", latest_place,
                                job ? fmt::format("for job {}, ", *job) : "", conflict->message));
 }
 
