@@ -17,11 +17,18 @@ struct CountPrimes {
   }
 };
 
-/// Guided self-scheduling: 10 ms of work, but at most half an equal share of what is left.
+/// Guided self-scheduling: half of the device's share, by speed, of what is left. A task is no
+/// larger than all the device's earlier ones together, so an early, wrong speed costs little.
 std::uint64_t guided(const yoke::StageStatus& stage, const yoke::DeviceStatus& device) {
-  const auto slice = static_cast<std::uint64_t>(0.01 * device.items_per_second);
-  const std::uint64_t half_share = stage.pending_items() / (2 * stage.device_count());
-  return std::max(std::min(slice, half_share), device.least_items);
+  if (device.items_per_second == 0) return device.least_items;
+  double total_speed = 0;
+  for (std::size_t i = 0; i < stage.device_count(); ++i) {
+    if (stage.device(i).usable) total_speed += stage.device(i).items_per_second;
+  }
+  const double share = device.items_per_second / total_speed;
+  const auto items =
+      static_cast<std::uint64_t>(share / 2 * static_cast<double>(stage.pending_items()));
+  return std::max(std::min(items, device.assigned_items), device.least_items);
 }
 
 int main(int argc, char** argv) {

@@ -23,6 +23,11 @@ def test_a_program_runs_under_the_policy_that_it_registers(ranks, devices):
     assert result.messages == []
 
 
+def test_the_example_policy_outgrows_a_large_fixed_cost():
+    result = run("own_policy", *CONFIG, settings=["emulate=[{speed=1e7, overhead_us=20000}]"])
+    assert result.report["jobs"][0]["devices"][0]["tasks"] < 100
+
+
 def test_an_unknown_policy_is_answered_with_the_registered_ones_too():
     result = run("own_policy", settings=["balance.policy=guide"])
     assert result.exit_code == 2
