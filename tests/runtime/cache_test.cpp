@@ -176,7 +176,8 @@ TEST(Streams, AutoFollowsTheJobAndAFixedCountStays) {
     cluster.run(AddUp{}, dataset(Counted{200'000}));
   };
   const std::string device = "emulate=[{speed=1e6, link='8MB/s', memory='64KiB'}]";
-  const RunResult tuned = run_locally({1, {device}}, copy_then_compute);
+  const RunResult tuned =
+      run_locally({1, {device, "balance.max_task_seconds=0.005"}}, copy_then_compute);
   EXPECT_EQ(tuned.jobs.at(0).devices[0].streams.back(), 3U);
   EXPECT_THAT(tuned.jobs.at(1).devices[0].streams, ElementsAre(3, 2));
   EXPECT_THAT(tuned.jobs.at(2).devices[0].streams, ElementsAre(2, 3));

@@ -118,7 +118,7 @@ TEST(Cluster, FailedDeviceIsRetiredAndItsUnsealedKeysAreRedone) {
 TEST(Cluster, HungDeviceIsRetiredAtTheTimeoutAndLeftBehind) {
   const RunResult result = run_locally(
       {2,
-       {"faults.task_timeout_seconds=1.5",
+       {"faults.task_timeout_seconds=1.5", "balance.backups=false",
         "emulate=[{speed=1e6}, {rank=1, speed=1e6, events=[{at=0, fault='hang'}]}]"}},
       [](Cluster& cluster) { EXPECT_EQ(cluster.run(AddUp{}, range(1000)), sum_below(1000)); });
   EXPECT_EQ(result.exit_code, 0);

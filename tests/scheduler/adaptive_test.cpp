@@ -115,6 +115,17 @@ TEST(Adaptive, CostHintsKeepCostlyItemsFromASlowDevice) {
   EXPECT_LT(simulate(devices, job).seconds, 4.05);
 }
 
+TEST(Adaptive, WideDevicesFinishItemsOfRisingCost) {
+  for (std::uint64_t items = 1000; items < 1100; ++items) {
+    std::vector devices(2, device(1000));
+    for (SimulatedDevice& wide : devices) wide.least_items = 4;
+    const auto hints = std::make_shared<CostHints>(
+        items, [](std::uint64_t item) { return static_cast<double>(item) + 0.5; });
+    const auto run = simulate(devices, {.items = items, .shape = WorkShape::ramp, .hints = hints});
+    EXPECT_NEAR(run.seconds, static_cast<double>(items) / 2000, 0.012);
+  }
+}
+
 TEST(Adaptive, WrongCostHintsCostLittle) {
   const SimulatedJob job{.items = 800'000,
                          .hints = std::make_shared<CostHints>(800'000, [](std::uint64_t item) {

@@ -78,6 +78,15 @@ TEST(Ledger, ItemsGivenBackArePendingOnce) {
   EXPECT_EQ(next(ledger), (ItemRange{5, 10}));
 }
 
+TEST(Ledger, SegmentThatGaveEverythingBackDoesNotCommit) {
+  Ledger ledger(10);
+  const SegmentId segment = segment_of(ledger, 0, {0, 10});
+  ledger.give_back(segment, {0, 10});
+  EXPECT_FALSE(ledger.commit(segment).committed);
+  EXPECT_FALSE(ledger.is_open(segment));
+  EXPECT_EQ(ledger.pending().count(), 10U);
+}
+
 TEST(PendingItems, SiteGetsItsOwnItemsAndThenThoseOfTheFullest) {
   PendingItems pending(100, {{10, SiteId{1}}, {30, SiteId{0}}, {100, SiteId{2}}}, nullptr);
   EXPECT_EQ(pending.next_for(SiteId{0}), (ItemRange{10, 30}));

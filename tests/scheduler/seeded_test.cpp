@@ -60,7 +60,9 @@ std::unique_ptr<Policy> any_policy(Dice& dice, std::size_t devices, std::uint64_
 /// good.
 std::vector<SimulatedDevice> unruly_devices(Dice& dice, double speed, double seconds) {
   std::vector<SimulatedDevice> devices(1 + dice.below(dice.one_in(10) ? 40 : 6));
+  const bool all_wide = dice.one_in(4);
   for (SimulatedDevice& device : devices) {
+    if (all_wide || dice.one_in(5)) device.least_items = std::uint64_t{2} << dice.below(12);
     const bool is_first = &device == &devices.front();
     device.rank = static_cast<SiteId>(dice.below(4));
     device.speeds = {is_first ? speed : speed * dice.log_between(1e-4, 10),
@@ -93,7 +95,7 @@ SimulatedJob unruly_job(Dice& dice, std::uint64_t items, std::size_t devices, do
   if (dice.one_in(8)) {
     job.hints = std::make_shared<CostHints>(
         items, [period = 1 + dice.below(items + 1)](std::uint64_t item) {
-          return static_cast<double>(item / period % 3 * 50);
+          return static_cast<double>(period % 2 == 0 ? item : item / period % 3 * 50);
         });
   }
   for (std::size_t i = 0; i < devices && (i > 0 || dice.one_in(4)); ++i) {

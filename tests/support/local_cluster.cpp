@@ -35,6 +35,9 @@ RunResult read_report(const std::string& path) {
       ReportedDevice& read = result.jobs.back().devices.back();
       for (const auto& change : device.value("streams", nlohmann::json::array()))
         read.streams.push_back(change.at("count"));
+      read.backed_up_items = device.at("backed_up_items");
+      read.returned_items = device.at("returned_items");
+      read.shipped_items = device.at("shipped_items");
       if (device.contains("cache")) read.cache = device.at("cache");
     }
   }

@@ -33,6 +33,9 @@ struct ReportedDevice {
   std::vector<std::uint32_t> streams{};
   /// Of a cached input.
   std::map<std::string, std::uint64_t> cache{};
+  std::uint64_t backed_up_items = 0;
+  std::uint64_t returned_items = 0;
+  std::uint64_t shipped_items = 0;
 };
 
 struct ReportedJob {

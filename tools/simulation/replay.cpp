@@ -16,8 +16,6 @@ using namespace detail;
 /// Past the end of what was measured, a device keeps its mean speed over this last part of it. The
 /// very last speed may rest on one short task.
 constexpr double closing_share = 0.25;
-/// A device whose work others took over, and that was busy for less of the job, is remarked on.
-constexpr double silent_below_share = 0.75;
 
 double closing_speed(const std::vector<ReportedSpeed>& speeds, double end_seconds) {
   const double from = (1 - closing_share) * end_seconds;
@@ -33,9 +31,10 @@ double closing_speed(const std::vector<ReportedSpeed>& speeds, double end_second
 
 Pace steady_pace(const ReportedWork& work) { return {{work.items_per_second, work.fixed_seconds}}; }
 
-Pace measured_pace(const ReportedWork& work) {
+Pace measured_pace(const ReportedWork& work, double job_seconds) {
   Pace pace = steady_pace(work);
-  double end = work.busy_seconds;
+  // A task that others took over lasted to the end, and counts for no busy time.
+  double end = work.backed_up && !work.sat_out ? job_seconds : work.busy_seconds;
   // The speed of all tasks together is the better figure for a device that never changed.
   if (work.speeds.size() > 1) {
     for (const ReportedSpeed& speed : work.speeds) {
@@ -124,10 +123,7 @@ class Replay {
     };
     if (work.items_per_second > 0) {
       if (work.sat_out) say("left", "fails at that time in the replay");
-      if (!work.sat_out && work.backed_up && work.busy_seconds < silent_below_share * job.seconds) {
-        say("fell silent in", "may have hung, but keeps working in the replay");
-      }
-      return measured_pace(work);
+      return measured_pace(work, job.seconds);
     }
     const ReportedWork* const known = known_work_[job.name][device];
     if (work.sat_out || known == nullptr) {

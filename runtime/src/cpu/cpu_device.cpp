@@ -59,6 +59,12 @@ class CpuCore final : public DeviceCore {
     Lock lock(mutex_);
     while (!stopping_) {
       admit_orders();
+      // A step that lost to its backup may outlast its stage. Neither `setup` nor blocking code may
+      // overlap it.
+      if (steps_running_ > 0 && stage_ && (!state_ || stage_->plan.needs.blocking)) {
+        changed_.wait(lock);
+        continue;
+      }
       // Existing code may keep its own state by thread, so one thread does all of its calls.
       if (thread == 0 && !queue_.empty() && !state_) {
         set_up(lock);
@@ -69,6 +75,7 @@ class CpuCore final : public DeviceCore {
         changed_.wait(lock);
         continue;
       }
+      ++steps_running_;
       try {
         ++work->running;
         if (!work->unclaimed.empty()) {
@@ -81,6 +88,8 @@ class CpuCore final : public DeviceCore {
         if (!lock.owns_lock()) lock.lock();
         fail(work->order);
       }
+      --steps_running_;
+      if (work->order.stage != stage_) changed_.notify_all();
     }
   }
 
@@ -120,6 +129,7 @@ class CpuCore final : public DeviceCore {
     if (stage->type.set_up_cpu != nullptr) return;
     state_.emplace();
     ++batches_finished_;
+    ready_stage_ = stage->plan.id;
   }
 
   void set_up(Lock& lock) {
@@ -132,6 +142,7 @@ class CpuCore final : public DeviceCore {
       if (order.stage != stage_) return;
       state_ = std::move(state);
       ++batches_finished_;
+      ready_stage_ = stage_->plan.id;
       last_completion_ = Clock::now();  // setting up is not the device's speed
       changed_.notify_all();
     } catch (...) {
@@ -280,6 +291,8 @@ class CpuCore final : public DeviceCore {
   /// Unset until the stage is set up. Null inside for a job with no state.
   std::optional<std::shared_ptr<void>> state_;
   std::uint32_t active_threads_ = 0;
+  /// Of any stage.
+  std::uint32_t steps_running_ = 0;
   std::uint64_t stage_bytes_ = 0;
   std::uint64_t peak_batch_bytes_ = 0;
   StageId failed_stage_{};

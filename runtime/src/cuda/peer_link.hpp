@@ -29,6 +29,7 @@ class PeerLink {
     std::function<void(PeerReply&)> then{};
   };
 
+  static void take(const RollCall&, PeerReply&) {}
   void take(const NameGroup&, PeerReply& reply) const;
   void take(const JoinGroup& step, PeerReply&);
   void take(const StageSides& step, PeerReply&);

@@ -63,6 +63,9 @@ class Device {
   /// Stands still while the device hangs. Setting a stage up counts as one.
   virtual std::uint64_t batches_finished() const = 0;
 
+  /// The last that it has set up.
+  virtual StageId ready_stage() const = 0;
+
   /// The destructor in two steps, so that many devices can share one deadline.
   virtual void stop() = 0;
   virtual void join_or_leave(TimePoint deadline) = 0;

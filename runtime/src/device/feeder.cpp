@@ -88,6 +88,7 @@ class Feeder final : public DeviceCore {
       try {
         pipeline_ = std::make_unique<Pipeline>(
             *engine_, order.stage, tunings_[{plan.job_key, plan.kind}], batches_finished_);
+        ready_stage_ = plan.id;
       } catch (...) {
         return fail(order);
       }

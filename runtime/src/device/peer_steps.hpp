@@ -21,6 +21,9 @@ namespace yoke::detail {
 /// The member that talks to the host: it uploads what is broadcast, and downloads what is reduced.
 inline constexpr Member root_member{0};
 
+/// Does nothing. Its answer shows that the member has left the last job's code.
+struct RollCall {};
+
 /// To the root. Answered with `group_id`.
 struct NameGroup {};
 
@@ -85,7 +88,7 @@ struct SendCells {
   JobId job{};
 };
 
-using PeerStep = std::variant<NameGroup, JoinGroup, StageSides, StageCells, OfferBlocks,
+using PeerStep = std::variant<RollCall, NameGroup, JoinGroup, StageSides, StageCells, OfferBlocks,
                               ExpectBlocks, RunStaged, Unstage, SendCells>;
 
 struct PeerRequest {

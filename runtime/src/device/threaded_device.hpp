@@ -27,6 +27,7 @@ class DeviceCore {
 
   const DeviceContext context_;
   std::atomic<std::uint64_t> batches_finished_ = 0;
+  std::atomic<StageId> ready_stage_{};
 
   std::mutex mutex_;
   std::condition_variable changed_;
@@ -61,6 +62,7 @@ class ThreadedDevice final : public Device {
     notify([] {});
   }
   std::uint64_t batches_finished() const override { return core_->batches_finished_; }
+  StageId ready_stage() const override { return core_->ready_stage_; }
   void stop() override {
     notify([&] { core_->stopping_ = true; });
   }

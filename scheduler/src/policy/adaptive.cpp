@@ -18,7 +18,9 @@ std::uint64_t whole_items(const StageView& stage, const DeviceView& device, doub
 }
 
 bool has_room(const StageView& stage, const DeviceView& device, double room_seconds) {
-  const double least_seconds = device.speed.seconds_for(stage.work_of(device.least_items));
+  // As the forecast reckons it, which gave each pending item to some device.
+  const double least_seconds =
+      device.speed.seconds_for(static_cast<double>(device.least_items) * stage.work_of(1));
   return least_seconds <= room_seconds * (1 + 1e-6) + 1e-9;
 }
 
@@ -51,7 +53,8 @@ class Adaptive final : public Policy {
     const bool is_new = device.assigned_items == 0;
     // Stay out of the tail: take nothing that others would finish sooner.
     if (!is_new && !has_room(stage, device, room_seconds)) {
-      return probes_again(stage, device) ? device.least_items : 0;
+      const bool is_last_resort = stage.busy_devices == 0 && id == stage.fastest;
+      return is_last_resort || probes_again(stage, device) ? device.least_items : 0;
     }
     if (!speed.measured()) return device.queue.empty() ? first_task_items(stage, device) : 0;
 

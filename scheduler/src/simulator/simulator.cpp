@@ -105,7 +105,8 @@ class Simulator::Run {
     const auto& profiles = job_.profiles.empty() ? memory_.profiles : job_.profiles;
     for (std::size_t i = 0; i < cluster_.devices.size(); ++i) {
       const bool takes_part = cluster_.retired[i].empty();
-      spec.devices.push_back({takes_part ? 1U : 0U, cluster_.devices[i].rank(), profiles.at(i)});
+      spec.devices.push_back({takes_part ? cluster_.devices[i].least_items() : 0,
+                              cluster_.devices[i].rank(), profiles.at(i)});
       pass.takes_part.push_back(takes_part);
     }
     if (job_.cached) cached_.emplace(memory_.cache, pass);

@@ -13,6 +13,7 @@ constexpr double never = std::numeric_limits<double>::infinity();
 
 VirtualDevice::VirtualDevice(const SimulatedDevice& spec)
     : rank_(spec.rank),
+      least_items_(spec.least_items),
       memory_bytes_(spec.memory_bytes),
       fixed_streams_(spec.streams),
       timing_(spec.speeds, spec.events) {}

@@ -30,6 +30,7 @@ class VirtualDevice {
   explicit VirtualDevice(const SimulatedDevice& spec);
 
   SiteId rank() const { return rank_; }
+  std::uint64_t least_items() const { return least_items_; }
   void retime(EmulatedSpeeds speeds, std::vector<EmulatedEvent> events) {
     timing_.retime(speeds, std::move(events));
   }
@@ -79,6 +80,7 @@ class VirtualDevice {
   Done finish_task(double now);
 
   SiteId rank_;
+  std::uint64_t least_items_;
   std::uint64_t memory_bytes_;
   std::optional<std::uint32_t> fixed_streams_;
   EmulatedTiming timing_;

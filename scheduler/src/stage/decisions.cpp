@@ -22,10 +22,6 @@ constexpr double grace_seconds = 2e-3;
 /// In a directed pass, a worker holds completions back for up to a second.
 constexpr double directed_grace_seconds = 1;
 
-/// A task that has taken this many times its predicted time is cut short, and those behind it are
-/// taken back. They were sized on a belief that no longer holds.
-constexpr double late_ratio = 3;
-
 // These keep the cost of an event from growing with the cluster.
 constexpr std::size_t forecasts_per_round = 4;
 constexpr std::size_t small_cluster_devices = 16;
@@ -79,6 +75,7 @@ void StageScheduler::update_forecast() {
   const Forecast forecast(view_);
   view_.end = view_.now + forecast.seconds_for(std::max(work, item_work), item_work);
   view_.total_speed = forecast.total_speed();
+  view_.fastest = forecast.fastest();
 }
 
 void StageScheduler::hand_out(std::optional<DeviceId> first, bool asks_all) {
@@ -105,14 +102,14 @@ void StageScheduler::hand_out(std::optional<DeviceId> first, bool asks_all) {
   while (!unsealed_.empty()) issue(*unsealed_.begin(), {.task = {.seal = true}});
 }
 
+/// A late task and those behind it were sized on a belief that no longer holds.
 void StageScheduler::take_back_late_tasks() {
   next_late_ = std::numeric_limits<double>::infinity();
   // A device alone has nobody to give items to.
   if (!policy_->allows_rescues() || directed() || view_.usable_devices < 2) return;
   for (DeviceView& device : view_.devices) {
     if (device.queue.empty() || device.queue.front().recalled || !device.speed.known()) continue;
-    const double late_at = device.since + device.patience * view_.grace_seconds +
-                           late_ratio * StageView::seconds_for(device, device.queue.front());
+    const double late_at = view_.late_at(device);
     if (late_at > view_.now) {
       next_late_ = std::min(next_late_, late_at);
       continue;
@@ -140,7 +137,7 @@ void StageScheduler::review_stragglers() {
 }
 
 void StageScheduler::set_timer() {
-  const bool watches = ledger_.pending().count() > 0 ? busy_devices_ < view_.usable_devices
+  const bool watches = ledger_.pending().count() > 0 ? view_.busy_devices < view_.usable_devices
                                                      : view_.backups && !complete();
   const double wait_seconds = std::max({grace_seconds / 2, view_.grace_seconds / 16,
                                         timer_share_of_silence * (view_.now - last_completion_)});
@@ -220,7 +217,7 @@ void StageScheduler::issue(DeviceId device, QueuedTask queued) {
   }
   if (view.queue.empty()) {
     view.since = view_.now;
-    ++busy_devices_;
+    ++view_.busy_devices;
   }
   view.queue.push_back(queued);
   ++tasks_in_flight_;

@@ -17,6 +17,7 @@ Forecast::Forecast(const StageView& stage) {
                         device.speed.speed(), static_cast<double>(device.least_items)});
     total_speed_ += device.speed.speed();
   }
+  if (!helpers_.empty()) fastest_ = std::ranges::max(helpers_, {}, &Helper::speed).device;
   std::ranges::sort(helpers_, {}, &Helper::ready_seconds);
 }
 

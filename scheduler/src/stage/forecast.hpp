@@ -13,6 +13,7 @@ class Forecast {
   explicit Forecast(const StageView& stage);
 
   double total_speed() const { return total_speed_; }
+  DeviceId fastest() const { return fastest_; }
 
   /// Leaves `device` out from now on.
   void exclude(DeviceId device);
@@ -36,6 +37,7 @@ class Forecast {
   /// By `ready_seconds`.
   std::vector<Helper> helpers_;
   double total_speed_ = 0;
+  DeviceId fastest_{};
 };
 
 }  // namespace yoke::detail

@@ -73,7 +73,7 @@ Ledger::Verdict Ledger::commit(SegmentId segment) {
     return is_trusted(rival) && open_.at(rival).items / 2 > open_.at(segment).items;
   };
   Verdict verdict;
-  if (std::ranges::any_of(rivals, outweighs)) {
+  if (open_.at(segment).items == 0 || std::ranges::any_of(rivals, outweighs)) {
     verdict.dropped.push_back(drop(segment));
     return verdict;
   }

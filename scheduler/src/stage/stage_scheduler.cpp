@@ -46,7 +46,7 @@ std::optional<Ledger::Segment> StageScheduler::on_completion(const Completion& c
   QueuedTask done = view.queue.front();
   view.queue.erase(view.queue.begin());
   --tasks_in_flight_;
-  if (view.queue.empty()) --busy_devices_;
+  if (view.queue.empty()) --view_.busy_devices;
   hungry_.insert(completion.device);
 
   last_completion_ = view.since = view_.now = now;
@@ -136,7 +136,7 @@ void StageScheduler::remove_device(DeviceId device, double now) {
   --view_.usable_devices;
   view_.now = now;
   tasks_in_flight_ -= view.queue.size();
-  if (!view.queue.empty()) --busy_devices_;
+  if (!view.queue.empty()) --view_.busy_devices;
   view.queue.clear();
   hungry_.erase(device);
   unsealed_.erase(device);
@@ -161,6 +161,14 @@ DeviceTotals StageScheduler::totals(DeviceId device) const {
     totals.profile = {
         SpeedModel::speed_from(state.finished_work / tasks, state.finished_seconds / tasks, fixed),
         fixed};
+  }
+  // A task that is long overdue shows that the device is now at most this fast.
+  const DeviceView& view = view_[device];
+  if (!view.queue.empty() && view.queue.front().work > 0 && view.speed.measured() &&
+      view_.now > view_.late_at(view)) {
+    totals.speeds.add({view.since - view_.started,
+                       view_.hints->work_in(view.queue.front().task.range),
+                       view_.now - view.since});
   }
   return totals;
 }

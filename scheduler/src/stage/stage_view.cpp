@@ -17,7 +17,7 @@ bool DeviceView::takes_work() const {
 
 double StageView::work_of(std::uint64_t items) const {
   const std::uint64_t begin = offer.range.begin;
-  return offer.cost * hints->work_in({begin, begin + std::min(items, total_items - begin)});
+  return offer.cost * hints->work_in({begin, begin + std::min(items, offer.range.size())});
 }
 
 double StageView::items_in(double work) const {
@@ -28,6 +28,12 @@ double StageView::seconds_for(const DeviceView& device, const QueuedTask& queued
   const bool seals = queued.task.seal && std::isfinite(device.seal_seconds);
   return (queued.work > 0 ? device.speed.seconds_for(queued.work) : 0) +
          (seals ? device.seal_seconds : 0);
+}
+
+double StageView::late_at(const DeviceView& device) const {
+  constexpr double late_ratio = 3;
+  return device.since + device.patience * grace_seconds +
+         late_ratio * seconds_for(device, device.queue.front());
 }
 
 double StageView::seconds_until(const DeviceView& device, std::size_t tasks) const {

@@ -92,6 +92,8 @@ void JobRun::start_stage(StageStart start, const SourceShape& input) {
   if (output != OutputKind::cells) plan.output = *(output_ = master_.leases.new_dataset());
   stored_.clear();
 
+  // A size in items of the input says nothing about partitions.
+  if (kind_ == StageKind::reduce) balance_.task_items.reset();
   schedule([&] {
     scheduler_.emplace(stage_spec(plan, input), make_policy(balance_, master_.report.roster), now(),
                        cached_pass_ ? &*cached_pass_ : nullptr);
@@ -103,11 +105,11 @@ void JobRun::start_stage(StageStart start, const SourceShape& input) {
   if (encode(start).bytes->size() > most_direct_start_bytes) {
     master_.messenger.multicast(std::vector(ranks.begin(), ranks.end()), std::move(start));
   } else {
-    // Nothing is recalled before a stage's first completion or timer.
     std::map<Rank, Assignments> first = take_assignments();
     for (const Rank rank : ranks) {
-      start.tasks = std::move(first[rank].tasks);
+      start.tasks = std::exchange(first[rank].tasks, {});
       master_.messenger.send(rank, start);
+      if (!first[rank].recalls.empty()) master_.messenger.send(rank, std::move(first[rank]));
     }
   }
   advance();

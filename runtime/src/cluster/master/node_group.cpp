@@ -63,8 +63,10 @@ void NodeGroup::run(Exchange exchange) {
       return steps;
     };
     exchange_->rounds.insert(exchange_->rounds.begin(), {name, join});
-    joining_ = 2;
+    joining_ = 3;
   }
+  // A member may still be in a task that lost to its backup, and no deadline must run meanwhile.
+  if (!exchange_->rounds.empty()) exchange_->rounds.push_front(all(RollCall{}));
   next_round();
 }
 

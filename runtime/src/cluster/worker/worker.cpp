@@ -11,11 +11,18 @@
 #include "data/blocks.hpp"
 
 namespace yoke::detail {
+namespace {
+
+/// A task that lost to its backup may be loading a library, and exiting under it could crash.
+constexpr double loser_patience_seconds = 20;
+
+}  // namespace
 
 Worker::Worker(const Settings& settings, const Share& share, Messenger& messenger,
                const std::shared_ptr<EventLoop>& loop, std::shared_ptr<Parts> parts, Ready& ready)
     : timeout_seconds_(settings.task_timeout_seconds),
       nccl_timeout_seconds_(settings.nccl.timeout_seconds),
+      emulated_(!settings.emulated.empty()),
       messenger_(messenger),
       parts_(std::move(parts)) {
   const auto host_cache =
@@ -36,9 +43,13 @@ Worker::Worker(const Settings& settings, const Share& share, Messenger& messenge
 
 Worker::~Worker() {
   end_stage();
-  const TimePoint deadline = seconds_after(Clock::now(), LeavableThreads::patience_seconds);
+  const TimePoint start = Clock::now();
   for (Slot& slot : slots_) slot.device->stop();
-  for (Slot& slot : slots_) slot.device->join_or_leave(deadline);
+  for (Slot& slot : slots_) {
+    const bool may_be_losing = slot.left_behind && !slot.hung && !emulated_;
+    slot.device->join_or_leave(seconds_after(
+        start, may_be_losing ? loser_patience_seconds : LeavableThreads::patience_seconds));
+  }
 }
 
 void Worker::on(SideData sides) {
@@ -95,8 +106,12 @@ void Worker::end_stage() {
   stage_failure_.reset();
   results_.clear();
   if (!stage_) return;
+  const double limit =
+      std::max(stage_->plan.needs.timeout_seconds, stage_->plan.task_timeout_seconds);
   std::exchange(stage_, nullptr)->ended = true;
   for (Slot& slot : slots_) {
+    note_progress(slot);
+    if (!slot.tasks.empty() && !slot.left_behind) slot.left_behind = limit;
     slot.tasks.clear();
     slot.device->wake();
   }
@@ -124,11 +139,7 @@ void Worker::assign(const Assignment& assignment) {
   if (slot.failed_stage == latest_stage_) return;
   if (stage_failure_) return fail(slot, assignment.task, *stage_failure_);
   if (!stage_) return;
-  if (std::exchange(slot.stage, latest_stage_) != latest_stage_) {
-    slot.is_set_up = false;
-    slot.batches_at_last_tick = slot.device->batches_finished();
-  }
-  if (slot.tasks.empty()) slot.stalled_seconds = 0;
+  if (slot.tasks.empty() && !slot.left_behind) slot.stalled_seconds = 0;
   Order order{assignment.task, stage_, Clock::now(), assignment.holds_cells};
   slot.tasks.push_back({order.task, order.recalled});
   slot.device->submit(std::move(order));
@@ -202,17 +213,25 @@ void Worker::fail(Slot& slot, const Task& task, Failure failure) {
   slot.tasks.clear();
 }
 
+bool Worker::note_progress(Slot& slot) {
+  const std::uint64_t batches = slot.device->batches_finished();
+  if (std::exchange(slot.batches_at_last_tick, batches) == batches) return false;
+
+  slot.stalled_seconds = 0;
+  slot.left_behind.reset();
+  return true;
+}
+
 void Worker::tick(double seconds) {
   send_results();
   const double own_timeout = stage_ ? stage_->plan.needs.timeout_seconds : 0;
   const double configured = stage_ ? stage_->plan.task_timeout_seconds : timeout_seconds_;
   for (std::uint32_t local_device = 0; local_device < slots_.size(); ++local_device) {
     Slot& slot = slots_[local_device];
-    const std::uint64_t batches = slot.device->batches_finished();
-    const bool advanced = std::exchange(slot.batches_at_last_tick, batches) != batches;
-    slot.is_set_up |= advanced;
-    const bool idle = slot.tasks.empty() && !slot.asked;
-    slot.stalled_seconds = advanced || idle ? 0 : slot.stalled_seconds + seconds;
+    // Read first: setting up counts as progress before it shows here.
+    const bool is_set_up = slot.device->ready_stage() == latest_stage_;
+    if (note_progress(slot) || (slot.tasks.empty() && !slot.asked)) continue;
+    slot.stalled_seconds += seconds;
     if (slot.asked) {
       // NCCL's own deadlines, of which joining has several, come first.
       const double limit = timeout_seconds_ + 2 * nccl_timeout_seconds_;
@@ -222,10 +241,12 @@ void Worker::tick(double seconds) {
           Failure{Failure::Kind::device_hang, fmt::format("it did not answer in {} s", limit)}});
       continue;
     }
-    const bool own_limit = own_timeout > (slot.is_set_up ? 0 : configured);
-    const double limit = own_limit ? own_timeout : configured;
+    const bool own_limit = own_timeout > (is_set_up ? 0 : configured);
+    const double limit =
+        std::max(own_limit ? own_timeout : configured, slot.left_behind.value_or(0));
     // The first tick may come at once, and so does not count.
     if (slot.stalled_seconds <= limit + seconds) continue;
+    slot.hung = true;
     fail(slot, slot.tasks.front().task,
          {Failure::Kind::device_hang,
           fmt::format("it finished no batch in {} s ({})", limit,

@@ -28,7 +28,9 @@ class Worker {
   void on(PeerRequest request);
   void on(DropDataset drop);
 
-  /// Reports the devices that have finished no batch for too long. Counting ticks, and not reading
+  /// Reports the devices that have finished no batch for too long. A stall adds up from stage to
+  /// stage, since backups
+  /// let stages end without the device. Counting ticks, and not reading
   /// the clock, spares a run that was suspended and resumed.
   void tick(double seconds);
 
@@ -41,13 +43,13 @@ class Worker {
     std::unique_ptr<Device> device;
     std::deque<Queued> tasks{};
     StageId failed_stage{};
-    /// The last that it was given work of, and whether it has set that up.
-    StageId stage{};
-    bool is_set_up = false;
+    bool hung = false;
     /// The step that it has been asked to take, and has not answered.
     std::optional<std::pair<RoundId, DeviceId>> asked{};
     std::uint64_t batches_at_last_tick = 0;
     double stalled_seconds = 0;
+    /// Set while it has finished no batch since a stage ended without it: that stage's timeout.
+    std::optional<double> left_behind{};
   };
 
   void start_stage_if_ready();
@@ -57,12 +59,15 @@ class Worker {
   void on(std::uint32_t local_device, Outcome outcome);
   void on(std::uint32_t local_device, PeerReply reply);
   void send_results();
+  /// Returns whether the device has finished a batch since the last call.
+  static bool note_progress(Slot& slot);
   void fail(Slot& slot, const Task& task, Failure failure);
   /// Returns the positions stored.
   std::uint64_t store(SegmentId segment, SegmentOutput& output);
 
   double timeout_seconds_;
   double nccl_timeout_seconds_;
+  bool emulated_;
   Messenger& messenger_;
   std::shared_ptr<Parts> parts_;
   std::vector<Slot> slots_;

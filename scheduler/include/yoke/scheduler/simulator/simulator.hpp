@@ -21,6 +21,8 @@ struct SimulatedDevice {
   std::uint64_t memory_bytes = std::numeric_limits<std::uint64_t>::max();
   /// Unset for "auto".
   std::optional<std::uint32_t> streams{};
+  /// As in StageDevice.
+  std::uint64_t least_items = 1;
 };
 
 struct SimulationSettings {

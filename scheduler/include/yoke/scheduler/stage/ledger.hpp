@@ -25,7 +25,7 @@ class Ledger {
     std::uint64_t items = 0;
   };
   struct Verdict {
-    /// Unset if the segment is dropped, since a larger one has some of its items.
+    /// Unset if the segment is dropped: it gave all its items back, or a far larger one has some.
     std::optional<Segment> committed;
     std::vector<Segment> dropped;
   };

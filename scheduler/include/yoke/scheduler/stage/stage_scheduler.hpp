@@ -144,7 +144,7 @@ class StageScheduler {
   std::set<DeviceId> hungry_;
   DeviceId last_asked_{};
   std::set<DeviceId> unsealed_;
-  std::size_t busy_devices_ = 0;
+
   std::uint64_t tasks_issued_ = 0;
   std::uint64_t tasks_in_flight_ = 0;
   std::size_t events_until_forecast_ = 0;

@@ -57,6 +57,7 @@ struct Offer {
 struct StageView {
   std::vector<DeviceView> devices;
   std::size_t usable_devices = 0;
+  std::size_t busy_devices = 0;
   std::uint64_t total_items = 0;
   std::uint64_t pending_items = 0;
   std::shared_ptr<const CostHints> hints;
@@ -72,18 +73,21 @@ struct StageView {
   double end = 0;
   /// Of the devices that take work.
   double total_speed = 0;
+  DeviceId fastest{};
   /// For the device that the policy is asked about.
   Offer offer;
 
   const DeviceView& operator[](DeviceId device) const { return devices[index_of(device)]; }
 
-  /// Of the first `items` on offer.
+  /// Of the first `items` on offer, or of all if there are fewer.
   double work_of(std::uint64_t items) const;
   /// How many of those on offer add up to `work`.
   double items_in(double work) const;
 
   /// What `queued` would take, were `device` to start it now. Zero while its speed is unknown.
   static double seconds_for(const DeviceView& device, const QueuedTask& queued);
+  /// When the task that `device` is running will have taken several times what was predicted.
+  double late_at(const DeviceView& device) const;
   /// The predicted time until `device` has finished the first `tasks` of its queue. A task that is
   /// overdue is expected to need as long again as it is late, and those behind it to be as slow.
   double seconds_until(const DeviceView& device, std::size_t tasks) const;
