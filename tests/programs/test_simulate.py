@@ -53,7 +53,7 @@ def test_adaptive_counts_each_item_once_and_meets_its_target(path):
 @pytest.mark.parametrize("items", [0, 1, 5, 2**40 + 1])
 def test_the_checksum_wraps_as_the_jobs_does(items):
     result = simulate(MIXED, settings=[f"workload.items={items}", "emulate=[{speed=1e10,count=3}]"])
-    assert int(printed(result, "checksum")) == scenario.Scenario(items, 1, []).checksum()
+    assert int(printed(result, "checksum")) == scenario.Scenario(items, 1, [], {}).checksum()
 
 
 def test_a_seed_gives_the_same_bytes_and_another_does_not(tmp_path):
