@@ -28,7 +28,7 @@ class Result:
 
 
 def run(program: Path, path: Path, checksum: int, choice: Choice) -> Result:
-    os.environ["STARPU_HOME"] = str(harness.WORK)
+    os.environ["STARPU_PERF_MODEL_DIR"] = str(harness.WORK / "starpu")
     harness.WORK.mkdir(parents=True, exist_ok=True)
     arguments = [str(choice.task_items), choice.scheduler, str(choice.depth)]
     printed = json.loads(harness.run([program, path, *arguments]))

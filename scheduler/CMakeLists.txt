@@ -15,6 +15,7 @@ add_library(yoke_scheduler STATIC
   src/policy/self_scheduling.cpp
   src/policy/split_once.cpp
   src/policy/task_length.cpp
+  src/policy/timing_rounds.cpp
   src/simulator/simulator.cpp
   src/simulator/virtual_device.cpp
   src/stage/decisions.cpp

@@ -37,12 +37,42 @@ TEST(Proportional, SplitsOnceBySpeedAndDoesNotReact) {
       0.05);
 }
 
+TEST(Proportional, SplitDoesNotDependOnTheOrderOfEvents) {
+  const std::vector<SimulatedDevice> devices{
+      {SiteId{0}, {400'000}}, {SiteId{1}, {250'000}}, {SiteId{2}, {60'000}}};
+  const auto last_share = [&](std::uint64_t seed) {
+    return simulate(devices, {.items = 1'000'000, .shape = WorkShape::ramp}, make_proportional(),
+                    {.seed = seed, .message_jitter_seconds = 2e-3})[2]
+        .committed_items;
+  };
+  for (std::uint64_t seed = 2; seed < 10; ++seed) {
+    EXPECT_NEAR(static_cast<double>(last_share(seed)), static_cast<double>(last_share(1)), 1);
+  }
+}
+
+TEST(Proportional, KeepsTheOthersBusyWhileASlowDeviceIsTimed) {
+  // Waiting for its first item, of 2 s, would make it nearly 6 s.
+  EXPECT_LT(simulate({device(1000), device(0.5)}, {.items = 4000}, make_proportional()).seconds,
+            4.2);
+}
+
+TEST(Factoring, SlowDeviceTakesNoItemThatWouldOutlastTheRest) {
+  EXPECT_LT(simulate({device(200), device(2)}, {.items = 420}, make_factoring()).seconds, 2.15);
+}
+
 TEST(Queue, HandsOutTasksOfOneSize) {
   const auto run = simulate({device(3000), device(1000)}, {.items = 10'050}, make_queue(100));
   EXPECT_EQ(run[0].tasks + run[1].tasks, 101U);
   for (const auto& segment : run.committed) {
     EXPECT_EQ(segment.items, segment.ranges.at(0).end == 10'050 ? 50U : 100U);
   }
+}
+
+TEST(Queue, FollowsAChangeOfSpeedOverCachedData) {
+  Simulator simulator({device(100'000, {{0.5, 0.25}}), device(100'000)}, {});
+  const SimulatedJob job{.items = 100'000, .cached = true, .later_passes = LaterPasses::ask_policy};
+  EXPECT_NEAR(simulator.run(job, make_queue(200)).seconds, 0.5, 0.02);
+  EXPECT_NEAR(simulator.run(job, make_queue(200)).seconds, 0.8, 0.02);
 }
 
 TEST(Factoring, FirstRoundIsHalfOfTheItemsBySpeed) {

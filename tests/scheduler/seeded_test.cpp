@@ -83,7 +83,7 @@ SimulatedJob unruly_job(Dice& dice, std::uint64_t items, std::size_t devices, do
   SimulatedJob job{.items = items,
                    .shape = static_cast<WorkShape>(dice.below(3)),
                    .cached = dice.one_in(4),
-                   .rebalances = !dice.one_in(4),
+                   .later_passes = static_cast<LaterPasses>(dice.below(5) % 3),
                    .timeout_seconds = seconds * dice.log_between(0.1, 100),
                    .seal_seconds = dice.one_in(3) ? dice.log_between(1e-5, 1) : 0,
                    .ordered = dice.one_in(4),

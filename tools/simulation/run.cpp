@@ -128,7 +128,7 @@ class ExperimentRun {
             .item_bytes = job.item_bytes,
             .shape = experiment_.shape,
             .cached = job.cached,
-            .rebalances = balance.rebalances(),
+            .later_passes = balance.later_passes(),
             .timeout_seconds = job.timeout_seconds,
             .backups = balance.backups,
             .on_commit = [this](const Ledger::Segment& segment) { on_commit(segment); }};

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <yoke/scheduler/cache/cached_pass.hpp>
 #include <yoke/scheduler/policy/policy.hpp>
 
 namespace yoke::detail {
@@ -26,8 +27,10 @@ struct BalanceSettings {
   std::optional<std::uint64_t> task_items;
   double factor = 2;
 
-  /// Whether later passes over cached data may move it.
-  bool rebalances() const { return policy == "adaptive"; }
+  LaterPasses later_passes() const {
+    if (policy == "adaptive" || policy == "factoring") return LaterPasses::rebalance;
+    return policy == "queue" ? LaterPasses::ask_policy : LaterPasses::repeat_split;
+  }
 };
 
 }  // namespace yoke::detail

@@ -59,10 +59,10 @@ void CacheBalancer::observe(std::span<const PassCost> pass) {
     samples.push_back(
         std::max((cost.seconds - cost.cache.loading_seconds) / items, least_item_seconds));
     if (samples.size() > passes_remembered) samples.pop_front();
-    if (has_changed(samples)) {
-      samples.erase(samples.begin(), samples.end() - 2);
-    } else if (passes_since_move_ > 2 && has_plainly_changed(samples, cost)) {
+    if (passes_since_move_ > 2 && has_plainly_changed(samples, cost)) {
       samples.assign(2, cost.usual_item_seconds);
+    } else if (has_changed(samples)) {
+      samples.erase(samples.begin(), samples.end() - 2);
     } else {
       continue;
     }

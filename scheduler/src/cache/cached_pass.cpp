@@ -73,7 +73,7 @@ CachedPass::CachedPass(CacheRecord& record, const CachedPassSpec& spec)
     : record_(record),
       spec_(spec),
       job_(job_in(record, spec)),
-      homes_(job_.placement),
+      homes_(spec.later == LaterPasses::ask_policy ? Placement{} : job_.placement),
       devices_(spec.takes_part.size()) {
   if (!directs()) return;
   for (std::size_t i = 0; i < devices_.size(); ++i) {
@@ -84,7 +84,7 @@ CachedPass::CachedPass(CacheRecord& record, const CachedPassSpec& spec)
     devices_[i].recent_items = prior_seconds / item_seconds;
   }
   share_out_homes_of_absent_devices();
-  if (!spec.rebalances) return;
+  if (!spec.rebalances()) return;
   if (const auto shares = job_.balancer.rebalance(items_in(homes_), spec.takes_part)) {
     move_to(*shares);
   }
@@ -118,7 +118,7 @@ void CachedPass::share_out_homes_of_absent_devices() {
   std::vector<std::uint64_t> shares = items_in(homes_);
   std::vector<double> weights(shares.size());
   std::uint64_t homeless = 0;
-  bool all_measured = spec_.rebalances;
+  bool all_measured = spec_.rebalances();
   for (std::size_t i = 0; i < shares.size(); ++i) {
     if (!spec_.takes_part[i]) homeless += std::exchange(shares[i], 0);
     if (spec_.takes_part[i] && devices_[i].item_seconds() == 0) all_measured = false;
@@ -136,7 +136,7 @@ std::vector<ItemRange> CachedPass::next_run(const StageView& stage, DeviceId dev
   const std::size_t index = index_of(device);
   const DeviceState& state = devices_[index];
   Home& home = homes_[index];
-  if (!spec_.rebalances) return join_neighbours(home.take_front(all_items));
+  if (!spec_.rebalances()) return join_neighbours(home.take_front(all_items));
 
   std::uint64_t most_items = stage[device].least_items;
   if (state.item_seconds() > 0) {

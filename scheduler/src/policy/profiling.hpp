@@ -10,9 +10,11 @@ namespace yoke::detail {
 /// A task holds at most this many times the work of the largest that its device has finished.
 inline constexpr double most_task_growth = 16;
 
+inline constexpr double least_telling_seconds = 5e-3;
+
 /// How long a task must last to show a device's speed.
 inline double telling_seconds(const DeviceView& device) {
-  return std::max(5e-3, 5 * device.speed.fixed_seconds());
+  return std::max(least_telling_seconds, 5 * device.speed.fixed_seconds());
 }
 
 inline bool is_profiled(const DeviceView& device) {

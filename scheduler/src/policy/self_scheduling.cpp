@@ -46,6 +46,10 @@ class Factoring final : public Policy {
     const double weight = stage.total_speed > 0
                               ? std::min(device.speed.speed() / stage.total_speed, 1.0)
                               : 1 / devices;
+    // Rounding its chunk up would let a slow device hold up the end.
+    if (weight * pending < static_cast<double>(device.least_items) && weight * devices < 0.5 &&
+        stage.busy_devices > 0)
+      return 0;
     return std::max(clamp_items(weight * round_items_ + 1, 1, stage.pending_items),
                     device.least_items);
   }

@@ -4,6 +4,7 @@
 #include <yoke/scheduler/policy/policy.hpp>
 
 #include "profiling.hpp"
+#include "timing_rounds.hpp"
 
 namespace yoke::detail {
 namespace {
@@ -62,9 +63,12 @@ class Proportional final : public SplitOnce {
   explicit Proportional(double profile_share) : profile_share_(profile_share) {}
 
   std::uint64_t next_task_items(const StageView& stage, DeviceId id) override {
-    if (has_split() || all_profiled(stage)) return SplitOnce::next_task_items(stage, id);
-    return profiling_task_items(stage, stage[id],
-                                profile_items(stage) / (4 * stage.usable_devices));
+    if (has_split()) return SplitOnce::next_task_items(stage, id);
+    const std::uint64_t most_items = profile_items(stage) / (2 * stage.usable_devices);
+    if (const auto items = rounds_.next_task_items(stage, id, most_items)) return *items;
+    // Beside a device that is too slow to wait for, each is timed at its own pace.
+    if (rounds_.completed() || all_profiled(stage)) return SplitOnce::next_task_items(stage, id);
+    return profiling_task_items(stage, stage[id], most_items / 2);
   }
 
  private:
@@ -85,10 +89,11 @@ class Proportional final : public SplitOnce {
   }
 
   double weight(const StageView& stage, DeviceId device) const override {
-    return stage[device].speed.speed();
+    return rounds_.completed() ? rounds_.items_per_second(device) : stage[device].speed.speed();
   }
 
   double profile_share_;
+  TimingRounds rounds_;
   /// The devices before this one need no more timing.
   std::size_t profiled_devices_ = 0;
 };

@@ -101,7 +101,7 @@ class Simulator::Run {
   void start(std::unique_ptr<Policy> policy) {
     StageSpec spec{job_.items,    {},        job_.seal_seconds, job_.ordered, job_.backups,
                    job_.holdings, job_.hints};
-    CachedPassSpec pass{job_.name, {}, cluster_.workers, job_.rebalances};
+    CachedPassSpec pass{job_.name, {}, cluster_.workers, job_.later_passes};
     const auto& profiles = job_.profiles.empty() ? memory_.profiles : job_.profiles;
     for (std::size_t i = 0; i < cluster_.devices.size(); ++i) {
       const bool takes_part = cluster_.retired[i].empty();

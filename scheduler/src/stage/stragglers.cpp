@@ -43,6 +43,8 @@ std::optional<Candidate> last_segment(const StageView& stage, DeviceId id, std::
 std::vector<SegmentId> find_stragglers(const StageView& stage, const Ledger& ledger) {
   std::priority_queue<Candidate> candidates;
   for (std::uint32_t i = 0; i < stage.devices.size(); ++i) {
+    // A prediction alone is no reason: the device must have been silent for a while too.
+    if (stage.now - stage.devices[i].since <= stage.grace_seconds) continue;
     const auto last = last_segment(stage, DeviceId{i}, stage.devices[i].queue.size());
     if (last && last->seconds_left > stage.grace_seconds) candidates.push(*last);
   }

@@ -50,7 +50,7 @@ void JobRun::prepare_map(bool uses_nccl) {
     transfers.gpus_have_sides = master_.setups.stamp(plan, job_.sides) && type_.sets_up_gpus;
   }
   if (job_.cached) {
-    CachedPassSpec spec{plan.job_key, {}, {}, balance_.rebalances()};
+    CachedPassSpec spec{plan.job_key, {}, {}, balance_.later_passes()};
     for (std::uint32_t i = 0; i < report_.devices.size(); ++i) {
       spec.takes_part.push_back(report_.devices[i].sat_out.empty());
       spec.nodes.push_back(master_.nodes[index_of(master_.device(DeviceId{i}).rank)]);

@@ -31,13 +31,23 @@ struct CacheRecord {
   std::string latest_job;
 };
 
+/// What the passes after the first do.
+enum class LaterPasses : std::uint8_t {
+  /// Go to the data, and move it where that pays.
+  rebalance,
+  repeat_split,
+  /// Leave it to the policy again. A device finds only the blocks that it happens to have.
+  ask_policy,
+};
+
 struct CachedPassSpec {
   std::string job;
   /// By DeviceId.
   std::vector<bool> takes_part;
   std::vector<std::uint32_t> nodes;
-  /// If not, every pass repeats the split of the first.
-  bool rebalances = true;
+  LaterPasses later = LaterPasses::rebalance;
+
+  bool rebalances() const { return later == LaterPasses::rebalance; }
 };
 
 /// One pass of a job over a cached dataset. The first only watches where the policy puts the data.

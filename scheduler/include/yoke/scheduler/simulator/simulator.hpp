@@ -45,8 +45,7 @@ struct SimulatedJob {
   std::uint64_t item_bytes = 0;
   WorkShape shape = WorkShape::uniform;
   bool cached = false;
-  /// Whether later passes over a cached input may move it.
-  bool rebalances = true;
+  LaterPasses later_passes = LaterPasses::rebalance;
   /// A hung device is retired after this long.
   double timeout_seconds = 600;
 
