@@ -20,9 +20,9 @@ constexpr double launch_seconds = 20e-6;
 void time_decisions(std::size_t device_count, double job_seconds) {
   double total_speed = 0;
   for (std::size_t i = 0; i < device_count; ++i) total_speed += speeds[i % speeds.size()];
-  StageScheduler scheduler(
-      {static_cast<std::uint64_t>(total_speed * job_seconds), std::vector<StageDevice>(device_count)},
-      make_adaptive(), 0);
+  StageScheduler scheduler({static_cast<std::uint64_t>(total_speed * job_seconds),
+                            std::vector<StageDevice>(device_count)},
+                           make_adaptive(), 0);
   Decisions decisions = scheduler.take_decisions();
 
   std::multimap<double, Completion> running;

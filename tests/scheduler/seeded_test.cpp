@@ -16,14 +16,14 @@ namespace {
 using test::Dice;
 
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-constexpr std::uint64_t seeds_per_run = 20;
+constexpr std::uint64_t thinning = 20;
 #else
-constexpr std::uint64_t seeds_per_run = 1;
+constexpr std::uint64_t thinning = 1;
 #endif
 
 void for_seeds(std::uint64_t count, const std::function<void(std::uint64_t)>& check) {
   std::uint64_t seed = 0;
-  std::uint64_t end = count / seeds_per_run;
+  std::uint64_t end = count / thinning;
   if (const char* chosen = std::getenv("YOKE_SEED")) {
     char* rest = nullptr;
     seed = std::strtoull(chosen, &rest, 10);

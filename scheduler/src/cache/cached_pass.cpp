@@ -62,7 +62,8 @@ double usual_item_seconds(std::vector<std::pair<double, std::uint64_t>> tasks,
   std::ranges::sort(tasks);
   std::uint64_t quicker_items = 0;
   for (const auto& [item_seconds, task_items] : tasks) {
-    if ((quicker_items += task_items) > items / 2) return item_seconds;
+    quicker_items += task_items;
+    if (quicker_items > items / 2) return item_seconds;
   }
   return 0;
 }
