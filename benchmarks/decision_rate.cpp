@@ -63,7 +63,8 @@ void time_decisions(std::size_t device_count, double job_seconds) {
 int main(int argc, char** argv) {
   const long devices = argc == 3 ? std::strtol(argv[1], nullptr, 10) : 0;
   const double seconds = argc == 3 ? std::strtod(argv[2], nullptr) : 0;
-  if (devices < 1 || devices > 1 << 20 || !(seconds > 0 && seconds < 1e6)) {
+  const bool in_range = devices >= 1 && devices <= 1 << 20 && seconds > 0 && seconds < 1e6;
+  if (!in_range) {
     std::cerr << "usage: decision_rate DEVICES SECONDS\n";
     return 2;
   }

@@ -63,6 +63,7 @@ std::vector<Holding> holdings_of(const SourceSpec& spec) {
   if (spec.kind != stored_kind) return {};
   const auto layout = from_state<StoredLayout>(spec.state);
   std::vector<Holding> holdings;
+  holdings.reserve(layout.ends.size());
   for (std::size_t part = 0; part < layout.ends.size(); ++part) {
     holdings.push_back({layout.ends[part], static_cast<SiteId>(layout.parts[part].holder)});
   }
