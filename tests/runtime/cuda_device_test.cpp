@@ -177,7 +177,7 @@ TEST(CudaDevice, JobThatBothCompilersBuiltKeepsItsKernels) {
 }
 
 TEST(CudaDevice, SitsOutAJobThatHasNoKernels) {
-  const RunResult result = run_locally({1, {one_cpu}, 1}, [](Cluster& cluster) {
+  const RunResult result = run_locally({1, {one_cpu, equal}, 1}, [](Cluster& cluster) {
     EXPECT_EQ(run_host_only_job(cluster, 1000), sum_below(1000));
   });
   EXPECT_EQ(result.jobs.at(0).devices[0].sat_out, "nvcc did not build this job");
