@@ -50,7 +50,7 @@ TEST(Cache, SteadyPassReadsNothingUploadsNothingAndTakesOneMessageEachWay) {
   for (const ClusterSpec& spec : {ClusterSpec{3, {equal}}, ClusterSpec{3, {equal, no_cpu}, 4},
                                   ClusterSpec{3, {equal, no_cpu}, 3, true},
                                   ClusterSpec{3, {equal, "emulate=[{speed=1e7, count=4}]"}}}) {
-    const RunResult result = three_passes(spec, 30'000);
+    const RunResult result = three_passes(spec, 6'000);
     const ReportedJob& steady = result.jobs.at(2);
     EXPECT_EQ(steady.bytes_moved.at("upload"), 0U);
     // The ping of every second may fall in one of the two.

@@ -45,28 +45,30 @@ struct Copy {
 /// free.
 void expect_steady_state(const char* policy, const std::function<void(Cluster&)>& pass) {
   for (const bool eager : {false, true}) {
-    const RunResult result =
-        run_locally({1, {no_cpu, policy, "devices.memory=4MiB"}, 1, eager}, [&](Cluster& cluster) {
-          cuda_on_host::Counters before;
-          cuda_on_host::Counters after;
-          int passes = 0;
-          do {
-            before = cuda_on_host::counters();
-            pass(cluster);
-            after = cuda_on_host::counters();
-          } while (++passes < 8 && after.device_allocations + after.host_allocations >
-                                       before.device_allocations + before.host_allocations);
-          EXPECT_EQ(after.device_allocations, before.device_allocations);
-          EXPECT_EQ(after.host_allocations, before.host_allocations);
-          EXPECT_EQ(after.device_syncs, 0U);
-          EXPECT_EQ(after.pageable_copies, 0U);
-          EXPECT_GE(after.uploads - before.uploads, 10U);
-          // An eager stream has finished each batch by the time that it is first polled.
-          if (!eager) {
-            EXPECT_GE(after.uploads_beside_compute - before.uploads_beside_compute, 5U);
-          }
-          EXPECT_LE(after.peak_device_bytes, std::size_t{4} << 20);
-        });
+    // Under "auto", the stand-in's slow kernels could make one stream enough.
+    const ClusterSpec spec{
+        1, {no_cpu, policy, "devices.memory=4MiB", "devices.streams=3"}, 1, eager};
+    const RunResult result = run_locally(spec, [&](Cluster& cluster) {
+      cuda_on_host::Counters before;
+      cuda_on_host::Counters after;
+      int passes = 0;
+      do {
+        before = cuda_on_host::counters();
+        pass(cluster);
+        after = cuda_on_host::counters();
+      } while (++passes < 8 && after.device_allocations + after.host_allocations >
+                                   before.device_allocations + before.host_allocations);
+      EXPECT_EQ(after.device_allocations, before.device_allocations);
+      EXPECT_EQ(after.host_allocations, before.host_allocations);
+      EXPECT_EQ(after.device_syncs, 0U);
+      EXPECT_EQ(after.pageable_copies, 0U);
+      EXPECT_GE(after.uploads - before.uploads, 10U);
+      // An eager stream has finished each batch by the time that it is first polled.
+      if (!eager) {
+        EXPECT_GE(after.uploads_beside_compute - before.uploads_beside_compute, 5U);
+      }
+      EXPECT_LE(after.peak_device_bytes, std::size_t{4} << 20);
+    });
     EXPECT_EQ(result.error, "");
     EXPECT_EQ(cuda_on_host::counters().live_device_bytes, 0U);
   }
