@@ -2,6 +2,7 @@ add_library(yoke_runtime STATIC
   src/base/failure.cpp
   src/base/threads.cpp
   src/base/type_names.cpp
+  src/base/unnamed_file.cpp
   src/cluster/master/driver_session.cpp
   src/cluster/master/job_run.cpp
   src/cluster/master/job_transfers.cpp
@@ -25,6 +26,7 @@ add_library(yoke_runtime STATIC
   src/data/blocks.cpp
   src/data/buffer.cpp
   src/data/host_batch.cpp
+  src/data/item_names.cpp
   src/data/reading.cpp
   src/data/text_split.cpp
   src/device/feeder.cpp
@@ -34,17 +36,12 @@ add_library(yoke_runtime STATIC
   src/job/key_runs.cpp
   src/job/registry.cpp
   src/job/stage.cpp
-  src/memory/block_cache.cpp
-  src/sources/files.cpp
-  src/sources/npy.cpp
-  src/sources/npy_header.cpp
-  src/sources/range.cpp
-  src/sources/records.cpp
-  src/sources/text.cpp
-  src/sources/zip.cpp)
+  src/memory/block_cache.cpp)
 add_subdirectory(src/balance)
 add_subdirectory(src/config)
 add_subdirectory(src/node)
+add_subdirectory(src/sources)
+add_subdirectory(src/csv)
 target_include_directories(yoke_runtime PUBLIC include)
 target_compile_features(yoke_runtime PUBLIC cxx_std_20)
 target_compile_options(yoke_runtime INTERFACE "$<$<COMPILE_LANGUAGE:CUDA>:${YOKE_NVCC_FLAGS}>")
@@ -57,7 +54,8 @@ target_link_libraries(yoke_internals INTERFACE yoke_scheduler yoke_comm fmt::fmt
 target_link_libraries(yoke_runtime
   PUBLIC Threads::Threads
   PRIVATE yoke_internals yoke_warnings Boost::headers nlohmann_json::nlohmann_json
-          tomlplusplus::tomlplusplus PkgConfig::highway PkgConfig::hwloc PkgConfig::xxhash)
+          tomlplusplus::tomlplusplus PkgConfig::highway PkgConfig::hwloc PkgConfig::xxhash
+          ZLIB::ZLIB)
 
 # Users link this. The CUDA backend is pulled in only by jobs that nvcc built.
 add_library(yoke_library INTERFACE)

@@ -1,4 +1,5 @@
 find_package(GTest REQUIRED)
+find_package(rapidcheck CONFIG REQUIRED)
 include(GoogleTest)
 set(mpirun ${MPIEXEC_EXECUTABLE} --allow-run-as-root --oversubscribe
            --mca btl_tcp_if_include lo --mca oob_tcp_if_include lo)
@@ -61,6 +62,8 @@ yoke_add_gtest(runtime_test
   LINK form_checks_on_host local_cluster PkgConfig::highway)
 
 add_subdirectory(balance)
+add_subdirectory(csv)
+add_subdirectory(files)
 add_subdirectory(nccl)
 add_subdirectory(node)
 

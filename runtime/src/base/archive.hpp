@@ -106,7 +106,7 @@ class Archive {
       (*this)(column.data, column.extents, column.layout, column.rows, column.row_bytes,
               column.first_number);
     }
-    (*this)(batch.origins, batch.first_index, batch.places_are_bytes);
+    (*this)(batch.origins, batch.first_index, batch.places_are_bytes, batch.bad_rows);
   }
 };
 

@@ -37,18 +37,21 @@ RankLoop::RankLoop(Transport& transport)
     : transport_(transport),
       messenger_(transport),
       parts_(std::make_shared<Parts>(events_, messenger_)) {
+  current_hosts = parts_;
   if (transport.rank_count() > 1) part_server_.start([parts = parts_] { parts->serve(); });
 }
 
 RankLoop::~RankLoop() {
   events_->close();
   parts_->close();
+  current_hosts.reset();
 }
 
 OpenDevices RankLoop::device_opener() {
   return [this](const Settings& settings, const Share& share, Ready& ready) {
     tick_seconds_ = std::clamp(settings.task_timeout_seconds / 4, 1e-3, 1.0);
     silence_limit_seconds_ = silence_limit_seconds(settings);
+    parts_->set_spill_folder(settings.spill_folder());
     worker_.emplace(settings, share, messenger_, events_, parts_, ready);
   };
 }

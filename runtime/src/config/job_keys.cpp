@@ -45,6 +45,8 @@ constexpr auto job_keys = std::to_array<Key<JobSettings>>({
     {"balance.task_scale",
      [](auto& to, auto& value) { to.balance.adaptive.task_scale = value.number(0.05, 20); }},
     {"balance.weights.NAME", read_weight},
+    {"faults.max_failed_items",
+     [](auto& to, auto& value) { to.max_failed_items = value.count(0, most_count); }},
     {"faults.task_timeout_seconds",
      [](auto& to, auto& value) { to.task_timeout_seconds = value.positive_number(); }},
     {"profiles.enabled", [](auto& to, auto& value) { to.saves_profiles = value.flag(); }},

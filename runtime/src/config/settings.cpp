@@ -1,5 +1,6 @@
 #include "config/settings.hpp"
 
+#include <cstdlib>
 #include <memory>
 #include <utility>
 
@@ -56,6 +57,8 @@ constexpr auto host_keys = std::to_array<Key<Settings>>({
        to.streams = static_cast<std::uint32_t>(value.count(1, 32));
      }},
     {"nccl.library", [](auto& to, auto& value) { to.nccl.library = value.text(); }},
+    {"shuffle.memory", [](auto& to, auto& value) { to.shuffle_memory = read_memory_limit(value); }},
+    {"shuffle.spill_dir", [](auto& to, auto& value) { to.spill_dir = value.path(); }},
 });
 
 /// Those that hold for the whole cluster. Outside a host table, these come first.
@@ -168,6 +171,12 @@ JobSettings Settings::for_job(const std::string& job) const {
     for (const JobOverride& entry : table->second) entry.apply(resolved);
   }
   return resolved;
+}
+
+std::string Settings::spill_folder() const {
+  if (!spill_dir.empty()) return spill_dir;
+  const char* const temporary = std::getenv("TMPDIR");
+  return temporary != nullptr && *temporary != '\0' ? temporary : "/var/tmp";
 }
 
 Settings load_settings(const std::vector<std::string>& files,

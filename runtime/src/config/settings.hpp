@@ -64,6 +64,7 @@ struct JobSettings {
   BalanceSettings balance;
   bool saves_profiles = true;
   double task_timeout_seconds = 600;
+  std::uint64_t max_failed_items = 0;
 };
 
 /// One key of a [job.NAME] table.
@@ -93,6 +94,9 @@ struct Settings : JobSettings {
   std::uint32_t min_host_gpus = 0;
   /// Of the rank's share of its node's memory.
   MemoryLimit cache_host_memory{.share = 0.5};
+  MemoryLimit shuffle_memory{.share = 0.4};
+  /// Empty for the default, which each rank finds for itself.
+  std::string spill_dir;
   NcclSettings nccl;
   /// Empty for the user's cache.
   std::string profiles_dir;
@@ -106,6 +110,8 @@ struct Settings : JobSettings {
 
   Settings for_host(const std::string& host) const;
   JobSettings for_job(const std::string& job) const;
+  /// shuffle.spill_dir, or else $TMPDIR, or else /var/tmp: /tmp often lies in memory.
+  std::string spill_folder() const;
   BalanceSettings balance_for(const std::string& job) const { return for_job(job).balance; }
 
   /// "auto" is one stream for each of upload, compute and download.
@@ -113,7 +119,7 @@ struct Settings : JobSettings {
 
   void fields(auto& archive) {
     archive(cpu_threads, memory, streams, filter, bind, min_gpus, min_host_gpus, cache_host_memory,
-            nccl, task_timeout_seconds, workload, emulated);
+            shuffle_memory, spill_dir, nccl, task_timeout_seconds, workload, emulated);
   }
 };
 

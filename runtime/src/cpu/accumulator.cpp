@@ -4,6 +4,7 @@
 
 #include <yoke/detail/job/batch_core.hpp>
 
+#include "data/item_names.hpp"
 #include "data/text_split.hpp"
 
 namespace yoke::detail {
@@ -55,6 +56,8 @@ Accumulator::Accumulator(const Stage& stage) : stage_(&stage) {
 }
 
 std::uint64_t Accumulator::fold(const HostBatch& batch, Workspace& workspace) {
+  if (!batch.bad_rows.empty())
+    throw InputError(describe_bad_row(batch.bad_rows.front(), *stage_->input));
   if (stage_->output() != OutputKind::rows) {
     map(batch, workspace, nullptr);
     return 0;

@@ -6,6 +6,7 @@
 
 #include "cuda/kernels.hpp"
 #include "cuda/own_kernels.hpp"
+#include "data/item_names.hpp"
 
 namespace yoke::detail {
 namespace {
@@ -166,6 +167,8 @@ class GpuRun final : public StageRun {
       flight.record->times.download_seconds = lane.seconds();
       flight.host_rows = lane.output().copy();
     } else {
+      for (const BadRow& row : lane.input().shape().bad_rows)
+        throw InputError(describe_bad_row(row, *stage_.input));
       stage_.check(status.fault);
       if (has_own_kernels()) {
         const std::uint64_t emit_bytes = used.bytes(stage_.type);

@@ -9,7 +9,8 @@
 namespace yoke::detail {
 
 BatchShape BatchShape::of(const HostBatch& batch) {
-  BatchShape shape{{}, batch.origins.size(), batch.first_index, batch.places_are_bytes};
+  BatchShape shape{
+      {}, batch.origins.size(), batch.first_index, batch.places_are_bytes, batch.bad_rows};
   for (const Column& column : batch.columns) {
     shape.columns.push_back({column.layout, column.rows, column.row_bytes, column.first_number,
                              column.data.size(), column.extents.size()});
@@ -32,6 +33,7 @@ HostBatch BatchShape::make_batch() const {
   batch.origins.resize(origin_bytes);
   batch.first_index = first_index;
   batch.places_are_bytes = places_are_bytes;
+  batch.bad_rows = bad_rows;
   return batch;
 }
 

@@ -22,6 +22,7 @@ struct BatchShape {
   std::uint64_t origin_bytes = 0;
   std::uint64_t first_index = 0;
   bool places_are_bytes = false;
+  std::vector<BadRow> bad_rows{};
 
   static BatchShape of(const HostBatch& batch);
   /// A batch of this shape, with its contents unset.
@@ -33,7 +34,9 @@ struct BatchShape {
   /// Whether spell_out() would leave it as it is.
   bool is_spelled_out() const;
 
-  void fields(auto& archive) { archive(columns, origin_bytes, first_index, places_are_bytes); }
+  void fields(auto& archive) {
+    archive(columns, origin_bytes, first_index, places_are_bytes, bad_rows);
+  }
 };
 
 /// Puts every item in memory where `map_batch` can index it: splits text, and writes numbers out.

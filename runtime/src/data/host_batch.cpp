@@ -69,6 +69,7 @@ void HostBatch::reset(std::size_t column_count) {
     column.rows = column.row_bytes = column.first_number = 0;
   }
   origins.clear();
+  bad_rows.clear();
   first_index = 0;
   places_are_bytes = false;
 }
@@ -85,6 +86,7 @@ void HostBatch::assign(const HostBatch& other) {
     columns[i].first_number = from.first_number;
   }
   copy_buffer(origins, other.origins);
+  bad_rows = other.bad_rows;
   first_index = other.first_index;
   places_are_bytes = other.places_are_bytes;
 }

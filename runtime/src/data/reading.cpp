@@ -8,6 +8,7 @@
 #include <yoke/scheduler/model/batch_sizer.hpp>
 
 #include "base/type_names.hpp"
+#include "data/item_names.hpp"
 #include "data/text_split.hpp"
 
 namespace yoke::detail {
@@ -27,6 +28,9 @@ class Reader {
     while (position_ < end) {
       const std::uint64_t items = sizer_.next(end - position_);
       read_batch(source_, {position_, position_ + items}, batch_);
+      if (!batch_.bad_rows.empty()) {
+        throw InputError(describe_bad_row(batch_.bad_rows.front(), source_));
+      }
       position_ += items;
       // Numbers take no memory, but whoever reads them may store them.
       sizer_.observe(items, std::max(batch_.bytes(), items), 0);

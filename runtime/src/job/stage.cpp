@@ -5,19 +5,10 @@
 #include <fmt/core.h>
 
 #include "base/failure.hpp"
+#include "data/item_names.hpp"
 #include "job/registry.hpp"
 
 namespace yoke::detail {
-
-namespace {
-
-std::string name_item(Position position, const std::vector<std::string>& files) {
-  if (position.file == unlocated_file) return "an item";
-  if (position.file >= files.size()) return fmt::format("item {}", position.index);
-  return fmt::format("the item at byte {} of '{}'", position.offset, files[position.file]);
-}
-
-}  // namespace
 
 OutputKind output_kind(JobForm form, StageKind kind) {
   if (kind == StageKind::reduce || form == JobForm::transform) return OutputKind::rows;
@@ -91,7 +82,7 @@ void Stage::check(const MapFault& fault) const {
     throw Error(
         fmt::format("a kernel emitted for row {}, which its batch does not have", fault.number));
   }
-  const std::string item = name_item(fault.position, input->files());
+  const std::string item = name_item(fault.position, *input);
   if (fault.kind == MapFault::key_out_of_range) {
     throw Error(fmt::format("{} emitted key {}, but key_count() is {}", item, fault.number,
                             plan.shape.keys));

@@ -56,7 +56,7 @@ FileEntry find_file(const std::string& name) {
   return {name, fs::absolute(name), static_cast<std::uint64_t>(status.st_size)};
 }
 
-std::vector<FileEntry> list_files(const Paths& paths) {
+std::vector<FileEntry> list_files(const Paths& paths, Content) {
   std::vector<FileEntry> files;
   for (const std::string& path : paths.list()) {
     std::error_code left_to_find_file;
@@ -74,6 +74,20 @@ std::vector<std::string> names_of(const std::vector<FileEntry>& files) {
   names.reserve(files.size());
   for (const FileEntry& file : files) names.push_back(file.name);
   return names;
+}
+
+std::vector<std::uint64_t> lines_at(const std::vector<FileEntry>& files,
+                                    const std::vector<Position>& positions) {
+  std::vector<std::uint64_t> lines;
+  for (const Position& position : positions) {
+    std::string text(position.offset, ' ');
+    OpenFile(files.at(position.file)).read(0, text.data(), text.size());
+    std::uint64_t& line = lines.emplace_back(1);
+    for (std::size_t i = 0; i < text.size(); ++i) {
+      if (text[i] == '\n' || (text[i] == '\r' && text[i + 1] != '\n')) ++line;
+    }
+  }
+  return lines;
 }
 
 OpenFile::OpenFile(const FileEntry& entry)

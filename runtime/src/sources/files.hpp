@@ -20,14 +20,21 @@ struct FileEntry {
   void fields(auto& archive) { archive(name, path, bytes); }
 };
 
+/// What a source takes its files to hold.
+enum class Content : std::uint8_t { bytes, text };
+
 /// Throws InputError for a path that is missing, unreadable, or neither a file nor a folder. Inside
 /// a folder, links to files are followed and links to folders are not.
-std::vector<FileEntry> list_files(const Paths& paths);
+std::vector<FileEntry> list_files(const Paths& paths, Content content);
 
 /// As list_files(), for a path that may not be a folder.
 FileEntry find_file(const std::string& name);
 
 std::vector<std::string> names_of(const std::vector<FileEntry>& files);
+
+/// The line of each position in its file, from 1. LF, CRLF and a lone CR each end one.
+std::vector<std::uint64_t> lines_at(const std::vector<FileEntry>& files,
+                                    const std::vector<Position>& positions);
 
 /// Throws InputError where the file cannot be read, or is not the size that the driver saw.
 class OpenFile {

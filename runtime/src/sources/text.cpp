@@ -87,7 +87,7 @@ struct TextFiles {
 };
 
 Dataset<Text> text_files(const Paths& paths, Layout layout) {
-  TextFiles source{layout, list_files(paths), {}};
+  TextFiles source{layout, list_files(paths, Content::text), {}};
   for (const FileEntry& entry : source.entries) source.ends.push_back(source.size() + entry.bytes);
   return dataset(std::move(source));
 }

@@ -44,6 +44,12 @@ class ItemWriter {
     writer_.locate(position, item_bytes);
   }
 
+  /// Reports a row that is no valid item. That fails the job, unless max_failed_items lets it be
+  /// set aside. Only for a source whose positions are not its items.
+  void reject(Position position, std::string cause) {
+    writer_.reject({position, std::move(cause)});
+  }
+
   friend detail::BatchWriter untyped(ItemWriter& out) { return out.writer_; }
 
  private:
@@ -58,6 +64,8 @@ class ItemWriter {
 ///   std::uint64_t split_point(std::uint64_t p) const;  the first position from p on where a read
 ///                                                      may begin, or size()
 ///   std::vector<std::string> files() const;            what Position::file indexes
+///   std::vector<std::uint64_t> lines_at(               for messages: the line of each position
+///       const std::vector<Position>&) const;           in its file, from 1
 ///
 /// A source is read on rank 0, and its items are shipped to the ranks that want them. Each rank
 /// reads for itself if the source has
@@ -158,6 +166,14 @@ class TypedSource final : public SourceCore {
       return source_.files();
     } else {
       return {};
+    }
+  }
+
+  std::vector<std::uint64_t> lines_at(const std::vector<Position>& positions) const override {
+    if constexpr (requires { source_.lines_at(positions); }) {
+      return source_.lines_at(positions);
+    } else {
+      return SourceCore::lines_at(positions);
     }
   }
 

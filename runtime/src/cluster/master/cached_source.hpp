@@ -33,6 +33,9 @@ class CachedSource final : public SourceCore {
   }
   SourceSpec describe(SourceShipper& shipper) const override { return inner_->describe(shipper); }
   std::vector<std::string> files() const override { return inner_->files(); }
+  std::vector<std::uint64_t> lines_at(const std::vector<Position>& positions) const override {
+    return inner_->lines_at(positions);
+  }
 
  private:
   SourcePtr inner_;

@@ -66,6 +66,7 @@ class MasterRank {
       });
     });
     const std::jthread driver([&] {
+      current_hosts = loop_.parts();
       loop_.events()->post([this, ending = call_driver(program_.driver, session)] {
         loop_.messenger().broadcast(Shutdown{conclude(ending)});
       });
@@ -82,6 +83,7 @@ class MasterRank {
  private:
   void start_up() {
     report_.roster = greet_workers(loop_.messenger(), program_.command_line.front());
+    loop_.parts()->set_host_names(report_.roster.hosts);
     if (!options_.mistake.empty()) throw InputError(options_.mistake);
     if (!options_.report_file.empty()) {
       const std::string path = std::exchange(options_.report_file, "");

@@ -16,7 +16,7 @@
 namespace yoke::detail {
 
 /// Rises with every change to a message.
-inline constexpr std::uint32_t protocol_version = 4;
+inline constexpr std::uint32_t protocol_version = 5;
 
 // Start-up, in order: Hello, Settings, Inventory, Share, Ready.
 
@@ -140,9 +140,18 @@ struct PartRange {
   void fields(auto& archive) { archive(dataset, segments, range, columns); }
 };
 
+/// For answer_file_request().
+struct FileRequest {
+  std::string bytes;
+
+  void fields(auto& archive) { archive(bytes); }
+};
+
+using Wanted = std::variant<PartRange, FileRequest>;
+
 struct Fetch {
   FetchId id{};
-  PartRange wanted;
+  Wanted wanted;
 
   void fields(auto& archive) { archive(id, wanted); }
 };

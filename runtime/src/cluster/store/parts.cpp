@@ -18,6 +18,7 @@ void append_located(const HostBatch& items, BatchWriter out) {
     out.locate({origin.index, origin.file, origin.offset}, origin.offset_step);
   }
   out.append(items, row, items.rows());
+  for (const BadRow& bad : items.bad_rows) out.reject(bad);
 }
 
 }  // namespace
@@ -36,27 +37,36 @@ void Parts::drop(DatasetId dataset) {
 void Parts::read(const std::vector<PartRead>& reads, BatchWriter out) {
   std::vector<std::future<Fetched>> answers(reads.size());
   for (std::size_t i = 0; i < reads.size(); ++i) {
-    if (reads[i].holder != rank_) answers[i] = request(reads[i]);
+    if (reads[i].holder != rank_) answers[i] = request(reads[i].holder, reads[i].wanted);
   }
   for (std::size_t i = 0; i < reads.size(); ++i) {
     if (reads[i].holder == rank_) {
       read_here(reads[i].wanted, out);
       continue;
     }
-    // A holder that never answers is found by the master's pings, which end the run.
-    const Fetched answer = answers[i].get();
-    if (answer.failed) std::rethrow_exception(answer.failure.to_exception());
-    append_located(answer.items, out);
+    append_located(await(std::move(answers[i])), out);
   }
 }
 
-std::future<Fetched> Parts::request(const PartRead& read) {
+Buffer Parts::ask(Rank to, std::string request) {
+  if (to == rank_) return answer_file_request(*this, request);
+  return std::move(await(this->request(to, FileRequest{std::move(request)})).columns.front().data);
+}
+
+HostBatch Parts::await(std::future<Fetched> answer) {
+  // A holder that never answers is found by the master's pings, which end the run.
+  Fetched fetched = answer.get();
+  if (fetched.failed) std::rethrow_exception(fetched.failure.to_exception());
+  return std::move(fetched.items);
+}
+
+std::future<Fetched> Parts::request(Rank holder, Wanted wanted) {
   std::unique_lock lock(mutex_);
   if (closed_) throw gone();
   const FetchId id{fetches_sent_++};
   std::future<Fetched> answer = awaited_[id].get_future();
   lock.unlock();
-  send(read.holder, Fetch{id, read.wanted});
+  send(holder, Fetch{id, std::move(wanted)});
   return answer;
 }
 
@@ -99,8 +109,14 @@ void Parts::serve() {
     Fetched answer;
     answer.id = request.id;
     try {
-      answer.items.reset(request.wanted.columns);
-      read_here(request.wanted, BatchWriter(answer.items));
+      if (const auto* range = std::get_if<PartRange>(&request.wanted)) {
+        answer.items.reset(range->columns);
+        read_here(*range, BatchWriter(answer.items));
+      } else {
+        answer.items.reset(1);
+        answer.items.columns.front().data =
+            answer_file_request(*this, std::get<FileRequest>(request.wanted).bytes);
+      }
     } catch (...) {
       answer.failed = true;
       answer.failure = Failure::current();

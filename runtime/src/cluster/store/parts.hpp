@@ -10,6 +10,7 @@
 
 #include "cluster/messaging/event_loop.hpp"
 #include "cluster/messaging/messenger.hpp"
+#include "sources/hosts.hpp"
 
 namespace yoke::detail {
 
@@ -20,10 +21,19 @@ struct PartRead {
 
 /// The parts of datasets that this rank holds, and the way to those of other ranks. A part is a
 /// committed segment, or a source that only rank 0 has. Any thread may call.
-class Parts {
+class Parts final : public Hosts {
  public:
   Parts(std::shared_ptr<EventLoop> loop, Messenger& messenger)
       : loop_(std::move(loop)), messenger_(&messenger), rank_(messenger.rank()) {}
+
+  /// During start-up.
+  void set_host_names(std::vector<std::string> names) { host_names_ = std::move(names); }
+  void set_spill_folder(std::string folder) { spill_folder_ = std::move(folder); }
+
+  Rank rank() const override { return rank_; }
+  const std::vector<std::string>& host_names() const override { return host_names_; }
+  const std::string& spill_folder() const override { return spill_folder_; }
+  Buffer ask(Rank to, std::string request) override;
 
   void put(DatasetId dataset, SegmentId segment, SourcePtr part);
   void drop(DatasetId dataset);
@@ -42,7 +52,8 @@ class Parts {
   void close();
 
  private:
-  std::future<Fetched> request(const PartRead& read);
+  std::future<Fetched> request(Rank holder, Wanted wanted);
+  static HostBatch await(std::future<Fetched> answer);
   void read_here(const PartRange& wanted, BatchWriter out);
   void send(Rank to, const AnyMessage& message);
 
@@ -50,6 +61,8 @@ class Parts {
   /// Used only in the loop's handlers.
   Messenger* messenger_;
   Rank rank_;
+  std::vector<std::string> host_names_;
+  std::string spill_folder_;
 
   std::mutex mutex_;
   std::condition_variable changed_;

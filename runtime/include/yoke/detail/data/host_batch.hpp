@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include <yoke/detail/data/buffer.hpp>
@@ -54,6 +55,14 @@ struct Column {
   std::byte* extend_ragged(std::uint64_t count, std::uint64_t bytes_each);
 };
 
+/// What a source found in place of an item.
+struct BadRow {
+  Position position;
+  std::string cause;
+
+  void fields(auto& archive) { archive(position, cause); }
+};
+
 /// Items in host memory, column by column.
 struct HostBatch {
   explicit HostBatch(Allocator& memory = heap()) : allocator(&memory), origins(memory) {}
@@ -64,6 +73,7 @@ struct HostBatch {
   Buffer origins;
   std::uint64_t first_index = 0;
   bool places_are_bytes = false;
+  std::vector<BadRow> bad_rows;
 
   /// Empties the batch, and keeps its memory.
   void reset(std::size_t column_count);
@@ -95,6 +105,8 @@ class BatchWriter {
 
   /// Gives the position of the next item. Only the writer of the first column is heard.
   void locate(Position position, std::uint64_t offset_step) const;
+
+  void reject(BadRow row) const { batch_->bad_rows.push_back(std::move(row)); }
 
   /// Copies rows `begin` to `end` of every column of `from`.
   void append(const HostBatch& from, std::uint64_t begin, std::uint64_t end) const;

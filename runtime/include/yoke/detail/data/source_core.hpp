@@ -53,6 +53,10 @@ class SourceCore : public std::enable_shared_from_this<SourceCore> {
     return shipper.ship(shared_from_this());
   }
   virtual std::vector<std::string> files() const { return {}; }
+  /// From 1, or 0 where there are no lines. It may read the files from their start.
+  virtual std::vector<std::uint64_t> lines_at(const std::vector<Position>& positions) const {
+    return std::vector<std::uint64_t>(positions.size());
+  }
 
  private:
   SourceShape shape_;
