@@ -3,19 +3,24 @@ add_library(yoke_runtime STATIC
   src/base/threads.cpp
   src/base/type_names.cpp
   src/base/unnamed_file.cpp
+  src/cluster/master/driver_join.cpp
   src/cluster/master/driver_session.cpp
+  src/cluster/master/driver_write.cpp
   src/cluster/master/job_run.cpp
   src/cluster/master/job_transfers.cpp
   src/cluster/master/master.cpp
   src/cluster/master/node_group.cpp
   src/cluster/master/report.cpp
   src/cluster/master/run_master.cpp
+  src/cluster/master/shuffle_run.cpp
+  src/cluster/master/ticket.cpp
   src/cluster/messaging/event_loop.cpp
   src/cluster/messaging/messenger.cpp
   src/cluster/program.cpp
   src/cluster/rank_loop.cpp
   src/cluster/start_up.cpp
   src/cluster/store/parts.cpp
+  src/cluster/store/prefetcher.cpp
   src/cluster/store/stored_sources.cpp
   src/cluster/worker/open_devices.cpp
   src/cluster/worker/worker.cpp
@@ -33,13 +38,16 @@ add_library(yoke_runtime STATIC
   src/device/pipeline.cpp
   src/device/usage.cpp
   src/emulated/emulated_engine.cpp
-  src/job/key_runs.cpp
+  src/job/keeper.cpp
   src/job/registry.cpp
   src/job/stage.cpp
+  src/job/tallies.cpp
   src/memory/block_cache.cpp)
 add_subdirectory(src/balance)
 add_subdirectory(src/config)
 add_subdirectory(src/node)
+add_subdirectory(src/operators)
+add_subdirectory(src/shuffle)
 add_subdirectory(src/sources)
 add_subdirectory(src/csv)
 target_include_directories(yoke_runtime PUBLIC include)

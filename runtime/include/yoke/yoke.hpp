@@ -7,8 +7,11 @@
 #include <yoke/api/cluster.hpp>
 #include <yoke/api/dataset.hpp>
 #include <yoke/api/error.hpp>
+#include <yoke/api/failed_item.hpp>
 #include <yoke/api/file_sources.hpp>
+#include <yoke/api/formats.hpp>
 #include <yoke/api/needs.hpp>
+#include <yoke/api/order.hpp>
 #include <yoke/api/policy.hpp>
 #include <yoke/api/position.hpp>
 #include <yoke/api/reducers.hpp>
@@ -17,3 +20,4 @@
 #include <yoke/api/sources.hpp>
 #include <yoke/api/span.hpp>
 #include <yoke/api/tuple.hpp>
+#include <yoke/api/values.hpp>

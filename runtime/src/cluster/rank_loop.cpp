@@ -104,6 +104,7 @@ void RankLoop::dispatch(Received& received, const MasterHooks& master) {
                  [&](Assignments& assignments) { worker_->on(std::move(assignments)); },
                  [&](PeerRequest& request) { worker_->on(std::move(request)); },
                  [&](DropDataset& drop) { worker_->on(drop); },
+                 [&](RunsReady& ready) { worker_->on(ready); },
                  [&](Fetch& request) { parts_->on(received.from, std::move(request)); },
                  [&](Fetched& answer) { parts_->on(std::move(answer)); },
                  [&](Ping&) {

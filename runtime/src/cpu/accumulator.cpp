@@ -4,8 +4,8 @@
 
 #include <yoke/detail/job/batch_core.hpp>
 
-#include "data/item_names.hpp"
 #include "data/text_split.hpp"
+#include "operators/host_step.hpp"
 
 namespace yoke::detail {
 namespace {
@@ -40,7 +40,7 @@ class HostBatchCore final : public BatchCore {
 }  // namespace
 
 void prepare_for_cpu(const Stage& stage, HostBatch& batch) {
-  if (stage.type.map_batch_on_cpu != nullptr) {
+  if (!stage.plan.maps() || stage.type.map_batch_on_cpu != nullptr) {
     spell_out(batch);
   } else {
     split_text(batch);
@@ -56,50 +56,58 @@ Accumulator::Accumulator(const Stage& stage) : stage_(&stage) {
 }
 
 std::uint64_t Accumulator::fold(const HostBatch& batch, Workspace& workspace) {
-  if (!batch.bad_rows.empty())
-    throw InputError(describe_bad_row(batch.bad_rows.front(), *stage_->input));
-  if (stage_->output() != OutputKind::rows) {
+  keeper().note(batch.bad_rows);
+  if (batch.rows() == 0) return 0;
+  if (!stage_->plan.maps())
+    return stage_->host_step().run({*stage_, batch, keeper(), workspace.sorter});
+  if (stage_->type.form != JobForm::transform) {
     map(batch, workspace, nullptr);
+    limit_table();
     return 0;
   }
   HostBatch rows;
-  if (stage_->plan.kind == StageKind::reduce) {
-    rows = reduce_records(batch.columns.front().data, stage_->type);
-  } else {
-    rows.reset(stage_->type.output.size());
-    map(batch, workspace, &rows);
-  }
-  const std::uint64_t bytes = rows.bytes();
-  if (rows.rows() > 0) output_.blocks.emplace(batch.first_index, std::move(rows));
+  rows.reset(stage_->type.output.size());
+  map(batch, workspace, &rows);
+  const bool sorts = stage_->output() == OutputKind::runs;
+  const std::uint64_t bytes =
+      sorts ? 2 * rows.bytes() + rows.rows() * sort_bytes_per_row : rows.bytes();
+  keeper().keep_emitted(batch.first_index, std::move(rows), workspace.sorter);
   return bytes;
 }
 
 void Accumulator::map(const HostBatch& batch, Workspace& workspace, HostBatch* rows) {
-  if (batch.rows() == 0) return;
   const std::vector<ColumnView> columns = batch.views();
   const MapInput input{stage_->plan.job_bytes.data(),
                        {columns.data(), batch.rows()},
                        batch.origins_view(),
                        stage_->host_sides(),
                        stage_->plan.shape};
-  MapFault fault;
+  MapNews news;
   if (stage_->type.map_batch_on_cpu != nullptr) {
-    HostBatchCore core(input, workspace, sink(rows, fault));
+    HostBatchCore core(input, workspace, sink(rows, news));
     stage_->type.map_batch_on_cpu({core, input.job, input.sides, input.shape, workspace.state,
                                    static_cast<std::uint32_t>(batch.rows()), batch.first_index});
-    fault = core.fault;
+    news = std::move(core.news);
   } else {
-    stage_->type.map_on_cpu(input, sink(rows, fault));
+    stage_->type.map_on_cpu(input, sink(rows, news));
   }
-  stage_->check(fault);
+  keeper().note(std::move(news));
+}
+
+void Accumulator::limit_table() {
+  const std::uint64_t added = keys() - std::exchange(keys_before_batch_, keys());
+  if (added == 0 || table_->peak_bytes(2 * added) <= stage_->resources.work_bytes) return;
+  empty_table();
+  table_->clear();
+  keys_before_batch_ = 0;
+}
+
+void Accumulator::empty_table() {
+  keeper().keep_keys([&](auto visit) { table_->for_each(visit); });
 }
 
 SegmentOutput Accumulator::seal() && {
-  if (keys() > 0) {
-    KeyRuns& runs =
-        output_.runs.emplace_back(stage_->plan.partitions, stage_->type.reducer.state_bytes);
-    table_->for_each([&](KeyBytes key, const void* state) { runs.add(key, state); });
-  }
+  if (keys() > 0) empty_table();
   table_.reset();
   return std::move(output_);
 }

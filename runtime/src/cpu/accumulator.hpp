@@ -4,16 +4,18 @@
 #include <memory>
 #include <vector>
 
+#include "job/keeper.hpp"
 #include "job/segment_output.hpp"
 #include "job/stage.hpp"
 
 namespace yoke::detail {
 
-/// What one thread's calls to `map_batch` work with.
+/// What one thread's batches work with.
 struct Workspace {
   /// What the job's `setup` returned.
   void* state = nullptr;
   std::vector<Buffer> scratch{};
+  RowSorter sorter = RowSorter();
 };
 
 /// Makes `batch` fit for a stage's CPU code.
@@ -24,23 +26,29 @@ class Accumulator {
  public:
   explicit Accumulator(const Stage& stage);
 
-  /// Folds in a batch that is prepared. Returns the bytes of rows that it gave.
+  /// Folds in a batch that is prepared. Returns the bytes that it made, which bear on the next
+  /// one's size.
   std::uint64_t fold(const HostBatch& batch, Workspace& workspace);
 
   /// Where emits go: for a transform, to `rows`.
-  CpuSink sink(HostBatch* rows, MapFault& fault) {
-    return {output_.cells.data(), table_.get(), rows, &fault};
+  CpuSink sink(HostBatch* rows, MapNews& news) {
+    return {output_.cells.data(), table_.get(), rows, &news};
   }
 
+  /// Empties the hash table if another batch like the last could take it past its memory.
+  void limit_table();
   std::uint64_t keys() const { return table_ ? table_->size() : 0; }
 
   SegmentOutput seal() &&;
 
  private:
   void map(const HostBatch& batch, Workspace& workspace, HostBatch* rows);
+  void empty_table();
+  Keeper keeper() { return {*stage_, output_}; }
 
   const Stage* stage_;
   std::unique_ptr<KeyTable> table_;
+  std::uint64_t keys_before_batch_ = 0;
   SegmentOutput output_;
 };
 

@@ -42,8 +42,10 @@ struct Work {
 };
 
 struct ThreadMemory {
-  HostBatch batch;
+  HostBatch batch = HostBatch();
   Workspace workspace;
+  /// Whether it has grown to sort, and should be freed for other work.
+  bool sorted = false;
 };
 
 /// Threads take batches from the oldest task that has any left, so none waits for a task to end.
@@ -118,8 +120,8 @@ class CpuCore final : public DeviceCore {
     const std::uint64_t room = stage->require_memory(memory_bytes_);
     active_threads_ = stage->plan.needs.blocking ? 1 : threads_;
     BatchLimits limits = batch_limits_of(*stage);
-    limits.most_bytes = std::min(most_batch_bytes, room / 2 / threads_);
-    limits.target_seconds = batch_seconds;
+    limits.most_bytes = std::min(host_batch_bytes(*stage, most_batch_bytes), room / 2 / threads_);
+    limits.target_seconds = std::max(limits.target_seconds, batch_seconds);
     sizer_ = BatchSizer(limits);
     cache_.begin_stage(stage->plan, std::min(room - limits.most_bytes * threads_,
                                              context_.host_cache->limit_bytes()));
@@ -190,7 +192,8 @@ class CpuCore final : public DeviceCore {
 
   ItemRange claim_batch(Work& work) const {
     // Several batches to a thread, so that all threads leave a task at nearly the same time.
-    const std::uint64_t pieces = active_threads_ == 1 ? 1 : std::uint64_t{4} * active_threads_;
+    const bool wants_few = active_threads_ == 1 || stage_->output() == OutputKind::runs;
+    const std::uint64_t pieces = std::uint64_t{wants_few ? 1U : 4U} * active_threads_;
     const std::uint64_t items = std::min(sizer_.next(work.unclaimed.size()),
                                          (work.order.task.range.size() - 1) / pieces + 1);
     const ItemRange range = cache_.next_batch(stage_->plan.cache, work.unclaimed, items, sizer_);
@@ -205,6 +208,9 @@ class CpuCore final : public DeviceCore {
         cache_.find(stage.plan.cache, range, stage.type.map_batch_on_cpu != nullptr).resident);
     const std::shared_ptr<void> state = *state_;
     lock.unlock();
+    const bool sorts = stage.output() == OutputKind::runs || stage.plan.runs;
+    if (memory.sorted && !sorts) memory = {};
+    memory.sorted = sorts;
 
     const TimePoint start = Clock::now();
     if (!cached) {
@@ -226,7 +232,8 @@ class CpuCore final : public DeviceCore {
     // The extents of text do not count: the limit leaves room for them.
     const std::uint64_t weight =
         batch.places_are_bytes ? batch.columns.front().data.size() : batch.bytes();
-    sizer_.observe(range.size(), std::max(weight, output_bytes / 16), seconds_between(start, end));
+    sizer_.observe(range.size(), host_batch_weight(stage, weight, output_bytes),
+                   seconds_between(start, end));
     peak_batch_bytes_ = std::max(peak_batch_bytes_, batch.bytes());
     if (!stage.plan.is_cached()) return;
     work.tally.add(range, {batch.bytes(),

@@ -7,6 +7,7 @@
 #include "cpu/accumulator.hpp"
 #include "data/reading.hpp"
 #include "device/engine.hpp"
+#include "device/pipeline.hpp"
 
 namespace yoke::detail {
 
@@ -14,20 +15,28 @@ namespace yoke::detail {
 class HostRun : public StageRun {
  public:
   /// `state` is what the job's `setup` returned.
-  HostRun(const Stage& stage, std::uint32_t lane_count, std::shared_ptr<void> state = nullptr)
-      : stage_(stage), lanes_(lane_count), state_(std::move(state)), workspace_{state_.get()} {}
+  HostRun(const Stage& stage, std::uint32_t lane_count, std::shared_ptr<void> state,
+          RowSorter sorter = RowSorter())
+      : stage_(stage),
+        lanes_(lane_count),
+        state_(std::move(state)),
+        workspace_{state_.get(), {}, std::move(sorter)} {}
 
   void use_streams(std::uint32_t) override {}
 
-  std::uint64_t most_batch_bytes() const override { return std::uint64_t{1} << 20; }
+  std::uint64_t most_batch_bytes() const override {
+    return host_batch_bytes(stage_, std::uint64_t{1} << 20);
+  }
 
   void start(LaneId lane, const BatchOrder& batch) override {
     read_batch(*stage_.input, batch.range, input_);
     const std::uint64_t input_bytes = input_.bytes();
     prepare_for_cpu(stage_, input_);
-    fold(batch.segment, input_);
-    lanes_[index_of(lane)] = {LaneStatus::done, Clock::now(), input_bytes};
+    const std::uint64_t made_bytes = fold(batch.segment, input_);
+    lanes_[index_of(lane)] = {LaneStatus::done, Clock::now(),
+                              host_batch_weight(stage_, input_bytes, made_bytes)};
   }
+
   LaneStatus poll(LaneId lane) override { return lanes_[index_of(lane)]; }
 
   std::uint64_t keys_in(SegmentId segment) const override {
@@ -40,7 +49,7 @@ class HostRun : public StageRun {
   }
 
  protected:
-  /// Returns the bytes of rows that `batch` gave.
+  /// As Accumulator::fold().
   std::uint64_t fold(SegmentId segment, const HostBatch& batch) {
     return segments_.try_emplace(segment, stage_).first->second.fold(batch, workspace_);
   }

@@ -16,7 +16,7 @@ namespace yoke::detail {
 class HostSetups {
  public:
   static void require_cpu_code(const Stage& stage) {
-    if (stage.plan.kind == StageKind::map && stage.type.map_on_cpu == nullptr &&
+    if (stage.plan.maps() && stage.type.map_on_cpu == nullptr &&
         stage.type.map_batch_on_cpu == nullptr) {
       throw DeviceUnfit("this job has no map_batch for CPUs");
     }
@@ -26,13 +26,13 @@ class HostSetups {
   std::shared_ptr<void> state_for(const Stage& stage, const CpuDevice& device) {
     require_cpu_code(stage);
     const JobType& type = stage.type;
-    if (stage.plan.kind != StageKind::map || type.set_up_cpu == nullptr) return nullptr;
+    if (!stage.plan.maps() || type.set_up_cpu == nullptr) return nullptr;
 
     std::shared_ptr<Kept>& kept = kept_[stage.plan.job_key];
     if (!kept || kept->version != stage.plan.setup_version) {
       kept.reset();  // first, so that two states never need room at once
       kept = std::make_shared<Kept>(
-          Kept{stage.plan.setup_version, stage.sides,
+          Kept{stage.plan.setup_version, stage.sides(),
                type.set_up_cpu(stage.plan.job_bytes.data(), stage.host_sides(), device)});
     }
     if (!kept->state) throw DeviceUnfit("the job's setup declined it");

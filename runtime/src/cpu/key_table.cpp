@@ -20,6 +20,8 @@ constexpr std::size_t long_key_chunk_bytes = std::size_t{64} << 10;
 /// Below this, a table grows fourfold: moving its keys fewer times is worth the memory.
 constexpr std::size_t small_table_bytes = std::size_t{4} << 20;
 
+std::size_t growth_of(const Buffer& slots) { return slots.size() < small_table_bytes ? 4 : 2; }
+
 std::uint64_t hash_short(std::uint64_t low, std::uint64_t high) {
   const std::uint64_t mixed = (low * 0xd6e8feb86659fd93) ^ std::rotl(high * 0xa0761d6478bd642f, 32);
   const std::uint64_t spread = (mixed ^ mixed >> 32) * 0x9e3779b97f4a7c15;
@@ -49,6 +51,17 @@ std::uint64_t KeyTable::hash(KeyBytes key) {
   return hash_short(words[0], words[1] | std::uint64_t{key.size() + 1} << tag_shift);
 }
 
+std::size_t KeyTable::peak_bytes(std::size_t more_keys) const {
+  const bool grows = 2 * (size_ + more_keys + most_staged) > capacity_;
+  return long_key_bytes_ + slots_.size() * (1 + (grows ? growth_of(slots_) : 0));
+}
+
+void KeyTable::clear() {
+  std::memset(slots_.data(), 0, slots_.size());
+  long_keys_.clear();
+  size_ = long_key_room_ = long_key_bytes_ = 0;
+}
+
 void KeyTable::stage_long(KeyBytes key) {
   if (key.size() > std::numeric_limits<std::uint32_t>::max()) {
     throw Error("a key has 4 GiB or more");
@@ -63,7 +76,7 @@ void KeyTable::stage_long(KeyBytes key) {
 void* const* KeyTable::resolve() {
   const std::size_t count = std::exchange(staged_count_, 0);
   if (2 * (size_ + count) > capacity_) {
-    rebuild(capacity_ * (slots_.size() < small_table_bytes ? 4 : 2));
+    rebuild(capacity_ * growth_of(slots_));
   }
   // Locals, because the compiler must assume that a store to a slot changes any member.
   std::byte* const slots = slots_.data();
@@ -125,6 +138,7 @@ std::uint64_t KeyTable::keep_long_key(KeyBytes key) {
   if (key.size() > long_key_room_) {
     long_key_room_ = std::max(key.size(), long_key_chunk_bytes);
     long_keys_.emplace_back().resize(long_key_room_);
+    long_key_bytes_ += long_key_room_;
   }
   Buffer& chunk = long_keys_.back();
   std::byte* kept = chunk.data() + (chunk.size() - long_key_room_);

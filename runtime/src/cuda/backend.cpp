@@ -43,8 +43,8 @@ class CudaEngine final : public Engine {
   CopiedBytes take_copied() override { return std::exchange(state_.gpu.copied, {}); }
 
   std::unique_ptr<StageRun> open(const Stage& stage) override {
-    // Merging partitions is host work, for the core that otherwise feeds this GPU.
-    if (stage.plan.kind == StageKind::reduce) return std::make_unique<HostRun>(stage, lane_count());
+    // The runtime's own stages are host work, for the core that otherwise feeds this GPU.
+    if (!stage.plan.maps()) return std::make_unique<HostRun>(stage, lane_count(), nullptr);
     select();
     return open_gpu_run(state_, device_, stage);
   }

@@ -6,7 +6,7 @@
 
 #include "cuda/kernels.hpp"
 #include "cuda/own_kernels.hpp"
-#include "data/item_names.hpp"
+#include "job/keeper.hpp"
 
 namespace yoke::detail {
 namespace {
@@ -110,6 +110,7 @@ class GpuRun final : public StageRun {
       state_.cells = sealed.on_gpu->take_cells();
       state_.cells_of = stage_.plan.job;
       state_.cell_bytes = stage_.cell_bytes();
+      output = std::move(sealed.on_gpu->output());
       output.cells_held = true;
     } else {
       output = sealed.on_gpu->seal();
@@ -132,6 +133,7 @@ class GpuRun final : public StageRun {
     GpuSegment* segment = nullptr;
     std::uint32_t generation = 0;
     HostBatch host_rows{};
+    MapNews news{};
     /// Set once its kernels have run.
     std::optional<BatchRecord> record{};
   };
@@ -140,7 +142,7 @@ class GpuRun final : public StageRun {
 
   void enqueue(Lane& lane, Flight& flight) {
     lane.input().open(stage_, flight.batch.range, has_own_kernels());
-    lane.begin(stage_.type);
+    lane.begin(stage_);
     Segment& open = segment(flight.batch.segment);
     flight.segment = open.on_gpu.get();
     flight.generation = flight.segment->generation();
@@ -155,20 +157,20 @@ class GpuRun final : public StageRun {
                         {flight.room, *flight.segment, open.on_host, flight.host_rows});
     call.enqueue(side_rows_.data(), setup_->state.get());
     job_wants_items_ = call.asked_for_items();
+    flight.news = std::move(call.news);
   }
 
   LaneStatus advance(Lane& lane, Flight& flight) {
     if (flight.segment == nullptr) return {LaneStatus::run_smaller, Clock::now()};
     if (!lane.idle()) return {LaneStatus::running, Clock::now() + poll_period};
 
+    const Keeper keeper(stage_, flight.segment->output());
     const BatchStatus& status = lane.status();
     const EmitRoom used = EmitRoom::used_by(status);
     if (flight.record) {
       flight.record->times.download_seconds = lane.seconds();
       flight.host_rows = lane.output().copy();
     } else {
-      for (const BadRow& row : lane.input().shape().bad_rows)
-        throw InputError(describe_bad_row(row, *stage_.input));
       stage_.check(status.fault);
       if (has_own_kernels()) {
         const std::uint64_t emit_bytes = used.bytes(stage_.type);
@@ -176,12 +178,15 @@ class GpuRun final : public StageRun {
       }
       fixed_scratch_bytes_ = std::min(fixed_scratch_bytes_, lane.scratch_bytes());
       if (const auto retry = make_room(flight, status, used)) return {*retry, Clock::now()};
+      lane.add_news(flight.news);
+      keeper.note(lane.input().shape().bad_rows);
+      keeper.note(std::move(flight.news));
       flight.record = lane.input().record();
       flight.record->times.compute_seconds = lane.seconds();
       if (lane.enqueue_download()) return {LaneStatus::running, Clock::now()};
     }
     if (!flight.host_rows.columns.empty() && flight.host_rows.rows() > 0) {
-      flight.segment->add_rows(flight.batch.range.begin, std::move(flight.host_rows));
+      keeper.keep_emitted(flight.batch.range.begin, std::move(flight.host_rows), sorter_);
     }
     return {LaneStatus::done, Clock::now(), weight_of(lane, used), *flight.record};
   }
@@ -259,6 +264,7 @@ class GpuRun final : public StageRun {
   std::shared_ptr<JobSetup> setup_;
   std::vector<RowsView> side_rows_;
   std::map<SegmentId, Segment> segments_;
+  RowSorter sorter_;
   /// By lane.
   std::vector<std::optional<Flight>> flights_;
   std::uint32_t streams_ = 1;

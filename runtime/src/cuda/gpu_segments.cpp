@@ -5,6 +5,7 @@
 #include <yoke/detail/cpu/key_table.hpp>
 
 #include "cuda/kernels.hpp"
+#include "job/keeper.hpp"
 
 namespace yoke::detail {
 namespace {
@@ -98,7 +99,7 @@ class KeySegment final : public GpuSegment {
     sink.table = view_of(table_);
   }
 
-  std::uint64_t keys() const override { return keys_ + emptied_keys_; }
+  std::uint64_t keys() const override { return keys_; }
 
   Room make_room(const BatchStatus& status) override {
     keys_ = std::max<std::uint64_t>(keys_, status.table.keys);
@@ -204,7 +205,7 @@ class KeySegment final : public GpuSegment {
     gpu_.kernels.next(gpu_.control, [] {});  // behind the batches in flight
     const auto counters = load_bytes<TableCounters>(
         gpu_.download(table_.counters.as(), sizeof(TableCounters)).data());
-    emptied_keys_ += counters.keys;
+
     keys_ = 0;
     if (counters.keys == 0) return;
     const std::size_t state_bytes = stage_.type.reducer.state_bytes;
@@ -214,14 +215,15 @@ class KeySegment final : public GpuSegment {
         gpu_.download(table_.arena.as(),
                       std::min<Word>(counters.arena_words, table_.size.arena_words) * sizeof(Word));
 
-    if (output_.runs.empty()) output_.runs.emplace_back(stage_.plan.partitions, state_bytes);
-    Buffer key;
-    for (std::size_t index = 0; index < table_.size.slots; ++index) {
-      const Word slot = slots.as<Word>()[index];
-      if (slot == 0) continue;
-      pack_key(arena.as<Word>() + GpuTable::place_of(slot), stage_.type.key, key);
-      output_.runs.front().add({key.data(), key.size()}, states.data() + index * state_bytes);
-    }
+    Keeper(stage_, output_).keep_keys([&](auto visit) {
+      Buffer key;
+      for (std::size_t index = 0; index < table_.size.slots; ++index) {
+        const Word slot = slots.as<Word>()[index];
+        if (slot == 0) continue;
+        pack_key(arena.as<Word>() + GpuTable::place_of(slot), stage_.type.key, key);
+        visit(KeyBytes(key.data(), key.size()), states.data() + index * state_bytes);
+      }
+    });
   }
 
   Gpu& gpu_;
@@ -229,7 +231,6 @@ class KeySegment final : public GpuSegment {
   std::uint64_t most_bytes_;
   Table table_;
   std::uint64_t keys_ = 0;
-  std::uint64_t emptied_keys_ = 0;
 };
 
 }  // namespace

@@ -11,7 +11,7 @@
 
 namespace yoke::detail {
 
-/// The base holds a transform's rows, which need no device memory between batches.
+/// The base serves a transform, whose rows need no device memory between batches.
 class GpuSegment {
  public:
   enum class Room : std::uint8_t { enough, rebuilt, emptied };
@@ -27,9 +27,8 @@ class GpuSegment {
   virtual Room make_room(const BatchStatus&) { return Room::enough; }
   virtual std::uint64_t keys() const { return 0; }
 
-  void add_rows(std::uint64_t first_position, HostBatch rows) {
-    output_.blocks.emplace(first_position, std::move(rows));
-  }
+  /// What it has moved to the host so far.
+  SegmentOutput& output() { return output_; }
 
   /// No batch of this segment may be in flight.
   virtual SegmentOutput seal() { return std::move(output_); }

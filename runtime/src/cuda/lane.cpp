@@ -55,14 +55,32 @@ Lane::Lane(Gpu& gpu, BlockCache& cache)
   host_status_.resize(sizeof(BatchStatus));
 }
 
-void Lane::begin(const JobType& type) {
-  type_ = &type;
+void Lane::begin(const Stage& stage) {
+  type_ = &stage.type;
   emits_ = false;
   values_.reset();
   scratch_used_ = scratch_bytes_ = 0;
   sink_ = {};
   sink_.status = device_.status.reserve<BatchStatus>(gpu_.memory, 1);
   stream_.zero(sink_.status, sizeof(BatchStatus));
+  if (stage.plan.max_failed_items == 0) return;
+  sink_.failed_capacity = std::min(stage.plan.max_failed_items, most_rows()) + 1;
+  sink_.failed = device_.failed.reserve<MapFault>(gpu_.memory, sink_.failed_capacity);
+}
+
+void Lane::add_news(MapNews& news) {
+  for (std::size_t i = 0; i < counter_count; ++i) news.counters[i] += status().counters[i];
+  const Word count = std::min(status().failed_items, sink_.failed_capacity);
+  if (count == 0) return;
+  // A list that ran over has more than max_failed_items, unless a job's own kernel named items
+  // twice.
+  if (status().failed_items > count && type_->cuda->map == nullptr) {
+    throw Error(
+        "kernels called emit.fail more often than max_failed_items allows or their batch has "
+        "items");
+  }
+  const Buffer failed = gpu_.download(sink_.failed, count * sizeof(MapFault));
+  news.failed.insert(news.failed.end(), failed.as<MapFault>(), failed.as<MapFault>() + count);
 }
 
 std::uint64_t Lane::most_rows() const {

@@ -39,7 +39,7 @@ class Lane {
   const Stream& stream() const { return stream_; }
 
   /// Starts a batch whose input is open.
-  void begin(const JobType& type);
+  void begin(const Stage& stage);
 
   /// Makes room for the batch's emits, and returns where they go.
   const GpuSink& prepare_emits(const EmitRoom& room, const GpuSegment& segment);
@@ -60,6 +60,8 @@ class Lane {
   const BatchStatus& status() const { return *host_status_.as<BatchStatus>(); }
   double seconds() const { return finished_.seconds_since(began_); }
   const HostBatch& output() const { return output_; }
+  /// Adds what the kernels counted and set aside.
+  void add_news(MapNews& news);
 
   /// For a batch whose status shows that it fitted. False if there are no rows to fetch.
   bool enqueue_download();
@@ -76,6 +78,7 @@ class Lane {
   };
   struct DeviceMemory {
     DeviceBuffer status;
+    DeviceBuffer failed;
     DeviceBuffer text_extents;
     DeviceBuffer block_sums;
     /// The log's arrays, or a transform's places and counts.

@@ -29,8 +29,8 @@ std::vector<DeviceBatch> sides_on_gpu(GpuState& state, const Stage& stage) {
   if (std::exchange(state.sides_of, {}) == stage.plan.job) return sides;
   sides.clear();
   if (stage.plan.sides.empty()) return sides;
-  if (!stage.sides) throw DeviceUnfit("the side data did not reach it");
-  for (const HostBatch& side : *stage.sides) {
+  if (!stage.sides()) throw DeviceUnfit("the side data did not reach it");
+  for (const HostBatch& side : *stage.sides()) {
     sides.emplace_back(state.gpu).reshape(BatchShape::of(side));
     sides.back().upload(side);
   }
@@ -71,7 +71,8 @@ void OwnKernelBatch::enqueue(const RowsView* sides, void* state) {
     check_cuda(cudaDeviceSynchronize(), "running the job's map_batch");
     throw;
   }
-  stage_.check(fault);
+  stage_.check(news.fault);
+  if (way_ == Way::host) output_.on_host->limit_table();
 }
 
 void OwnKernelBatch::call(const RowsView* sides, void* state) {
@@ -132,7 +133,7 @@ void* OwnKernelBatch::values(std::uint64_t rows, std::uint64_t row_bytes) {
 CpuSink OwnKernelBatch::host_sink() {
   choose(Way::host);
   if (!output_.on_host) output_.on_host.emplace(stage_);
-  return output_.on_host->sink(&output_.rows, fault);
+  return output_.on_host->sink(&output_.rows, news);
 }
 
 GpuBatchCore::KernelOutput OwnKernelBatch::for_kernel() {

@@ -2,12 +2,16 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include <yoke/detail/data/source_core.hpp>
 #include <yoke/scheduler/types.hpp>
 
 namespace yoke::detail {
+
+/// Rows that no longer change. The pointer also holds the memory or the file that they lie in.
+using Block = std::shared_ptr<const HostBatch>;
 
 /// For pieces laid end to end, where piece `i` ends at `ends[i]`: calls `visit(i, within)` for each
 /// that `range` overlaps, with the overlap counted from the piece's start.
@@ -22,8 +26,8 @@ void for_each_overlap(const std::vector<std::uint64_t>& ends, ItemRange range, V
   }
 }
 
-/// The rows of `blocks`, one block after another, as a source in this process's memory. There is
+/// The rows of `blocks`, one block after another, as a source in this process. There is
 /// at least one block.
-SourcePtr make_block_source(std::vector<HostBatch> blocks);
+SourcePtr make_block_source(std::vector<Block> blocks);
 
 }  // namespace yoke::detail

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <new>
+#include <stdexcept>
 
 #include <sys/mman.h>
 
@@ -32,12 +33,28 @@ class Heap final : public Allocator {
   }
 };
 
+class Lender final : public Allocator {
+ public:
+  MemoryBlock allocate(std::size_t) override {
+    throw std::logic_error("borrowed bytes cannot grow");
+  }
+  void release(MemoryBlock) noexcept override {}
+};
+
 }  // namespace
 
 Allocator& heap() {
   // Never destroyed: a thread that was left behind may still use it.
   static auto* const instance = new Heap;
   return *instance;
+}
+
+Buffer Buffer::borrow(const std::byte* data, std::size_t bytes) {
+  static auto* const lender = new Lender;
+  Buffer borrowed(*lender);
+  borrowed.block_ = {const_cast<std::byte*>(data), bytes + slack_bytes};
+  borrowed.size_ = bytes;
+  return borrowed;
 }
 
 void Buffer::grow(std::size_t least_bytes) {

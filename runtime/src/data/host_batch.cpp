@@ -7,12 +7,27 @@
 namespace yoke::detail {
 namespace {
 
+void require_extents_reach(std::uint64_t bytes) {
+  if (bytes > std::numeric_limits<std::uint32_t>::max()) {
+    throw Error("spans of different lengths fill more than 4 GiB in one batch or one side dataset");
+  }
+}
+
+/// Also false for spans of one length, which are better kept without extents.
+bool lie_side_by_side(const Extent* extents, std::uint64_t count) {
+  std::uint32_t gaps = 0;
+  std::uint32_t differences = 0;
+  for (std::uint64_t i = 1; i < count; ++i) {
+    gaps |= extents[i].begin ^ extents[i - 1].end;
+    differences |= (extents[i].end - extents[i].begin) ^ (extents[0].end - extents[0].begin);
+  }
+  return gaps == 0 && differences != 0;
+}
+
 /// Gives `count` rows of `bytes_each`, which start at `first_byte`, their extents.
 void add_extents(Buffer& extents, std::uint64_t first_byte, std::uint64_t count,
                  std::uint64_t bytes_each) {
-  if (first_byte + count * bytes_each > std::numeric_limits<std::uint32_t>::max()) {
-    throw Error("spans of different lengths fill more than 4 GiB in one batch or one side dataset");
-  }
+  require_extents_reach(first_byte + count * bytes_each);
   auto* added = reinterpret_cast<Extent*>(extents.extend(count * sizeof(Extent)));
   for (std::uint64_t i = 0; i < count; ++i, first_byte += bytes_each) {
     added[i] = {static_cast<std::uint32_t>(first_byte),
@@ -51,6 +66,17 @@ void Column::append(const Column& from, std::uint64_t begin, std::uint64_t end) 
     if (from.row_bytes > 0) {
       std::memcpy(to, from.data.data() + begin * from.row_bytes, count * from.row_bytes);
     }
+  } else if (const Extent* const first = from.extents.as<Extent>() + begin;
+             lie_side_by_side(first, count)) {
+    const std::uint64_t bytes = first[count - 1].end - first->begin;
+    const auto shift = static_cast<std::uint32_t>(data.size()) - first->begin;
+    extend_ragged(0, 0);
+    require_extents_reach(data.size() + bytes);
+    data.append(from.data.data() + first->begin, bytes);
+    auto* added = reinterpret_cast<Extent*>(extents.extend(count * sizeof(Extent)));
+    for (std::uint64_t i = 0; i < count; ++i)
+      added[i] = {first[i].begin + shift, first[i].end + shift};
+    rows += count;
   } else {
     for (std::uint64_t row = begin; row < end; ++row) {
       const Extent extent = from.extents.as<Extent>()[row];

@@ -4,21 +4,23 @@
 
 namespace yoke::detail {
 
-std::string name_item(Position position, const SourceCore& source) {
-  if (position.file == unlocated_file) return "an item";
-  const std::vector<std::string> files = source.files();
-  if (position.file >= files.size()) return fmt::format("item {}", position.index);
-  const std::uint64_t line = source.lines_at({position}).at(0);
-  return fmt::format("the item at byte {} of '{}'{}", position.offset, files[position.file],
-                     line > 0 ? fmt::format(", line {},", line) : "");
+std::uint64_t line_of(Position position, const SourceCore& source) {
+  return position.file < source.files().size() ? source.lines_at({position}).at(0) : 0;
 }
 
-std::string describe_bad_row(const BadRow& row, const SourceCore& source) {
-  const std::vector<std::string> files = source.files();
+std::string name_item(Position position, const std::vector<std::string>& files,
+                      std::uint64_t line) {
+  if (position.file == unlocated_file) return "an item";
+  if (position.file >= files.size()) return fmt::format("item {}", position.index);
+  return fmt::format("the item at byte {} of '{}'{}", position.offset, files[position.file],
+                     line > 0 ? fmt::format(" (line {})", line) : "");
+}
+
+std::string describe_bad_row(const BadRow& row, const std::vector<std::string>& files,
+                             std::uint64_t line) {
   const Position position = row.position;
   if (position.file >= files.size())
     return fmt::format("position {}: {}", position.index, row.cause);
-  const std::uint64_t line = source.lines_at({position}).at(0);
   return fmt::format("'{}' {} {}: {}", files[position.file], line > 0 ? "line" : "byte",
                      line > 0 ? line : position.offset, row.cause);
 }

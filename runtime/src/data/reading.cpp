@@ -22,20 +22,26 @@ class Reader {
         sizer_({.first_items = first_read_items(source.shape()),
                 .most_bytes = std::uint64_t{1} << 20}) {}
 
-  /// Null at the end, and never empty.
+  std::uint64_t position() const { return position_; }
+
+  /// Null at the end, and never empty. Throws InputError for a bad row.
   const HostBatch* next() {
+    const HostBatch* batch = next_with_bad_rows();
+    if (batch == nullptr || batch->bad_rows.empty()) return batch;
+    const BadRow& row = batch->bad_rows.front();
+    throw InputError(describe_bad_row(row, source_.files(), line_of(row.position, source_)));
+  }
+
+  const HostBatch* next_with_bad_rows() {
     const std::uint64_t end = source_.shape().positions;
     while (position_ < end) {
       const std::uint64_t items = sizer_.next(end - position_);
       read_batch(source_, {position_, position_ + items}, batch_);
-      if (!batch_.bad_rows.empty()) {
-        throw InputError(describe_bad_row(batch_.bad_rows.front(), source_));
-      }
       position_ += items;
       // Numbers take no memory, but whoever reads them may store them.
       sizer_.observe(items, std::max(batch_.bytes(), items), 0);
       split_text(batch_);
-      if (batch_.rows() > 0) return &batch_;
+      if (batch_.rows() > 0 || !batch_.bad_rows.empty()) return &batch_;
     }
     return nullptr;
   }
@@ -89,6 +95,23 @@ HostBatch read_whole(const SourceCore& source) {
   Reader reader(source);
   while (const HostBatch* batch = reader.next())
     BatchWriter(whole).append(*batch, 0, batch->rows());
+  return whole;
+}
+
+std::optional<HostBatch> read_if_small(const SourceCore& source, std::uint64_t most_bytes) {
+  constexpr std::uint64_t telling_bytes = std::uint64_t{1} << 20;
+  HostBatch whole;
+  whole.reset(source.shape().columns);
+  Reader reader(source);
+  while (const HostBatch* batch = reader.next_with_bad_rows()) {
+    BatchWriter(whole).append(*batch, 0, batch->rows());
+    const double share =
+        static_cast<double>(reader.position()) / static_cast<double>(source.shape().positions);
+    const bool looks_large =
+        whole.bytes() > telling_bytes &&
+        static_cast<double>(whole.bytes()) > 2 * share * static_cast<double>(most_bytes);
+    if (looks_large || whole.bytes() > most_bytes || !batch->bad_rows.empty()) return std::nullopt;
+  }
   return whole;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include <yoke/detail/data/source_core.hpp>
 #include <yoke/scheduler/types.hpp>
 
@@ -7,6 +9,10 @@ namespace yoke::detail {
 
 /// Replaces `batch` with the items of `range`. Text is left unsplit.
 void read_batch(const SourceCore& source, ItemRange range, HostBatch& batch);
+
+/// As read_whole(), but gives up early on a source of more than about `most_bytes`, and on a bad
+/// row.
+std::optional<HostBatch> read_if_small(const SourceCore& source, std::uint64_t most_bytes);
 
 /// A size for a first read, when nothing is known of an item's size or cost.
 inline std::uint64_t first_read_items(const SourceShape& shape) {

@@ -29,9 +29,11 @@ struct DeviceInfo {
   std::uint64_t memory_bytes = 0;
   /// Where its threads may run, and a GPU's NUMA node. Empty for an emulated device.
   Place place{};
+  /// RankResources::work_bytes of its rank.
+  std::uint64_t work_bytes = 0;
 
   void fields(auto& archive) {
-    archive(name, kind, threads, pci_id, uuid, model, memory_bytes, place);
+    archive(name, kind, threads, pci_id, uuid, model, memory_bytes, place, work_bytes);
   }
 };
 

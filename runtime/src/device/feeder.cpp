@@ -87,7 +87,7 @@ class Feeder final : public DeviceCore {
       engine_->budget().restart_peak();
       try {
         pipeline_ = std::make_unique<Pipeline>(
-            *engine_, order.stage, tunings_[{plan.job_key, plan.kind}], batches_finished_);
+            *engine_, order.stage, tunings_[{plan.job_key, plan.step.index()}], batches_finished_);
         ready_stage_ = plan.id;
       } catch (...) {
         return fail(order);
@@ -117,7 +117,8 @@ class Feeder final : public DeviceCore {
   }
 
   std::unique_ptr<Engine> engine_;
-  std::map<std::pair<std::string, StageKind>, Tuning> tunings_;
+  /// By job and kind of Step.
+  std::map<std::pair<std::string, std::size_t>, Tuning> tunings_;
   std::unique_ptr<Pipeline> pipeline_;
   StageId failed_stage_{};
 };

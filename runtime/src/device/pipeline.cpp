@@ -15,7 +15,19 @@ BatchLimits batch_limits_of(const Stage& stage) {
   if (const std::uint64_t most = stage.plan.needs.max_batch; most > 0) {
     limits.most_items = std::min(limits.most_items, most);
   }
+  if (stage.plan.runs) limits.most_items = 1;
+  // Every run adds a slice to every partition, so they should be few.
+  if (stage.output() == OutputKind::runs) limits.target_seconds = 0.5;
   return limits;
+}
+
+std::uint64_t host_batch_bytes(const Stage& stage, std::uint64_t usual_bytes) {
+  return stage.output() == OutputKind::runs ? stage.run_bytes() : usual_bytes;
+}
+
+std::uint64_t host_batch_weight(const Stage& stage, std::uint64_t input_bytes,
+                                std::uint64_t made_bytes) {
+  return std::max(input_bytes, stage.output() == OutputKind::runs ? made_bytes : made_bytes / 16);
 }
 
 Pipeline::Pipeline(Engine& engine, std::shared_ptr<const Stage> stage, Tuning& tuning,
@@ -43,7 +55,7 @@ Pipeline::Pipeline(Engine& engine, std::shared_ptr<const Stage> stage, Tuning& t
 BatchLimits Pipeline::batch_limits() const {
   BatchLimits limits = batch_limits_of(*stage_);
   limits.most_bytes = run_->most_batch_bytes();
-  limits.target_seconds = tuning_.streams->batch_seconds();
+  limits.target_seconds = std::max(limits.target_seconds, tuning_.streams->batch_seconds());
   return limits;
 }
 

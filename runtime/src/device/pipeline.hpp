@@ -87,4 +87,10 @@ class Pipeline {
 /// The limits of `stage`'s batches that do not depend on the device.
 BatchLimits batch_limits_of(const Stage& stage);
 
+/// For batches that the host works on: `usual_bytes`, unless each becomes a run.
+std::uint64_t host_batch_bytes(const Stage& stage, std::uint64_t usual_bytes);
+/// What such a batch counts for against that.
+std::uint64_t host_batch_weight(const Stage& stage, std::uint64_t input_bytes,
+                                std::uint64_t made_bytes);
+
 }  // namespace yoke::detail

@@ -29,7 +29,7 @@ class EmulatedRun final : public HostRun {
       : HostRun(stage, lane_count, device.setups.state_for(stage, {})),
         device_(device),
         device_lanes_(lane_count) {
-    // A reduce stage is host work on any device, so it takes none of the device's memory.
+    // Any other stage is host work on any device, so it takes none of the device's memory.
     if (!maps()) return;
     const std::uint64_t room_bytes = stage.require_memory(device.budget.limit_bytes());
     device.copied.up += stage.plan.side_bytes();
@@ -40,7 +40,7 @@ class EmulatedRun final : public HostRun {
 
   void use_streams(std::uint32_t streams) override { streams_ = streams; }
   std::uint64_t most_batch_bytes() const override {
-    return emulated_batch_bytes(lane_bytes_, streams_);
+    return maps() ? emulated_batch_bytes(lane_bytes_, streams_) : HostRun::most_batch_bytes();
   }
 
   void start(LaneId id, const BatchOrder& batch) override {
@@ -64,7 +64,10 @@ class EmulatedRun final : public HostRun {
     lane.fault = outcome.fault;
     record.times = outcome.times;
     const TimePoint end = std::max(seconds_after(stage_.first_job_start, outcome.at), Clock::now());
-    lanes_[index_of(id)] = {LaneStatus::done, end, record.input_bytes, record};
+    lanes_[index_of(id)] = {
+        LaneStatus::done, end,
+        maps() ? record.input_bytes : host_batch_weight(stage_, record.input_bytes, output_bytes),
+        record};
   }
 
   LaneStatus poll(LaneId id) override {
@@ -87,7 +90,7 @@ class EmulatedRun final : public HostRun {
     EmulatedFault fault = EmulatedFault::none;
   };
 
-  bool maps() const { return stage_.plan.kind == StageKind::map; }
+  bool maps() const { return stage_.plan.maps(); }
 
   /// Puts `range` in device memory. Null if it does not fit.
   const HostBatch* load(DeviceLane& lane, ItemRange range, BatchRecord& record) {

@@ -1,17 +1,21 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <iterator>
 #include <map>
-#include <utility>
 #include <vector>
 
-#include "job/key_runs.hpp"
+#include <yoke/detail/job/job_type.hpp>
+
+#include "job/tallies.hpp"
+#include "shuffle/runs.hpp"
 
 namespace yoke::detail {
 
 /// Empty cells, on either side, stand for all identities.
 inline void merge_cells(Buffer& into, const Buffer& from, const ReducerOps& reducer) {
+  if (from.empty()) return;
   if (into.empty()) {
     into.append(from.data(), from.size());
   } else {
@@ -19,19 +23,26 @@ inline void merge_cells(Buffer& into, const Buffer& from, const ReducerOps& redu
   }
 }
 
-/// A sealed segment in host memory. The stage's OutputKind says which member is used.
+struct Run {
+  Block block;
+  RunSummary summary;
+};
+
+/// A segment on the host. The stage's OutputKind says which of cells, runs and blocks it has.
 struct SegmentOutput {
   Buffer cells;
   /// There are more cells, which stay on the GPU for NCCL to reduce.
   bool cells_held = false;
-  std::vector<KeyRuns> runs;
+  std::vector<Run> runs;
   /// By the first input position of the batch that made each.
-  std::map<std::uint64_t, HostBatch> blocks;
+  std::multimap<std::uint64_t, Block> blocks;
+  Tallies tallies;
 
   void absorb(SegmentOutput&& other, const ReducerOps& reducer) {
     merge_cells(cells, other.cells, reducer);
     std::ranges::move(other.runs, std::back_inserter(runs));
-    blocks.merge(other.blocks);
+    for (auto& [position, block] : other.blocks) blocks.emplace(position, std::move(block));
+    tallies.absorb(other.tallies);
   }
 };
 

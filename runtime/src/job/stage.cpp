@@ -7,12 +7,20 @@
 #include "base/failure.hpp"
 #include "data/item_names.hpp"
 #include "job/registry.hpp"
+#include "job/tallies.hpp"
+#include "operators/host_step.hpp"
 
 namespace yoke::detail {
 
-OutputKind output_kind(JobForm form, StageKind kind) {
-  if (kind == StageKind::reduce || form == JobForm::transform) return OutputKind::rows;
-  return form == JobForm::keyed ? OutputKind::keys : OutputKind::cells;
+OutputKind output_kind(const JobType& type, const StagePlan& plan) {
+  if (!plan.maps()) {
+    const bool sorts =
+        std::holds_alternative<SortRuns>(plan.step) || std::holds_alternative<HashRuns>(plan.step);
+    return sorts ? OutputKind::runs : OutputKind::rows;
+  }
+  if (type.reduce_group != nullptr) return OutputKind::runs;
+  if (type.form == JobForm::transform) return OutputKind::rows;
+  return type.form == JobForm::keyed ? OutputKind::keys : OutputKind::cells;
 }
 
 double seal_seconds(const JobType& type, const StagePlan& plan, std::uint64_t keys) {
@@ -22,13 +30,14 @@ double seal_seconds(const JobType& type, const StagePlan& plan, std::uint64_t ke
   // So few ride along with the completion for nothing.
   constexpr std::uint64_t free_cell_bytes = std::uint64_t{16} << 10;
 
-  switch (output_kind(type.form, plan.kind)) {
+  switch (output_kind(type, plan)) {
     case OutputKind::keys:
       return table_seconds + seconds_per_key * static_cast<double>(keys);
     case OutputKind::cells: {
       const std::uint64_t bytes = plan.shape.cells() * type.reducer.state_bytes;
       return bytes <= free_cell_bytes ? 0 : seconds_per_cell_byte * static_cast<double>(bytes);
     }
+    case OutputKind::runs:
     case OutputKind::rows:  // Always sealed: a segment of one range keeps its rows in input order.
       break;
   }
@@ -41,17 +50,40 @@ std::uint64_t StagePlan::side_bytes() const {
   return bytes;
 }
 
-Stage::Stage(StagePlan stage_plan, SourcePtr stage_input, SideBatches side_batches,
-             TimePoint run_start)
+Stage::Stage(StagePlan stage_plan, StageData data, RankResources lent, TimePoint run_start)
     : plan(std::move(stage_plan)),
       type(find_job(plan.job_key)),
-      input(std::move(stage_input)),
-      sides(std::move(side_batches)),
-      first_job_start(run_start) {
-  if (!sides) return;
-  for (const HostBatch& side : *sides) {
-    side_rows_.push_back({side_columns_.emplace_back(side.views()).data(), side.rows()});
+      input(std::move(data.input)),
+      resources(std::move(lent)),
+      first_job_start(run_start),
+      store_(resources.shuffle_memory, resources.spill_folder),
+      sides_{std::move(data.sides), std::move(data.gathered_sides)},
+      host_step_(make_host_step(*this)) {}
+
+Stage::~Stage() = default;
+
+const SideBatches& Stage::sides() const {
+  if (has_sides_) return sides_.batches;
+  const std::lock_guard lock(sides_mutex_);
+  if (has_sides_ || !sides_.batches) return sides_.batches;
+  if (!sides_.to_gather.empty()) {
+    const auto all = std::make_shared<std::vector<HostBatch>>();
+    for (const HostBatch& side : *sides_.batches) all->push_back(side.copy());
+    for (std::size_t i = 0; i < sides_.to_gather.size(); ++i) {
+      (*all)[plan.gathered_sides[i].index] = read_whole(*sides_.to_gather[i]);
+    }
+    sides_.batches = all;
   }
+  for (const HostBatch& side : *sides_.batches) {
+    sides_.rows.push_back({sides_.columns.emplace_back(side.views()).data(), side.rows()});
+  }
+  has_sides_ = true;
+  return sides_.batches;
+}
+
+const RowsView* Stage::host_sides() const {
+  sides();
+  return sides_.rows.data();
 }
 
 std::uint64_t Stage::cell_bytes() const {
@@ -82,7 +114,10 @@ void Stage::check(const MapFault& fault) const {
     throw Error(
         fmt::format("a kernel emitted for row {}, which its batch does not have", fault.number));
   }
-  const std::string item = name_item(fault.position, *input);
+  if (fault.kind == MapFault::failed)
+    throw Error(describe({{fault.position, ""}, fault.number}, *input));
+  const std::string item =
+      name_item(fault.position, input->files(), line_of(fault.position, *input));
   if (fault.kind == MapFault::key_out_of_range) {
     throw Error(fmt::format("{} emitted key {}, but key_count() is {}", item, fault.number,
                             plan.shape.keys));
@@ -91,7 +126,8 @@ void Stage::check(const MapFault& fault) const {
     throw Error(fmt::format("{} added to column {}, but row_width() is {}", item, fault.number,
                             plan.shape.row_width));
   }
-  throw Error(fmt::format("{} called emit.fail({})", item, fault.number));
+  throw Error(fmt::format("{} added to counter {}, but counters are 0 to {}", item, fault.number,
+                          counter_count - 1));
 }
 
 }  // namespace yoke::detail

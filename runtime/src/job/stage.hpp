@@ -2,6 +2,8 @@
 
 #include <atomic>
 #include <cstdint>
+#include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,89 +14,140 @@
 #include "base/clock.hpp"
 #include "base/ids.hpp"
 #include "data/batch_shape.hpp"
+#include "job/steps.hpp"
+#include "shuffle/block_store.hpp"
 
 namespace yoke::detail {
 
-enum class StageKind : std::uint8_t {
-  /// Calls the job's `map` on the input.
-  map,
-  /// Merges what a keyed map left. Its items are the partitions of the keys.
-  reduce,
-};
+class HostStep;
 
 /// A job's side data, a batch for each.
 using SideBatches = std::shared_ptr<const std::vector<HostBatch>>;
+
+/// Side data that each rank fetches for itself from those that hold it.
+struct GatheredSide {
+  /// Among the job's side data, where an empty batch stands in for it.
+  std::uint32_t index = 0;
+  SourceSpec source;
+
+  void fields(auto& archive) { archive(index, source); }
+};
 
 /// What every rank is told when a stage starts.
 struct StagePlan {
   StageId id{};
   JobId job{};
-  StageKind kind{};
+  Step step;
   /// Where ranks keep the segments that do not travel to the master.
   DatasetId output{};
   std::string job_key;
   std::string job_bytes;
   DenseShape shape;
-  /// A power of two.
-  std::uint32_t partitions = 1;
   SourceSpec input;
+  /// If set, the numbers of these partitions take the place of `input`.
+  std::optional<RunLayout> runs;
+  /// For a stage that makes runs: how large they should be, and the most bytes between two samples.
+  std::uint64_t run_bytes = 0;
+  std::uint64_t sample_bytes = 0;
   /// Under which devices keep the input, if they are to.
   DatasetId cache{};
   std::vector<BatchShape> sides;
+  std::vector<GatheredSide> gathered_sides;
   Needs needs;
   /// faults.task_timeout_seconds, as the config has it for this job.
   double task_timeout_seconds = 0;
+  std::uint64_t max_failed_items = 0;
   /// The same as in the last job of this type if its bytes and side data are.
   std::uint64_t setup_version = 0;
 
+  bool maps() const { return std::holds_alternative<MapItems>(step); }
   bool is_cached() const { return cache != DatasetId{}; }
   std::uint64_t side_bytes() const;
 
   void fields(auto& archive) {
-    archive(id, job, kind, output, job_key, job_bytes, shape, partitions, input, cache, sides,
-            needs, task_timeout_seconds, setup_version);
+    archive(id, job, step, output, job_key, job_bytes, shape, input, runs, run_bytes, sample_bytes,
+            cache, sides, gathered_sides, needs, task_timeout_seconds, max_failed_items,
+            setup_version);
   }
 };
 
-/// What a stage's segments hold.
-enum class OutputKind : std::uint8_t { cells, keys, rows };
+/// What a stage's segments hold. Keys are hash tables, which become runs when they are emptied.
+enum class OutputKind : std::uint8_t { cells, keys, runs, rows };
 
-OutputKind output_kind(JobForm form, StageKind kind);
+OutputKind output_kind(const JobType& type, const StagePlan& plan);
 
 /// An estimate of what it costs to seal a segment and merge it with the others. `keys` counts
 /// those in the segment's hash tables.
 double seal_seconds(const JobType& type, const StagePlan& plan, std::uint64_t keys);
 
+/// What a rank lends to all its stages.
+struct RankResources {
+  /// shuffle.memory.
+  std::shared_ptr<MemoryBudget> shuffle_memory;
+  std::string spill_folder;
+  /// What one thread may use for its hash table, or to sort or merge.
+  std::uint64_t work_bytes = 0;
+  std::shared_ptr<RunReader> runs;
+};
+
+struct StageData {
+  SourcePtr input;
+  /// Null on a rank whose GPUs got them over NCCL, and which has no other device.
+  SideBatches sides;
+  /// For each of StagePlan::gathered_sides.
+  std::vector<SourcePtr> gathered_sides;
+};
+
 /// A stage as one rank's devices see it. They co-own it, since a late one may outlive the stage.
 class Stage {
  public:
-  Stage(StagePlan stage_plan, SourcePtr stage_input, SideBatches side_batches, TimePoint run_start);
+  Stage(StagePlan stage_plan, StageData data, RankResources lent, TimePoint run_start);
+  Stage(const Stage&) = delete;
+  Stage& operator=(const Stage&) = delete;
+  ~Stage();
 
   const StagePlan plan;
   const JobType& type;
   const SourcePtr input;
-  /// Null on a rank whose GPUs got them over NCCL, and which has no other device.
-  const SideBatches sides;
+  const RankResources resources;
   /// When this rank heard of the run's first job.
   const TimePoint first_job_start;
   /// Devices drop what they still have of a stage that has ended.
   std::atomic<bool> ended = false;
+  /// Rises while a batch that may take any time, such as a huge group, is getting on.
+  mutable std::atomic<std::uint64_t> pulses = 0;
 
-  OutputKind output() const { return output_kind(type.form, plan.kind); }
-  const RowsView* host_sides() const { return side_rows_.data(); }
+  OutputKind output() const { return output_kind(type, plan); }
+  /// Unless the plan maps.
+  const HostStep& host_step() const { return *host_step_; }
+  BlockStore& store() const { return store_; }
+  /// The most for a run on this rank.
+  std::uint64_t run_bytes() const { return std::min(plan.run_bytes, resources.work_bytes / 4); }
+
+  /// The first call of either may fetch from other ranks.
+  const SideBatches& sides() const;
+  const RowsView* host_sides() const;
   std::uint64_t cell_bytes() const;
 
   /// Throws DeviceUnfit unless the side data, the cells and the job's reserve fit. Returns the
-  /// bytes
-  /// left.
+  /// bytes left.
   std::uint64_t require_memory(std::uint64_t device_bytes) const;
-
   /// Throws Error if `fault` is one.
   void check(const MapFault& fault) const;
 
  private:
-  std::vector<std::vector<ColumnView>> side_columns_;
-  std::vector<RowsView> side_rows_;
+  struct Sides {
+    SideBatches batches;
+    std::vector<SourcePtr> to_gather;
+    std::vector<std::vector<ColumnView>> columns{};
+    std::vector<RowsView> rows{};
+  };
+
+  mutable BlockStore store_;
+  mutable std::mutex sides_mutex_;
+  mutable std::atomic<bool> has_sides_ = false;
+  mutable Sides sides_;
+  std::unique_ptr<const HostStep> host_step_;
 };
 
 }  // namespace yoke::detail

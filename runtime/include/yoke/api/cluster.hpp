@@ -4,12 +4,16 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <type_traits>
 #include <utility>
 #include <vector>
 
+#include <yoke/api/failed_item.hpp>
+#include <yoke/api/formats.hpp>
 #include <yoke/detail/job/registration.hpp>
+#include <yoke/detail/job/sort_keys.hpp>
 #include <yoke/detail/job/submission.hpp>
 
 namespace yoke {
@@ -21,6 +25,9 @@ struct JobOptions {
   /// A hint of what the input costs at a position, counted from 0: finite, 0 or more, on any scale.
   /// `submit` calls it on the caller's thread, for at most 2^20 positions.
   std::function<double(std::uint64_t position)> item_cost{};
+  /// How many bad rows and items that call emit.fail a job may set aside, and still succeed. By
+  /// default faults.max_failed_items, which is 0.
+  std::optional<std::uint64_t> max_failed_items{};
 };
 
 /// A submitted job. Copies refer to the same one.
@@ -32,6 +39,13 @@ class JobHandle {
 
   /// Blocks until the job ends, and returns its result. Throws Error if it failed.
   Result wait() const { return typed_(ticket_->wait()); }
+
+  /// Waits likewise, and returns the sum of what emit.count added to `counter`. Each item counts
+  /// once, however often it ran.
+  template <detail::CounterName Counter>
+  std::uint64_t counter(Counter counter) const {
+    return ticket_->counter(static_cast<std::uint64_t>(counter));
+  }
 
  private:
   std::shared_ptr<const detail::JobTicket> ticket_;
@@ -52,6 +66,7 @@ class Cluster {
     Cluster changed = *this;
     if (!options.name.empty()) changed.options_.name = std::move(options.name);
     if (options.item_cost) changed.options_.item_cost = std::move(options.item_cost);
+    if (options.max_failed_items) changed.options_.max_failed_items = options.max_failed_items;
     return changed;
   }
 
@@ -68,19 +83,23 @@ class Cluster {
   /// every device, and follows `emit` in the arguments of `map`.
   template <class Job, detail::JobData Input, detail::JobData... Sides>
   auto submit(const Job& job, Input&& input, Sides&&... side) const {
-    if constexpr (detail::ValidJob<Job, detail::ItemOf<Input>, detail::ItemOf<Sides>...>) {
+    if constexpr (detail::Groups<Job>) {
+      if constexpr (detail::ValidGrouping<Job>) {
+        return submit(detail::Grouping<Job>{job}, std::forward<Input>(input),
+                      std::forward<Sides>(side)...);
+      }
+    } else if constexpr (detail::ValidJob<Job, detail::ItemOf<Input>, detail::ItemOf<Sides>...>) {
       using Bound = detail::BoundJob<Job, detail::ItemOf<Input>, detail::ItemOf<Sides>...>;
       static_cast<void>(&detail::JobRegistration<Bound>::done);
 
       detail::JobRequest request;
       request.call = &typeid(Bound);
-      request.name = options_.name;
-      if (options_.item_cost) request.item_cost = std::cref(options_.item_cost);
+      request.options = call_options();
       request.job_bytes = detail::bytes_of_job(job);
       request.needs = detail::needs_of(job);
       request.shape = detail::dense_shape_of(job);
       request.input = untyped(detail::as_dataset(std::forward<Input>(input)));
-      (request.sides.push_back(detail::gather_side(detail::as_dataset(std::forward<Sides>(side)))),
+      (request.sides.push_back(detail::side_request(detail::as_dataset(std::forward<Sides>(side)))),
        ...);
       using Result = decltype(detail::typed_result<Job>({}));
       return JobHandle<Result>(session_->submit(std::move(request)), detail::typed_result<Job>);
@@ -90,12 +109,91 @@ class Cluster {
   /// Submits, then waits.
   template <class Job, detail::JobData Input, detail::JobData... Sides>
   auto run(const Job& job, Input&& input, Sides&&... side) const {
-    if constexpr (detail::ValidJob<Job, detail::ItemOf<Input>, detail::ItemOf<Sides>...>) {
+    using Handle = decltype(submit(job, std::forward<Input>(input), std::forward<Sides>(side)...));
+    if constexpr (!std::is_void_v<Handle>) {
       return submit(job, std::forward<Input>(input), std::forward<Sides>(side)...).wait();
     }
   }
 
+  /// The items in rising order of `key(item)`; those with equal keys stay in input order.
+  template <detail::JobData Data, class KeyFunction = detail::WholeItem>
+  auto sort(Data&& data, KeyFunction key = {}) const {
+    if constexpr (detail::ValidSortKey<KeyFunction, detail::ItemOf<Data>>) {
+      return first_in_order(detail::as_dataset(std::forward<Data>(data)), key,
+                            highest<std::uint64_t>);
+    }
+  }
+
+  /// The `count` items with the greatest keys, in falling order; of equal keys, the earlier first.
+  template <detail::JobData Data, class KeyFunction = detail::WholeItem>
+  auto top(Data&& data, std::uint64_t count, KeyFunction key = {}) const {
+    if constexpr (detail::ValidSortKey<KeyFunction, detail::ItemOf<Data>>) {
+      return first_in_order(detail::as_dataset(std::forward<Data>(data)),
+                            detail::Reversed<KeyFunction>{key}, count);
+    }
+  }
+
+  /// For each Tuple<Key, As...> of `left` and Tuple<Key, Bs...> of `right` with equal keys, a
+  /// Tuple<Key, As..., Bs...>, in no order.
+  template <class Left, class Right>
+  auto join(const Dataset<Left>& left, const Dataset<Right>& right) const {
+    if constexpr (detail::ValidJoin<Left, Right>) {
+      return Dataset<typename detail::Joined<Left, Right>::Inner>(joined(left, right, false));
+    }
+  }
+
+  /// The same with one more field, a bool. An item of `left` that matches none appears once, with
+  /// false there, and with its Bs zero or empty.
+  template <class Left, class Right>
+  auto left_join(const Dataset<Left>& left, const Dataset<Right>& right) const {
+    if constexpr (detail::ValidJoin<Left, Right>) {
+      return Dataset<typename detail::Joined<Left, Right>::Outer>(joined(left, right, true));
+    }
+  }
+
+  /// Writes the items to one file on the driver's host, which appears whole or not at all. A `path`
+  /// of "-" is stdout.
+  template <detail::JobData Data, detail::FormatFor<detail::ItemOf<Data>> Format>
+  void write(Data&& data, const std::string& path, Format format) const {
+    session_->write({detail::table_of<detail::ItemOf<Data>>(
+                         untyped(detail::as_dataset(std::forward<Data>(data)))),
+                     path, std::move(format)},
+                    call_options());
+  }
+
+  /// What the jobs that have been waited for set aside, job by job and in input order.
+  std::vector<FailedItem> failed_items() const { return session_->failed_items(); }
+
  private:
+  detail::CallOptions call_options() const {
+    detail::CallOptions options{options_.name, {}, options_.max_failed_items};
+    if (options_.item_cost) options.item_cost = std::cref(options_.item_cost);
+    return options;
+  }
+
+  template <class Item, class KeyFunction>
+  Dataset<Item> first_in_order(const Dataset<Item>& data, KeyFunction key,
+                               std::uint64_t count) const {
+    using Sort = detail::Sort<KeyFunction, Item>;
+    static_cast<void>(&detail::SortRegistration<Sort>::done);
+    detail::JobRequest request;
+    request.call = &typeid(Sort);
+    request.options = call_options();
+    request.job_bytes = detail::bytes_of_job(key);
+    request.input = untyped(data);
+    request.most_items = count;
+    return Dataset<Item>(session_->submit(std::move(request))->wait());
+  }
+
+  template <class Left, class Right>
+  detail::SourcePtr joined(const Dataset<Left>& left, const Dataset<Right>& right,
+                           bool keeps_unmatched) const {
+    return session_->join(
+        {detail::table_of<Left>(untyped(left)), detail::table_of<Right>(untyped(right)),
+         detail::Joined<Left, Right>::key_columns, keeps_unmatched},
+        call_options());
+  }
+
   detail::Session* session_;
   JobOptions options_;
 };

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <limits>
 #include <type_traits>
 
@@ -54,6 +56,44 @@ struct Max {
   template <class T>
   YOKE_HD static constexpr void merge(T& into, const T& from) {
     if (into < from) into = from;
+  }
+};
+
+/// Up to `K` values, the greatest first.
+template <class T, std::size_t K>
+struct Greatest {
+  T values[K];
+  std::uint32_t count;
+
+  YOKE_HD std::size_t size() const { return count; }
+  YOKE_HD const T& operator[](std::size_t index) const { return values[index]; }
+  YOKE_HD const T* begin() const { return values; }
+  YOKE_HD const T* end() const { return values + count; }
+};
+
+/// Keeps the `K` greatest values, by their operator<. Unless that tells all different values apart,
+/// which of two ties is kept depends on the schedule. It passes over NaN.
+template <class T, std::size_t K>
+  requires(K > 0)
+struct TopK {
+  using State = Greatest<T, K>;
+
+  YOKE_HD static State identity() { return {}; }
+
+  YOKE_HD static void add(State& state, const T& value) {
+    if constexpr (std::is_floating_point_v<T>) {
+      if (!(value <= highest<T>)) return;
+    }
+    if (state.count == K && !(state.values[K - 1] < value)) return;
+    std::size_t place = state.count == K ? K - 1 : state.count++;
+    for (; place > 0 && state.values[place - 1] < value; --place) {
+      state.values[place] = state.values[place - 1];
+    }
+    state.values[place] = value;
+  }
+
+  YOKE_HD static void merge(State& into, const State& from) {
+    for (const T& value : from) add(into, value);
   }
 };
 

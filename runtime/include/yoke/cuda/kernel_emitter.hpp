@@ -15,6 +15,9 @@ struct KernelSink {
   GpuSink memory;
 
   __device__ void report(const MapFault& fault) const { GpuSinkBase{memory}.report(fault); }
+  __device__ void count(std::uint32_t counter, std::uint64_t amount) const {
+    GpuSinkBase{memory}.count(counter, amount);
+  }
   template <class Key>
   __device__ void add(const Key& key, const typename Job::Value& value) const {
     LogSink<Job>{{memory}}.add(key, value);
@@ -34,7 +37,7 @@ class KernelEmitter : public EmitCalls<Job, KernelSink<Job>, NoPlace> {
       : Calls({output.memory}, {}, shape), origins_(output.origins) {}
 
   __device__ Position position(std::uint32_t row) const { return origins_.position_of(row); }
-  /// Fails the job, naming the batch's item `row` and `code`.
+  /// As emit.fail(code) in `map`, for the batch's item `row`.
   __device__ void fail(std::uint32_t row, std::int64_t code) const {
     this->sink_.report({MapFault::failed, code, position(row)});
   }
@@ -50,6 +53,7 @@ class TransformEmitter : private KernelEmitter<Job> {
   TransformEmitter(const GpuBatchCore::KernelOutput& output, std::uint32_t rows)
       : KernelEmitter<Job>(output, {}), rows_(rows) {}
 
+  using KernelEmitter<Job>::count;
   using KernelEmitter<Job>::fail;
   using KernelEmitter<Job>::position;
 

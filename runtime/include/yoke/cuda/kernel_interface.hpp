@@ -39,6 +39,8 @@ struct BatchStatus {
   Word heap_bytes[most_gpu_columns];
   TableCounters table;
   MapFault fault;
+  Word failed_items;
+  Word counters[counter_count];
 };
 
 /// The keys of a hash table; their states lie in GpuSink::states, by slot.
@@ -98,6 +100,9 @@ struct GpuSink {
   GpuTable table;
   GpuLog log;
   GpuOutput output;
+  /// Null unless items that call emit.fail are set aside.
+  MapFault* failed;
+  Word failed_capacity;
 };
 
 struct GpuLaunch {

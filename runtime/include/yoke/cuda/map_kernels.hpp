@@ -19,10 +19,18 @@ struct GpuSinkBase {
   const GpuSink& memory;
 
   __device__ void report(const MapFault& fault) const {
+    if (fault.kind == MapFault::failed && memory.failed != nullptr) {
+      const Word entry = atomicAdd(&memory.status->failed_items, Word{1});
+      if (entry < memory.failed_capacity) memory.failed[entry] = fault;
+      return;
+    }
     MapFault& first = memory.status->fault;
     if (atomicCAS(&first.kind, std::uint32_t{MapFault::none}, fault.kind) != MapFault::none) return;
     first.number = fault.number;
     first.position = fault.position;
+  }
+  __device__ void count(std::uint32_t counter, std::uint64_t amount) const {
+    atomicAdd(&memory.status->counters[counter], Word{amount});
   }
   __device__ void finish_row(std::uint32_t) const {}
 };

@@ -3,6 +3,8 @@
 #include <cmath>
 
 #include "base/type_names.hpp"
+#include "cluster/store/stored_sources.hpp"
+#include "data/batch_shape.hpp"
 #include "job/registry.hpp"
 
 namespace yoke::detail {
@@ -11,21 +13,14 @@ namespace {
 /// GPUs number cells with 32 bits.
 constexpr std::uint64_t most_cells = std::uint64_t{1} << 31;
 
-class Ticket final : public JobTicket {
- public:
-  explicit Ticket(std::future<std::variant<SourcePtr, Failure>> result)
-      : result_(std::move(result)) {}
-
-  SourcePtr wait() const override {
-    const std::variant<SourcePtr, Failure> result = std::shared_future(result_).get();
-    if (const auto* failure = std::get_if<Failure>(&result))
-      std::rethrow_exception(failure->to_exception());
-    return std::get<SourcePtr>(result);
-  }
-
- private:
-  std::shared_future<std::variant<SourcePtr, Failure>> result_;
-};
+/// The type of all jobs that have no code of the user's.
+struct BuiltIn {};
+const bool built_in_registered = [] {
+  JobType type;
+  type.job = type.call = &typeid(BuiltIn);
+  type.form = JobForm::transform;
+  return register_job(type);
+}();
 
 class Shipper final : public SourceShipper {
  public:
@@ -49,10 +44,10 @@ class Shipper final : public SourceShipper {
   SubmittedJob& job_;
 };
 
-std::shared_ptr<const CostHints> sample_costs(const JobRequest& request, const std::string& job) {
-  const SourceShape input = request.input->shape();
+std::shared_ptr<const CostHints> sample_costs(const CallOptions& options, const SourceShape& input,
+                                              const std::string& job) {
   return std::make_shared<const CostHints>(input.positions, [&](std::uint64_t position) {
-    const double cost = request.item_cost(position);
+    const double cost = options.item_cost(position);
     if (!std::isfinite(cost) || cost < 0) {
       throw Error(
           fmt::format("job {}: item_cost gives {} for {} {}; a cost is finite, and 0 or more", job,
@@ -65,11 +60,71 @@ std::shared_ptr<const CostHints> sample_costs(const JobRequest& request, const s
 
 }  // namespace
 
-std::shared_ptr<const JobTicket> DriverSession::submit(JobRequest request) {
+SubmittedJob DriverSession::prepare(Step step, const std::string& name, SourcePtr input,
+                                    const CallOptions& options) {
   SubmittedJob job;
-  StagePlan& plan = job.map_plan;
+  job.name = options.name.empty() ? name : options.name;
+  job.plan.step = std::move(step);
+  job.plan.job_key = job_key(typeid(BuiltIn));
+  job.max_failed_items = options.max_failed_items;
+  if (options.item_cost) job.hints = sample_costs(options, input->shape(), job.name);
+  job.plan.input = describe(input, job);
+  job.input = std::move(input);
+  return job;
+}
+
+SourceSpec DriverSession::describe(const SourcePtr& source, SubmittedJob& job) {
+  Shipper shipper(*parts_, leases_, job);
+  return source->describe(shipper);
+}
+
+std::shared_ptr<const Ticket> DriverSession::start(SubmittedJob job) {
+  auto ticket = std::make_shared<Ticket>(job.name, job.result.get_future(), failed_items_);
+  hand_over_(std::move(job));
+  return ticket;
+}
+
+void DriverSession::add_sides(std::vector<SideRequest> sides, const JobType& type,
+                              SubmittedJob& job) {
+  // Whether a `setup` still holds is told from the side data's bytes.
+  const bool sets_up = type.set_up_cpu != nullptr || type.sets_up_gpus;
+  std::vector<HostBatch> batches;
+  for (SideRequest& side : sides) {
+    if (!side.source || sets_up || !is_stored(*side.source)) {
+      job.plan.sides.push_back(BatchShape::of(
+          batches.emplace_back(side.source ? read_whole(*side.source) : std::move(side.items))));
+      continue;
+    }
+    const std::uint64_t rows = side.source->shape().positions;
+    job.plan.gathered_sides.push_back(
+        {static_cast<std::uint32_t>(batches.size()), describe(side.source, job)});
+    job.plan.sides.push_back(
+        {.columns = {
+             {.rows = rows, .row_bytes = side.item_bytes, .data_bytes = rows * side.item_bytes}}});
+    job.keep_alive.push_back(std::move(side.source));
+    batches.emplace_back();
+  }
+  job.sides = std::make_shared<std::vector<HostBatch>>(std::move(batches));
+}
+
+std::shared_ptr<const JobTicket> DriverSession::submit(JobRequest request) {
+  const JobType& type = find_job(job_key(*request.call));
+  const bool sorts = type.write_sort_keys != nullptr;
+  SubmittedJob job =
+      sorts ? prepare(SortRuns{request.most_items}, "Sort", request.input, request.options)
+            : prepare(MapItems{}, short_name(*type.job), request.input, request.options);
+  StagePlan& plan = job.plan;
   plan.job_key = job_key(*request.call);
-  job.name = request.name.empty() ? short_name(*find_job(plan.job_key).job) : request.name;
+  job.most_result_rows = request.most_items;
+  job.result_columns = static_cast<std::uint32_t>(type.key.size() + type.output.size());
+  if (sorts) {
+    job.second_step = MergeRuns{};
+  } else if (type.form == JobForm::keyed) {
+    job.second_step = ReduceKeys{};
+  } else if (type.reduce_group != nullptr) {
+    job.second_step = ReduceGroups{};
+    job.result_columns = static_cast<std::uint32_t>(type.group_output.size());
+  }
 
   const DenseShape shape = request.shape;
   if (shape.keys > most_cells || shape.row_width > most_cells || shape.cells() > most_cells) {
@@ -83,21 +138,13 @@ std::shared_ptr<const JobTicket> DriverSession::submit(JobRequest request) {
   if (std::isnan(plan.needs.timeout_seconds) || plan.needs.timeout_seconds < 0) {
     throw Error(fmt::format("job {} needs a timeout_seconds of 0 or more", job.name));
   }
-  if (request.item_cost) job.hints = sample_costs(request, job.name);
-  for (const HostBatch& side : request.sides) plan.sides.push_back(BatchShape::of(side));
-  job.sides = std::make_shared<std::vector<HostBatch>>(std::move(request.sides));
-  if (const auto* cached = dynamic_cast<const CachedSource*>(request.input.get())) {
+  add_sides(std::move(request.sides), type, job);
+  if (const auto* cached = dynamic_cast<const CachedSource*>(request.input.get());
+      cached != nullptr && !sorts) {
     job.cached = cached->dataset();
     plan.cache = *job.cached->lease;
   }
-  Shipper shipper(*parts_, leases_, job);
-  plan.input = request.input->describe(shipper);
-  job.input_shape = request.input->shape();
-  job.keep_alive.push_back(std::move(request.input));
-
-  auto ticket = std::make_shared<Ticket>(job.result.get_future());
-  hand_over_(std::move(job));
-  return ticket;
+  return start(std::move(job));
 }
 
 SourcePtr DriverSession::cache(SourcePtr source) {

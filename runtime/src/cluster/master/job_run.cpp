@@ -1,7 +1,6 @@
 #include "cluster/master/job_run.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <limits>
 #include <utility>
 
@@ -13,13 +12,6 @@
 namespace yoke::detail {
 namespace {
 
-/// Many more than there are threads, so that the reduce stage can be balanced too.
-std::uint32_t partitions_for(const Roster& roster) {
-  std::uint32_t threads = 0;
-  for (const ClusterDevice& device : roster.devices) threads += device.info.threads;
-  return std::clamp(std::bit_ceil(4 * threads), 64U, 4096U);
-}
-
 /// Up to this, a stage's start goes straight to each rank.
 constexpr std::size_t most_direct_start_bytes = std::size_t{28} << 10;
 
@@ -29,20 +21,20 @@ JobRun::JobRun(MasterState& master, std::deque<NodeGroup>& groups, SubmittedJob 
     : master_(master),
       groups_(groups),
       job_(std::move(job)),
-      type_(find_job(job_.map_plan.job_key)),
-      balance_(master.settings.balance_for(job_.name)) {
+      type_(find_job(job_.plan.job_key)),
+      settings_(master.settings.for_job(job_.name)) {
   report_.name = job_.name;
-  report_.policy = balance_.policy;
-  report_.items = job_.input_shape.positions;
+  report_.policy = settings_.balance.policy;
+  report_.items = job_.input->shape().positions;
   report_.cached = job_.cached != nullptr;
   report_.devices.resize(master_.retired.size());
-  job_.map_plan.partitions = partitions_for(master.report.roster);
+  job_.plan.max_failed_items = job_.max_failed_items.value_or(settings_.max_failed_items);
   master_.messenger.take_traffic();
   prepare_map(true);
 }
 
 void JobRun::prepare_map(bool uses_nccl) {
-  StagePlan& plan = job_.map_plan;
+  StagePlan& plan = job_.plan;
   plan.job = JobId{++master_.jobs_started};
   note_retired_devices();
   JobTransfers::Job transfers{plan, type_, job_.sides, false, {}};
@@ -50,7 +42,7 @@ void JobRun::prepare_map(bool uses_nccl) {
     transfers.gpus_have_sides = master_.setups.stamp(plan, job_.sides) && type_.sets_up_gpus;
   }
   if (job_.cached) {
-    CachedPassSpec spec{plan.job_key, {}, {}, balance_.later_passes()};
+    CachedPassSpec spec{plan.job_key, {}, {}, settings_.balance.later_passes()};
     for (std::uint32_t i = 0; i < report_.devices.size(); ++i) {
       spec.takes_part.push_back(report_.devices[i].sat_out.empty());
       spec.nodes.push_back(master_.nodes[index_of(master_.device(DeviceId{i}).rank)]);
@@ -59,7 +51,10 @@ void JobRun::prepare_map(bool uses_nccl) {
     transfers.item_bytes = job_.cached->item_bytes;
   }
   transfers_.emplace_back(master_, uses_nccl ? groups_ : no_groups_, report_, std::move(transfers))
-      .before_map([this] { start_stage(transfers_.back().stage_start(), job_.input_shape); });
+      .before_map([this] {
+        start_stage(transfers_.back().stage_start(), job_.input->shape(),
+                    holdings_of(job_.plan.input));
+      });
 }
 
 void JobRun::note_retired_devices() {
@@ -76,26 +71,28 @@ void JobRun::schedule(std::invocable auto event) {
   try {
     event();
   } catch (const PolicyStalled& stall) {
-    fail({Failure::Kind::run, fmt::format("policy '{}': {}", balance_.policy, stall.what())});
+    fail({Failure::Kind::run,
+          fmt::format("policy '{}': {}", settings_.balance.policy, stall.what())});
   } catch (...) {
     fail(Failure::current());
   }
 }
 
-void JobRun::start_stage(StageStart start, const SourceShape& input) {
+void JobRun::start_stage(StageStart start, const SourceShape& input,
+                         std::vector<Holding> holdings) {
   note_retired_devices();
   StagePlan& plan = start.plan;
   plan.id = stage_ = StageId{++master_.stages_started};
-  plan.task_timeout_seconds = master_.settings.for_job(job_.name).task_timeout_seconds;
-  kind_ = plan.kind;
-  const OutputKind output = output_kind(type_.form, kind_);
-  if (output != OutputKind::cells) plan.output = *(output_ = master_.leases.new_dataset());
-  stored_.clear();
+  plan.task_timeout_seconds = settings_.task_timeout_seconds;
+  output_kind_ = output_kind(type_, plan);
+  if (output_kind_ != OutputKind::cells) plan.output = *(output_ = master_.leases.new_dataset());
+  if (output_kind_ == OutputKind::keys || output_kind_ == OutputKind::runs)
+    shuffle_.emplace(master_, output_, plan, input);
+  if (in_first_stage_) tallies_ = {};
 
-  // A size in items of the input says nothing about partitions.
-  if (kind_ == StageKind::reduce) balance_.task_items.reset();
   schedule([&] {
-    scheduler_.emplace(stage_spec(plan, input), make_policy(balance_, master_.report.roster), now(),
+    scheduler_.emplace(stage_spec(plan, input, std::move(holdings)),
+                       make_policy(settings_.balance, master_.report.roster), now(),
                        cached_pass_ ? &*cached_pass_ : nullptr);
   });
   if (ended_) return;
@@ -115,26 +112,25 @@ void JobRun::start_stage(StageStart start, const SourceShape& input) {
   advance();
 }
 
-StageSpec JobRun::stage_spec(const StagePlan& plan, const SourceShape& input) const {
+StageSpec JobRun::stage_spec(const StagePlan& plan, const SourceShape& input,
+                             std::vector<Holding> holdings) const {
   // NCCL reduces whatever cells a GPU holds, so none of them may lose a race.
   const bool cells_held = transfers_.back().any_holds_cells();
   StageSpec spec{.items = input.positions,
                  .devices = {},
                  .seal_seconds = cells_held ? std::numeric_limits<double>::infinity()
                                             : seal_seconds(type_, plan, 0),
-                 .ordered = output_kind(type_.form, kind_) == OutputKind::rows,
-                 .backups = balance_.backups && job_.map_plan.needs.backups && !cells_held};
+                 .ordered = output_kind_ == OutputKind::rows || output_kind_ == OutputKind::runs,
+                 .backups = settings_.balance.backups && job_.plan.needs.backups && !cells_held,
+                 .holdings = std::move(holdings),
+                 .hints = in_first_stage_ ? job_.hints : nullptr};
   const std::vector<SpeedProfile>& profiles = master_.profiles.of(job_.name);
   for (std::uint32_t i = 0; i < report_.devices.size(); ++i) {
     const ClusterDevice& device = master_.device(DeviceId{i});
     const std::uint32_t threads = plan.needs.blocking ? 1 : device.info.threads;
     spec.devices.push_back(
         {report_.devices[i].sat_out.empty() ? first_read_items(input) * threads : 0,
-         static_cast<SiteId>(device.rank), kind_ == StageKind::map ? profiles[i] : SpeedProfile{}});
-  }
-  if (kind_ == StageKind::map) {
-    spec.holdings = holdings_of(plan.input);
-    spec.hints = job_.hints;
+         static_cast<SiteId>(device.rank), plan.maps() ? profiles[i] : SpeedProfile{}});
   }
   return spec;
 }
@@ -153,9 +149,17 @@ void JobRun::on(Rank from, const TasksDone& done) {
     master_.messenger.count(received.from, from, received.bytes, 0);
   }
   if (done.stage != stage_ || !scheduler_) return;
+  report_.spilled_bytes += done.spilled_bytes;
+  report_.early_bytes += done.early_bytes;
   schedule([&] {
     for (const TaskResult& result : done.results) record(result);
   });
+  if (const std::uint64_t most = job_.plan.max_failed_items;
+      !ended_ && tallies_.set_aside.size() > most) {
+    return end({.failure = Failure{tallies_.set_aside.front().kind(), too_many_failed(most)},
+                .tallies = tallies_});
+  }
+  if (!ended_ && shuffle_ && in_first_stage_ && !scheduler_->complete()) shuffle_->announce(stage_);
   advance();
 }
 
@@ -166,7 +170,7 @@ void JobRun::record(const TaskResult& result) {
   report.peak_memory_bytes = std::max(report.peak_memory_bytes, usage.peak_memory_bytes);
   report.copied += usage.copied;
   report.cache += usage.cache;
-  if (kind_ == StageKind::map) {
+  if (in_first_stage_) {
     report.streams.insert(report.streams.end(), usage.stream_changes.begin(),
                           usage.stream_changes.end());
   }
@@ -182,6 +186,8 @@ void JobRun::record(const TaskResult& result) {
     stored_[committed->ranges.front().begin] = {{master_.device(device).rank, committed->id},
                                                 result.stored_positions};
   }
+  if (!result.runs.empty()) shuffle_->add(master_.device(device).rank, committed->id, result.runs);
+  tallies_.absorb(result.tallies);
   if (result.cells_held) cell_holders_.insert(device);
   merge_cells(cells_, result.cells, type_.reducer);
 }
@@ -192,9 +198,9 @@ void JobRun::on(const TaskFailed& failed) {
   if (!report_.devices[index_of(device)].sat_out.empty()) return;
   std::string place = master_.report.roster.place_of(device);
   if (const ItemRange range = failed.task.range; !range.empty()) {
-    const char* unit = kind_ == StageKind::reduce      ? "partitions"
-                       : job_.input_shape.counts_bytes ? "bytes"
-                                                       : "items";
+    const char* unit = !in_first_stage_                   ? "partitions"
+                       : job_.input->shape().counts_bytes ? "bytes"
+                                                          : "items";
     place += fmt::format(", {} {} to {}", unit, range.begin, range.end - 1);
   }
   const Failure::Kind kind = failed.failure.kind;
@@ -204,7 +210,7 @@ void JobRun::on(const TaskFailed& failed) {
   if (failed.failure.retires_device()) {
     master_.retired[index_of(device)] = "retired: " + failed.failure.message;
   }
-  if (kind == Failure::Kind::device_hang && !job_.map_plan.needs.backups) {
+  if (kind == Failure::Kind::device_hang && !job_.plan.needs.backups) {
     return fail({Failure::Kind::run, last_loss_});
   }
   report_.devices[index_of(device)].sat_out = failed.failure.message;
@@ -270,79 +276,85 @@ void JobRun::end_stage() {
     const DeviceTotals totals = scheduler_->totals(DeviceId{i});
     DeviceReport& device = report_.devices[i];
     device.busy_seconds += totals.busy_seconds;
-    if (kind_ == StageKind::reduce) {
+    if (!in_first_stage_) {
       device.reduced_partitions = totals.committed_items;
       continue;
     }
     device.map = totals;
-    master_.profiles.record(job_.name, DeviceId{i}, totals.profile);
+    if (job_.plan.maps()) master_.profiles.record(job_.name, DeviceId{i}, totals.profile);
   }
   scheduler_.reset();
   cached_pass_.reset();
 }
 
 void JobRun::finish_stage() {
-  const OutputKind output = output_kind(type_.form, kind_);
-  if (output == OutputKind::keys && !stored_.empty()) return start_reduce();
-  SourcePtr result = output == OutputKind::cells ? finished_cells() : stored_rows();
-  end("");
-  job_.result.set_value(std::move(result));
+  if (output_kind_ == OutputKind::cells)
+    return end({.rows = finished_cells(), .tallies = tallies_});
+  if (output_kind_ == OutputKind::rows) return end({.rows = stored_rows(), .tallies = tallies_});
+  if (!job_.second_step)
+    return end({.runs = shuffle_->layout(), .runs_lease = shuffle_->lease(), .tallies = tallies_});
+  if (shuffle_->empty()) return end({.rows = stored_rows(), .tallies = tallies_});
+  start_second_stage();
 }
 
-void JobRun::start_reduce() {
-  shuffled_ = output_;
-  StoredLayout layout;
-  layout.dataset = *shuffled_;
-  layout.shape = {.positions = job_.map_plan.partitions, .item_per_position = false};
-  for (const auto& [first_item, segment] : stored_) layout.parts.push_back(segment.place);
-
+void JobRun::start_second_stage() {
+  in_first_stage_ = false;
+  // A size in items of the input says nothing about partitions.
+  settings_.balance.task_items.reset();
   StagePlan plan;
-  plan.job = job_.map_plan.job;
-  plan.kind = StageKind::reduce;
-  plan.job_key = job_.map_plan.job_key;
-  plan.partitions = job_.map_plan.partitions;
-  plan.input = describe_stored(layout);
-  start_stage({std::move(plan), std::make_shared<std::vector<HostBatch>>(), {}}, layout.shape);
+  plan.job = job_.plan.job;
+  plan.step = std::move(*job_.second_step);
+  plan.job_key = job_.plan.job_key;
+  plan.job_bytes = job_.plan.job_bytes;
+  plan.runs = shuffle_->layout();
+  report_.partitions = plan.runs->partitions();
+  const SourceShape numbers{.positions = plan.runs->partitions()};
+  std::vector<Holding> holdings = shuffle_->holdings(*plan.runs);
+  start_stage({std::move(plan), std::make_shared<std::vector<HostBatch>>(), {}}, numbers,
+              std::move(holdings));
 }
 
 SourcePtr JobRun::stored_rows() {
   StoredLayout layout;
   layout.dataset = *output_;
-  layout.shape.columns = static_cast<std::uint32_t>(type_.key.size() + type_.output.size());
+  layout.shape.columns = job_.result_columns;
+  std::uint64_t& rows = layout.shape.positions;
   for (const auto& [first_item, segment] : stored_) {
+    if (rows == job_.most_result_rows) break;
     layout.parts.push_back(segment.place);
-    layout.ends.push_back(layout.shape.positions += segment.positions);
+    layout.ends.push_back(rows = std::min(rows + segment.positions, job_.most_result_rows));
   }
   return make_stored_source(std::move(layout), master_.parts, output_);
 }
 
 SourcePtr JobRun::finished_cells() const {
-  const DenseShape shape = job_.map_plan.shape;
+  const DenseShape shape = job_.plan.shape;
   const Buffer untouched = identity_cells(type_.reducer, cells_.empty() ? shape.cells() : 0);
   const std::byte* cells = cells_.empty() ? untouched.data() : cells_.data();
 
-  std::vector<HostBatch> rows(1);
-  rows[0].reset(type_.output.size());
+  const auto rows = std::make_shared<HostBatch>();
+  rows->reset(type_.output.size());
   for (std::uint64_t key = 0; key < shape.keys; ++key) {
     type_.reducer.finish(cells + key * shape.row_width * type_.reducer.state_bytes, shape.row_width,
-                         BatchWriter(rows[0]));
+                         BatchWriter(*rows));
   }
-  return make_block_source(std::move(rows));
+  return make_block_source({rows});
 }
 
-void JobRun::fail(const Failure& failure) {
+void JobRun::end(JobResult result) {
   end_stage();
-  const Failure named{failure.kind, fmt::format("job {} failed: {}", job_.name, failure.message)};
-  end(named.message);
-  job_.result.set_value(named);
-}
-
-void JobRun::end(const std::string& error) {
   ended_ = true;
+  if (result.failure) {
+    report_.error = result.failure->message =
+        fmt::format("job {} failed: {}", job_.name, result.failure->message);
+  }
+  if (!result.tallies.set_aside.empty()) result.input = job_.input;
   report_.seconds = now();
-  report_.error = error;
+  report_.counters = tallies_.counters;
+  report_.failed_items = tallies_.set_aside.size();
   report_.traffic = master_.messenger.take_traffic();
   master_.report.jobs.push_back(std::move(report_));
+  job_.result.set_value(std::move(result));
 }
 
 }  // namespace yoke::detail

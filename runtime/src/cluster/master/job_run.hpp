@@ -10,25 +10,11 @@
 
 #include "cluster/master/cached_source.hpp"
 #include "cluster/master/job_transfers.hpp"
+#include "cluster/master/shuffle_run.hpp"
+#include "cluster/master/submitted_job.hpp"
 #include "cluster/store/stored_sources.hpp"
 
 namespace yoke::detail {
-
-/// A job on its way from the driver to the master.
-struct SubmittedJob {
-  std::string name;
-  /// The master numbers it and gives it an output.
-  StagePlan map_plan;
-  SideBatches sides;
-  SourceShape input_shape;
-  /// May be null.
-  std::shared_ptr<const CostHints> hints;
-  /// Null unless devices are to keep the input.
-  std::shared_ptr<CachedDataset> cached;
-  /// The input, and the leases of those of its sources that rank 0 serves.
-  std::vector<std::shared_ptr<const void>> keep_alive;
-  std::promise<std::variant<SourcePtr, Failure>> result;
-};
 
 /// Takes one job through its stages, and adds it to the report when it ends.
 class JobRun {
@@ -37,7 +23,7 @@ class JobRun {
 
   void on(Rank from, const TasksDone& done);
   void on(const TaskFailed& failed);
-  void fail(const Failure& failure);
+  void fail(const Failure& failure) { end({.failure = failure}); }
 
   /// When on_timer() is due.
   TimePoint timer() const;
@@ -53,19 +39,20 @@ class JobRun {
 
   void prepare_map(bool uses_nccl);
   void note_retired_devices();
-  void start_stage(StageStart start, const SourceShape& input);
+  void start_stage(StageStart start, const SourceShape& input, std::vector<Holding> holdings);
   void record(const TaskResult& result);
-  StageSpec stage_spec(const StagePlan& plan, const SourceShape& input) const;
+  StageSpec stage_spec(const StagePlan& plan, const SourceShape& input,
+                       std::vector<Holding> holdings) const;
   void schedule(std::invocable auto event);
   std::map<Rank, Assignments> take_assignments();
   void advance();
   void end_stage();
   void collect_held_cells();
   void finish_stage();
-  void start_reduce();
+  void start_second_stage();
   SourcePtr stored_rows();
   SourcePtr finished_cells() const;
-  void end(const std::string& error);
+  void end(JobResult result);
   double now() const { return seconds_between(start_, Clock::now()); }
 
   MasterState& master_;
@@ -74,7 +61,7 @@ class JobRun {
   std::deque<NodeGroup> no_groups_;
   SubmittedJob job_;
   const JobType& type_;
-  BalanceSettings balance_;
+  JobSettings settings_;
   TimePoint start_ = Clock::now();
   JobReport report_;
   bool ended_ = false;
@@ -84,13 +71,14 @@ class JobRun {
   std::deque<JobTransfers> transfers_;
 
   StageId stage_{};
-  StageKind kind_{};
+  bool in_first_stage_ = true;
+  OutputKind output_kind_{};
   std::optional<StageScheduler> scheduler_;
   /// Why the last device to leave the stage did so.
   std::string last_loss_;
   Lease output_;
-  /// The map stage's output, while the reduce stage reads it.
-  Lease shuffled_;
+  std::optional<ShuffleRun> shuffle_;
+  Tallies tallies_;
   Buffer cells_;
   std::set<DeviceId> cell_holders_;
   /// By their first input item.

@@ -27,7 +27,8 @@ JobTransfers::~JobTransfers() {
 
 bool JobTransfers::broadcasts_sides() const {
   return !groups_.empty() && job_.type.cuda != nullptr && !job_.plan.needs.host_only &&
-         !job_.gpus_have_sides && job_.plan.side_bytes() >= master_.settings.nccl.least_bytes;
+         !job_.gpus_have_sides && job_.plan.gathered_sides.empty() &&
+         job_.plan.side_bytes() >= master_.settings.nccl.least_bytes;
 }
 
 bool JobTransfers::sides_travel_apart() const {

@@ -78,7 +78,12 @@ Json job_json(const JobReport& job, const Roster& roster) {
                          {"download", copied.down},
                          {"nccl", job.nccl_bytes},
                          {"mpi_in_node", job.traffic.bytes_in_node},
-                         {"mpi_between_nodes", job.traffic.bytes_between_nodes}};
+                         {"mpi_between_nodes", job.traffic.bytes_between_nodes},
+                         {"during_map", job.early_bytes},
+                         {"spill", job.spilled_bytes}};
+  if (job.partitions > 0) json["partitions"] = job.partitions;
+  if (!job.counters.empty()) json["counters"] = job.counters;
+  if (job.failed_items > 0) json["failed_items"] = job.failed_items;
   if (!job.nccl_fallbacks.empty()) json["nccl_fallbacks"] = job.nccl_fallbacks;
   if (!job.error.empty()) json["error"] = job.error;
   return json;

@@ -36,6 +36,12 @@ struct JobReport {
   bool cached = false;
   Traffic traffic;
   std::uint64_t nccl_bytes = 0;
+  std::uint64_t spilled_bytes = 0;
+  /// Of a shuffle: what ranks fetched while its first stage ran, and the items of its second.
+  std::uint64_t early_bytes = 0;
+  std::uint64_t partitions = 0;
+  std::vector<std::uint64_t> counters;
+  std::uint64_t failed_items = 0;
   /// Why data that was meant for NCCL took the host path.
   std::vector<std::string> nccl_fallbacks;
   std::string error;

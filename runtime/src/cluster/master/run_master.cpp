@@ -60,11 +60,12 @@ class MasterRank {
     }
 
     Master& master = master_.emplace(settings_, loop_.messenger(), loop_.parts(), leases_, report_);
-    DriverSession session(options_.args, loop_.parts(), leases_, [&](SubmittedJob job) {
-      loop_.events()->post([&master, shared = std::make_shared<SubmittedJob>(std::move(job))] {
-        master.submit(std::move(*shared));
-      });
-    });
+    DriverSession session(
+        options_.args, report_.roster, loop_.parts(), leases_, [&](SubmittedJob job) {
+          loop_.events()->post([&master, shared = std::make_shared<SubmittedJob>(std::move(job))] {
+            master.submit(std::move(*shared));
+          });
+        });
     const std::jthread driver([&] {
       current_hosts = loop_.parts();
       loop_.events()->post([this, ending = call_driver(program_.driver, session)] {

@@ -11,7 +11,9 @@
 
 #include "config/settings.hpp"
 #include "device/device.hpp"
+#include "job/tallies.hpp"
 #include "node/division.hpp"
+#include "shuffle/range_planner.hpp"
 
 namespace yoke::detail {
 
@@ -51,6 +53,17 @@ struct SideData {
 
 struct StageEnd {
   StageId stage{};
+};
+
+/// These runs have committed, and ranks may fetch their own keys of them while the stage goes on.
+struct RunsReady {
+  StageId stage{};
+  DatasetId dataset{};
+  std::vector<RunPlace> runs;
+  /// Only in a stage's first.
+  std::vector<KeyHome> homes;
+
+  void fields(auto& archive) { archive(stage, dataset, runs, homes); }
 };
 
 struct DropDataset {
@@ -97,13 +110,17 @@ struct StageStart {
 struct TaskResult {
   Completion completion;
   TaskUsage usage;
-  /// If the task sealed a segment that stays on its rank: the positions in it.
+  /// If the task sealed a segment that stays on its rank: the rows in it, or its runs.
   std::uint64_t stored_positions = 0;
+  std::vector<RunSummary> runs;
   /// If it sealed one of cells.
   Buffer cells;
   bool cells_held = false;
+  Tallies tallies;
 
-  void fields(auto& archive) { archive(completion, usage, stored_positions, cells, cells_held); }
+  void fields(auto& archive) {
+    archive(completion, usage, stored_positions, runs, cells, cells_held, tallies);
+  }
 };
 
 struct BytesFrom {
@@ -116,8 +133,11 @@ struct TasksDone {
   std::vector<TaskResult> results;
   /// What other workers have sent this one since it last said, which the master does not see.
   std::vector<BytesFrom> received;
+  /// Since it last said, too.
+  std::uint64_t spilled_bytes = 0;
+  std::uint64_t early_bytes = 0;
 
-  void fields(auto& archive) { archive(stage, results, received); }
+  void fields(auto& archive) { archive(stage, results, received, spilled_bytes, early_bytes); }
 };
 
 struct TaskFailed {
@@ -130,14 +150,20 @@ struct TaskFailed {
 
 // Between any two ranks.
 
-/// Asks for the same range of each of `segments`, one after another.
 struct PartRange {
   DatasetId dataset{};
-  std::vector<SegmentId> segments;
+  SegmentId segment{};
   ItemRange range;
   std::uint32_t columns = 1;
+};
 
-  void fields(auto& archive) { archive(dataset, segments, range, columns); }
+/// Asks for the same range of each of `runs`.
+struct RunRange {
+  DatasetId dataset{};
+  std::vector<RunId> runs;
+  CutRange range;
+
+  void fields(auto& archive) { archive(dataset, runs, range); }
 };
 
 /// For answer_file_request().
@@ -147,7 +173,7 @@ struct FileRequest {
   void fields(auto& archive) { archive(bytes); }
 };
 
-using Wanted = std::variant<PartRange, FileRequest>;
+using Wanted = std::variant<PartRange, RunRange, FileRequest>;
 
 struct Fetch {
   FetchId id{};
@@ -156,17 +182,27 @@ struct Fetch {
   void fields(auto& archive) { archive(id, wanted); }
 };
 
+/// A Slice less its block.
+struct SliceHead {
+  ItemRange rows;
+  std::uint64_t position = 0;
+  std::uint64_t first_run_row = 0;
+};
+
 struct Fetched {
   FetchId id{};
   bool failed = false;
   Failure failure;
   HostBatch items;
+  /// For a RunRange: where each of its runs lies among the items.
+  std::vector<SliceHead> slices;
 
-  void fields(auto& archive) { archive(id, failed, failure, items); }
+  void fields(auto& archive) { archive(id, failed, failure, items, slices); }
 };
 
-using AnyMessage = std::variant<Hello, Settings, Inventory, Share, Ready, SideData, StageEnd,
-                                DropDataset, Ping, Shutdown, Pong, StageStart, Assignments,
-                                PeerRequest, PeerReply, TasksDone, TaskFailed, Fetch, Fetched>;
+using AnyMessage =
+    std::variant<Hello, Settings, Inventory, Share, Ready, SideData, StageEnd, DropDataset, Ping,
+                 Shutdown, Pong, StageStart, Assignments, PeerRequest, PeerReply, TasksDone,
+                 TaskFailed, Fetch, Fetched, RunsReady>;
 
 }  // namespace yoke::detail

@@ -1,5 +1,6 @@
 #include "cluster/store/parts.hpp"
 
+#include <algorithm>
 #include <span>
 #include <utility>
 
@@ -29,6 +30,7 @@ void Parts::put(DatasetId dataset, SegmentId segment, SourcePtr part) {
 }
 
 void Parts::drop(DatasetId dataset) {
+  shelf_.drop(dataset);
   std::unique_lock lock(mutex_);
   const auto dropped = held_.extract(dataset);
   lock.unlock();
@@ -44,20 +46,47 @@ void Parts::read(const std::vector<PartRead>& reads, BatchWriter out) {
       read_here(reads[i].wanted, out);
       continue;
     }
-    append_located(await(std::move(answers[i])), out);
+    append_located(await(std::move(answers[i])).items, out);
   }
+}
+
+std::vector<Slice> Parts::read_runs(const RunLayout& layout, const CutRange& range) {
+  std::vector<Slice> slices;
+  std::map<Rank, std::vector<RunId>> elsewhere;
+  for (const RunPlace& run : layout.runs) {
+    if (std::optional<Slice> slice = shelf_.find(layout.dataset, run.id, range)) {
+      slices.push_back(std::move(*slice));
+    } else if (run.holder == rank_) {
+      throw gone();
+    } else {
+      elsewhere[run.holder].push_back(run.id);
+    }
+  }
+  std::vector<std::future<Fetched>> answers;
+  answers.reserve(elsewhere.size());
+  for (auto& [holder, runs] : elsewhere)
+    answers.push_back(request(holder, RunRange{layout.dataset, std::move(runs), range}));
+  for (std::future<Fetched>& answer : answers) {
+    Fetched fetched = await(std::move(answer));
+    const Block block = std::make_shared<HostBatch>(std::move(fetched.items));
+    for (const SliceHead& head : fetched.slices)
+      slices.push_back({block, head.rows, head.position, head.first_run_row});
+  }
+  std::erase_if(slices, [](const Slice& slice) { return slice.rows.empty(); });
+  std::ranges::sort(slices, {}, &Slice::position);
+  return slices;
 }
 
 Buffer Parts::ask(Rank to, std::string request) {
   if (to == rank_) return answer_file_request(*this, request);
-  return std::move(await(this->request(to, FileRequest{std::move(request)})).columns.front().data);
+  return std::move(fetch(to, FileRequest{std::move(request)}).items.columns.front().data);
 }
 
-HostBatch Parts::await(std::future<Fetched> answer) {
+Fetched Parts::await(std::future<Fetched> answer) {
   // A holder that never answers is found by the master's pings, which end the run.
   Fetched fetched = answer.get();
   if (fetched.failed) std::rethrow_exception(fetched.failure.to_exception());
-  return std::move(fetched.items);
+  return fetched;
 }
 
 std::future<Fetched> Parts::request(Rank holder, Wanted wanted) {
@@ -71,14 +100,33 @@ std::future<Fetched> Parts::request(Rank holder, Wanted wanted) {
 }
 
 void Parts::read_here(const PartRange& wanted, BatchWriter out) {
-  for (const SegmentId segment : wanted.segments) {
-    std::unique_lock lock(mutex_);
-    const auto dataset = held_.find(wanted.dataset);
-    if (dataset == held_.end()) throw gone();
-    const SourcePtr part = dataset->second.at(segment);
-    lock.unlock();
-    part->read(wanted.range.begin, wanted.range.end, out);
+  std::unique_lock lock(mutex_);
+  const auto dataset = held_.find(wanted.dataset);
+  if (dataset == held_.end()) throw gone();
+  const SourcePtr part = dataset->second.at(wanted.segment);
+  lock.unlock();
+  part->read(wanted.range.begin, wanted.range.end, out);
+}
+
+void Parts::fill(const PartRange& wanted, Fetched& answer) {
+  answer.items.reset(wanted.columns);
+  read_here(wanted, BatchWriter(answer.items));
+}
+
+void Parts::fill(const RunRange& wanted, Fetched& answer) {
+  for (const RunId run : wanted.runs) {
+    const std::optional<Slice> slice = shelf_.find(wanted.dataset, run, wanted.range);
+    if (!slice) throw gone();
+    if (answer.slices.empty()) answer.items.reset(slice->block->columns.size());
+    const std::uint64_t begin = answer.items.rows();
+    BatchWriter(answer.items).append(*slice->block, slice->rows.begin, slice->rows.end);
+    answer.slices.push_back({{begin, answer.items.rows()}, slice->position, slice->first_run_row});
   }
+}
+
+void Parts::fill(const FileRequest& wanted, Fetched& answer) {
+  answer.items.reset(1);
+  answer.items.columns.front().data = answer_file_request(*this, wanted.bytes);
 }
 
 void Parts::send(Rank to, const AnyMessage& message) {
@@ -102,21 +150,15 @@ void Parts::serve() {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] { return closed_ || !to_answer_.empty(); });
     if (closed_) return;
-    const auto [from, request] = std::move(to_answer_.front());
+    const Rank from = to_answer_.front().first;
+    const Fetch request = std::move(to_answer_.front().second);
     to_answer_.pop_front();
     lock.unlock();
 
     Fetched answer;
     answer.id = request.id;
     try {
-      if (const auto* range = std::get_if<PartRange>(&request.wanted)) {
-        answer.items.reset(range->columns);
-        read_here(*range, BatchWriter(answer.items));
-      } else {
-        answer.items.reset(1);
-        answer.items.columns.front().data =
-            answer_file_request(*this, std::get<FileRequest>(request.wanted).bytes);
-      }
+      std::visit([&](const auto& wanted) { fill(wanted, answer); }, request.wanted);
     } catch (...) {
       answer.failed = true;
       answer.failure = Failure::current();
@@ -138,6 +180,7 @@ void Parts::close() {
   awaited_.clear();
   const auto freed = std::exchange(held_, {});
   lock.unlock();
+  shelf_.clear();
   changed_.notify_all();
 }
 

@@ -10,6 +10,7 @@
 
 #include "cluster/messaging/event_loop.hpp"
 #include "cluster/messaging/messenger.hpp"
+#include "shuffle/run_shelf.hpp"
 #include "sources/hosts.hpp"
 
 namespace yoke::detail {
@@ -20,8 +21,8 @@ struct PartRead {
 };
 
 /// The parts of datasets that this rank holds, and the way to those of other ranks. A part is a
-/// committed segment, or a source that only rank 0 has. Any thread may call.
-class Parts final : public Hosts {
+/// committed segment, a run, or a source that only rank 0 has. Any thread may call.
+class Parts final : public Hosts, public RunReader {
  public:
   Parts(std::shared_ptr<EventLoop> loop, Messenger& messenger)
       : loop_(std::move(loop)), messenger_(&messenger), rank_(messenger.rank()) {}
@@ -37,10 +38,14 @@ class Parts final : public Hosts {
 
   void put(DatasetId dataset, SegmentId segment, SourcePtr part);
   void drop(DatasetId dataset);
+  RunShelf& shelf() { return shelf_; }
 
   /// Appends what `reads` ask for, in order, and fetches from all holders at once. Blocks, so the
   /// loop's thread must not call it.
   void read(const std::vector<PartRead>& reads, BatchWriter out);
+  std::vector<Slice> read_runs(const RunLayout& layout, const CutRange& range) override;
+  /// From another rank. Blocks too.
+  Fetched fetch(Rank holder, Wanted wanted) { return await(request(holder, std::move(wanted))); }
 
   void on(Rank from, Fetch request);
   void on(Fetched answer);
@@ -53,7 +58,10 @@ class Parts final : public Hosts {
 
  private:
   std::future<Fetched> request(Rank holder, Wanted wanted);
-  static HostBatch await(std::future<Fetched> answer);
+  static Fetched await(std::future<Fetched> answer);
+  void fill(const PartRange& wanted, Fetched& answer);
+  void fill(const RunRange& wanted, Fetched& answer);
+  void fill(const FileRequest& wanted, Fetched& answer);
   void read_here(const PartRange& wanted, BatchWriter out);
   void send(Rank to, const AnyMessage& message);
 
@@ -63,6 +71,7 @@ class Parts final : public Hosts {
   Rank rank_;
   std::vector<std::string> host_names_;
   std::string spill_folder_;
+  RunShelf shelf_;
 
   std::mutex mutex_;
   std::condition_variable changed_;

@@ -20,23 +20,14 @@ class StoredSource final : public SourceCore {
       : SourceCore(layout.shape),
         layout_(std::move(layout)),
         parts_(std::move(parts)),
-        lease_(std::move(lease)) {
-    if (!layout_.ends.empty()) return;
-    for (const PartPlace& part : layout_.parts) by_holder_[part.holder].push_back(part.segment);
-  }
+        lease_(std::move(lease)) {}
 
   void read(std::uint64_t begin, std::uint64_t end, BatchWriter out) const override {
     std::vector<PartRead> reads;
-    const auto add_read = [&](Rank holder, std::vector<SegmentId> segments, ItemRange range) {
-      reads.push_back({holder, {layout_.dataset, std::move(segments), range, shape().columns}});
-    };
-    if (layout_.ends.empty()) {
-      for (const auto& [holder, segments] : by_holder_) add_read(holder, segments, {begin, end});
-    } else {
-      for_each_overlap(layout_.ends, {begin, end}, [&](std::size_t part, ItemRange range) {
-        add_read(layout_.parts[part].holder, {layout_.parts[part].segment}, range);
-      });
-    }
+    for_each_overlap(layout_.ends, {begin, end}, [&](std::size_t index, ItemRange range) {
+      const PartPlace& part = layout_.parts[index];
+      reads.push_back({part.holder, {layout_.dataset, part.segment, range, shape().columns}});
+    });
     parts_->read(reads, out);
   }
 
@@ -45,7 +36,7 @@ class StoredSource final : public SourceCore {
 
  private:
   StoredLayout layout_;
-  std::map<Rank, std::vector<SegmentId>> by_holder_;
+
   std::shared_ptr<Parts> parts_;
   std::shared_ptr<const void> lease_;
 };
@@ -54,6 +45,10 @@ class StoredSource final : public SourceCore {
 
 SourceSpec describe_stored(const StoredLayout& layout) {
   return {std::string(stored_kind), to_state(layout), {}};
+}
+
+bool is_stored(const SourceCore& source) {
+  return dynamic_cast<const StoredSource*>(&source) != nullptr;
 }
 
 std::vector<Holding> holdings_of(const SourceSpec& spec) {

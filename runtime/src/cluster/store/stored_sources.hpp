@@ -22,8 +22,7 @@ struct StoredLayout {
   DatasetId dataset{};
   SourceShape shape;
   std::vector<PartPlace> parts;
-  /// Where each part ends, when the parts follow one another. Empty when every part has all the
-  /// positions, as the segments of a keyed map each have all partitions.
+  /// Where each part ends.
   std::vector<std::uint64_t> ends;
   std::vector<std::string> files;
 
@@ -31,6 +30,9 @@ struct StoredLayout {
 };
 
 SourceSpec describe_stored(const StoredLayout& layout);
+
+/// Whether `source` is the result of a job, and lies on the ranks that made it.
+bool is_stored(const SourceCore& source);
 
 /// Which ranks hold the items of `spec`; for a zip, of its first stored input. Empty if each rank
 /// reads for itself.

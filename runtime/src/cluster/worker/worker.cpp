@@ -5,6 +5,8 @@
 
 #include <fmt/core.h>
 
+#include <yoke/api/sources.hpp>
+
 #include "base/threads.hpp"
 #include "cluster/store/stored_sources.hpp"
 #include "cluster/worker/open_devices.hpp"
@@ -15,6 +17,21 @@ namespace {
 
 /// A task that lost to its backup may be loading a library, and exiting under it could crash.
 constexpr double loser_patience_seconds = 20;
+
+/// An equal share of shuffle.memory for each thread of the rank, within the CPU device's own limit.
+std::uint64_t work_bytes_of(const std::vector<DeviceInfo>& devices, std::uint64_t shuffle_bytes) {
+  constexpr std::uint64_t least_bytes = std::uint64_t{256} << 10;
+  // A run's extents have 32 bits.
+  std::uint64_t most_bytes = std::uint64_t{2} << 30;
+  std::uint64_t threads = 0;
+  for (const DeviceInfo& device : devices) {
+    threads += device.threads;
+    if (device.kind == DeviceKind::cpu)
+      most_bytes = std::min(most_bytes, device.memory_bytes / device.threads);
+  }
+  return std::max(least_bytes,
+                  std::min(most_bytes, shuffle_bytes / std::max<std::uint64_t>(threads, 1)));
+}
 
 }  // namespace
 
@@ -39,10 +56,19 @@ Worker::Worker(const Settings& settings, const Share& share, Messenger& messenge
                                    context_for, ready)) {
     slots_.push_back({std::move(device)});
   }
+
+  const std::uint64_t shuffle_bytes = settings.shuffle_memory.of(share.host_memory_bytes);
+  resources_ = {std::make_shared<MemoryBudget>(shuffle_bytes), settings.spill_folder(),
+                work_bytes_of(ready.devices, shuffle_bytes), parts_};
+  for (DeviceInfo& device : ready.devices) device.work_bytes = resources_.work_bytes;
+  prefetcher_ = std::make_shared<Prefetcher>(parts_, resources_.shuffle_memory);
+  if (messenger.rank_count() > 1)
+    prefetch_thread_.start([prefetcher = prefetcher_] { prefetcher->serve(); });
 }
 
 Worker::~Worker() {
   end_stage();
+  prefetcher_->close();
   const TimePoint start = Clock::now();
   for (Slot& slot : slots_) slot.device->stop();
   for (Slot& slot : slots_) {
@@ -78,9 +104,15 @@ void Worker::start_stage_if_ready() {
   if (!first_job_start_) first_job_start_ = Clock::now();
   latest_stage_ = start.plan.id;
   try {
-    SourcePtr input = restore_source(start.plan.input, parts_);
-    stage_ = std::make_shared<Stage>(std::move(start.plan), std::move(input),
-                                     std::move(start.sides), *first_job_start_);
+    const std::optional<RunLayout>& runs = start.plan.runs;
+    StageData data{
+        runs ? untyped(range(runs->partitions())) : restore_source(start.plan.input, parts_),
+        std::move(start.sides),
+        {}};
+    for (const GatheredSide& side : start.plan.gathered_sides)
+      data.gathered_sides.push_back(restore_source(side.source, parts_));
+    stage_ = std::make_shared<Stage>(std::move(start.plan), std::move(data), resources_,
+                                     *first_job_start_);
   } catch (...) {
     stage_failure_ = Failure::current();
   }
@@ -102,10 +134,15 @@ void Worker::on(DropDataset drop) {
   for (Slot& slot : slots_) slot.device->drop_cached(drop.dataset);
 }
 
+void Worker::on(const RunsReady& ready) {
+  if (stage_ && stage_->plan.id == ready.stage) prefetcher_->add(ready);
+}
+
 void Worker::end_stage() {
   stage_failure_.reset();
   results_.clear();
   if (!stage_) return;
+  prefetcher_->end_stage();
   const double limit =
       std::max(stage_->plan.needs.timeout_seconds, stage_->plan.task_timeout_seconds);
   std::exchange(stage_, nullptr)->ended = true;
@@ -151,9 +188,14 @@ void Worker::on(std::uint32_t local_device, Outcome outcome) {
   if (outcome.order.stage != stage_ || slot.failed_stage == latest_stage_) return;
   if (outcome.failure) return fail(slot, task, std::move(*outcome.failure));
   slot.tasks.pop_front();
-  const std::uint64_t stored = store(task.segment, outcome.output);
-  results_.push_back({std::move(outcome.completion), std::move(outcome.usage), stored,
-                      std::move(outcome.output.cells), outcome.output.cells_held});
+  TaskResult& result = results_.emplace_back(TaskResult{std::move(outcome.completion),
+                                                        std::move(outcome.usage),
+                                                        0,
+                                                        {},
+                                                        std::move(outcome.output.cells),
+                                                        outcome.output.cells_held,
+                                                        std::move(outcome.output.tallies)});
+  store(task.segment, outcome.output, result);
   if (task.urgent || std::ranges::all_of(slots_, [](const Slot& it) { return it.tasks.empty(); })) {
     send_results();
   }
@@ -161,8 +203,10 @@ void Worker::on(std::uint32_t local_device, Outcome outcome) {
 
 void Worker::send_results() {
   if (results_.empty()) return;
-  messenger_.send(master_rank, TasksDone{latest_stage_, std::exchange(results_, {}),
-                                         messenger_.take_received()});
+  messenger_.send(
+      master_rank,
+      TasksDone{latest_stage_, std::exchange(results_, {}), messenger_.take_received(),
+                stage_->store().take_spilled_bytes(), prefetcher_->take_fetched_bytes()});
 }
 
 void Worker::on(PeerRequest request) {
@@ -190,20 +234,21 @@ void Worker::on(std::uint32_t local_device, PeerReply reply) {
   messenger_.send(master_rank, std::move(reply));
 }
 
-std::uint64_t Worker::store(SegmentId segment, SegmentOutput& output) {
-  SourcePtr part;
-  if (!output.runs.empty()) {
-    part = make_run_source(std::move(output.runs), stage_->plan.partitions);
-  } else if (!output.blocks.empty()) {
-    std::vector<HostBatch> blocks;
-    blocks.reserve(output.blocks.size());
-    for (auto& [first_position, block] : output.blocks) blocks.push_back(std::move(block));
-    part = make_block_source(std::move(blocks));
-  } else {
-    return 0;
+void Worker::store(SegmentId segment, SegmentOutput& output, TaskResult& result) {
+  const DatasetId dataset = stage_->plan.output;
+  for (Run& run : output.runs) {
+    const ItemRange rows{0, run.block->rows()};
+    parts_->shelf().put(dataset, {segment, result.runs.size()},
+                        {std::move(run.block), rows, run.summary.position});
+    result.runs.push_back(std::move(run.summary));
   }
-  parts_->put(stage_->plan.output, segment, part);
-  return part->shape().positions;
+  if (output.blocks.empty()) return;
+  std::vector<Block> blocks;
+  blocks.reserve(output.blocks.size());
+  for (auto& [first_position, block] : output.blocks) blocks.push_back(std::move(block));
+  SourcePtr part = make_block_source(std::move(blocks));
+  result.stored_positions = part->shape().positions;
+  parts_->put(dataset, segment, std::move(part));
 }
 
 void Worker::fail(Slot& slot, const Task& task, Failure failure) {
@@ -213,10 +258,11 @@ void Worker::fail(Slot& slot, const Task& task, Failure failure) {
   slot.tasks.clear();
 }
 
-bool Worker::note_progress(Slot& slot) {
+bool Worker::note_progress(Slot& slot) const {
   const std::uint64_t batches = slot.device->batches_finished();
-  if (std::exchange(slot.batches_at_last_tick, batches) == batches) return false;
-
+  const std::uint64_t pulses = stage_ ? stage_->pulses.load() : 0;
+  const bool pulsed = std::exchange(slot.pulses_at_last_tick, pulses) < pulses && !slot.left_behind;
+  if (std::exchange(slot.batches_at_last_tick, batches) == batches && !pulsed) return false;
   slot.stalled_seconds = 0;
   slot.left_behind.reset();
   return true;

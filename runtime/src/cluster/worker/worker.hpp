@@ -5,7 +5,9 @@
 #include <optional>
 #include <vector>
 
+#include "base/threads.hpp"
 #include "cluster/store/parts.hpp"
+#include "cluster/store/prefetcher.hpp"
 
 namespace yoke::detail {
 
@@ -27,11 +29,11 @@ class Worker {
   void on(Assignments assignments);
   void on(PeerRequest request);
   void on(DropDataset drop);
+  void on(const RunsReady& ready);
 
   /// Reports the devices that have finished no batch for too long. A stall adds up from stage to
-  /// stage, since backups
-  /// let stages end without the device. Counting ticks, and not reading
-  /// the clock, spares a run that was suspended and resumed.
+  /// stage, since backups let stages end without the device. Counting ticks, and not reading the
+  /// clock, spares a run that was suspended and resumed.
   void tick(double seconds);
 
  private:
@@ -47,6 +49,7 @@ class Worker {
     /// The step that it has been asked to take, and has not answered.
     std::optional<std::pair<RoundId, DeviceId>> asked{};
     std::uint64_t batches_at_last_tick = 0;
+    std::uint64_t pulses_at_last_tick = 0;
     double stalled_seconds = 0;
     /// Set while it has finished no batch since a stage ended without it: that stage's timeout.
     std::optional<double> left_behind{};
@@ -60,10 +63,10 @@ class Worker {
   void on(std::uint32_t local_device, PeerReply reply);
   void send_results();
   /// Returns whether the device has finished a batch since the last call.
-  static bool note_progress(Slot& slot);
+  bool note_progress(Slot& slot) const;
   void fail(Slot& slot, const Task& task, Failure failure);
-  /// Returns the positions stored.
-  std::uint64_t store(SegmentId segment, SegmentOutput& output);
+  /// Keeps a sealed segment's rows or runs on this rank, and says so in `result`.
+  void store(SegmentId segment, SegmentOutput& output, TaskResult& result);
 
   double timeout_seconds_;
   double nccl_timeout_seconds_;
@@ -71,6 +74,9 @@ class Worker {
   Messenger& messenger_;
   std::shared_ptr<Parts> parts_;
   std::vector<Slot> slots_;
+  RankResources resources_;
+  std::shared_ptr<Prefetcher> prefetcher_;
+  LeavableThreads prefetch_thread_;
 
   std::optional<TimePoint> first_job_start_;
   /// The last that has started or ended.

@@ -53,6 +53,10 @@ class KeyTable {
   Buffer& key_scratch() { return key_scratch_; }
 
   std::size_t size() const { return size_; }
+  /// The most memory that it would hold at once if it got `more_keys` short keys.
+  std::size_t peak_bytes(std::size_t more_keys) const;
+  /// Keeps the memory of the slots.
+  void clear();
 
   /// Calls `visit(key, state)` for every entry.
   template <class Visit>
@@ -116,6 +120,7 @@ class KeyTable {
   std::size_t size_ = 0;
   std::vector<Buffer> long_keys_;
   std::size_t long_key_room_ = 0;
+  std::size_t long_key_bytes_ = 0;
 
   /// In a staged long key, `low` is an offset into `staged_long_bytes_`.
   std::array<Slot, most_staged> staged_{};

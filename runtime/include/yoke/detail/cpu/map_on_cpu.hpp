@@ -13,14 +13,15 @@ namespace yoke::detail {
 
 class CpuSinkBase {
  public:
-  explicit CpuSinkBase(const CpuSink& sink) : fault_(sink.fault) {}
-  void report(const MapFault& fault) const {
-    if (fault_->kind == MapFault::none) *fault_ = fault;
+  explicit CpuSinkBase(const CpuSink& sink) : news_(sink.news) {}
+  [[gnu::noinline, gnu::cold]] void report(const MapFault& fault) const { news_->report(fault); }
+  void count(std::uint32_t counter, std::uint64_t amount) const {
+    news_->counters[counter] += amount;
   }
   void flush() {}
 
  private:
-  MapFault* fault_;
+  MapNews* news_;
 };
 
 template <class Job>
@@ -85,7 +86,7 @@ class CpuSinkFor<Job, JobForm::keyed> : public CpuSinkBase {
 
  public:
   CpuSinkFor(const MapInput& input, const CpuSink& sink) : CpuSinkBase(sink), table_(*sink.table) {
-    if (input.origins.text_extents != nullptr && input.items.rows > 0) {
+    if (input.items.rows > 0 && input.items.columns[0].extents != nullptr) {
       const ColumnView& first = input.items.columns[0];
       text_begin_ = reinterpret_cast<std::uintptr_t>(first.data);
       text_bytes_ = first.extents[input.items.rows - 1].end;
@@ -115,7 +116,7 @@ class CpuSinkFor<Job, JobForm::keyed> : public CpuSinkBase {
       visit_columns<0>(key, packer);
       table_.stage({packer.bytes.data(), packer.bytes.size()}, true);
     } else if constexpr (is_span<Key>) {
-      // A key that starts in the batch's text has the buffer's slack behind it.
+      // A key that starts in the batch's first column has the buffer's slack behind it.
       table_.stage({reinterpret_cast<const std::byte*>(key.data()),
                     key.size() * sizeof(typename Key::value_type)},
                    reinterpret_cast<std::uintptr_t>(key.data()) - text_begin_ < text_bytes_);

@@ -39,10 +39,14 @@ class Buffer {
     if (block_.data != nullptr) allocator_->release(block_);
   }
 
+  /// Reads `bytes` that someone else owns, with slack behind them. It must not be changed.
+  static Buffer borrow(const std::byte* data, std::size_t bytes);
+
   std::byte* data() { return block_.data; }
   const std::byte* data() const { return block_.data; }
   std::size_t size() const { return size_; }
   bool empty() const { return size_ == 0; }
+  std::size_t capacity() const { return block_.bytes; }
 
   template <class T>
   T* as() {
@@ -54,10 +58,13 @@ class Buffer {
   }
 
   void resize(std::size_t bytes) {
-    if (bytes + slack_bytes > block_.bytes) grow(bytes + slack_bytes);
+    reserve(bytes);
     size_ = bytes;
   }
   void clear() { size_ = 0; }
+  void reserve(std::size_t bytes) {
+    if (bytes + slack_bytes > block_.bytes) grow(bytes + slack_bytes);
+  }
 
   /// Adds `bytes` at the end, and returns the first.
   std::byte* extend(std::size_t bytes) {

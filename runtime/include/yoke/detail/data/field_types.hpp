@@ -14,6 +14,7 @@
 #include <utility>
 #include <vector>
 
+#include <yoke/api/maybe.hpp>
 #include <yoke/api/span.hpp>
 #include <yoke/api/tuple.hpp>
 
@@ -95,11 +96,40 @@ constexpr bool shows_pointer() {
 template <class T>
 concept Plain = std::is_trivially_copyable_v<T> && !std::is_array_v<T> && !shows_pointer<T>();
 
+/// What an element is, as far as writing it out needs to know.
+enum class ElementKind : std::uint8_t {
+  opaque,
+  character,
+  boolean,
+  signed_integer,
+  unsigned_integer,
+  floating
+};
+
+template <class T>
+constexpr ElementKind element_kind() {
+  if (std::is_same_v<T, char>) return ElementKind::character;
+  if (std::is_same_v<T, bool>) return ElementKind::boolean;
+  if (!std::is_arithmetic_v<T> || sizeof(T) > 8) return ElementKind::opaque;
+  if (std::is_floating_point_v<T>) return ElementKind::floating;
+  return std::is_signed_v<T> ? ElementKind::signed_integer : ElementKind::unsigned_integer;
+}
+
 /// One column of a batch: plain elements, one to an item or a span of them to an item.
 struct ColumnType {
   std::uint32_t element_bytes = 0;
   bool is_span = false;
+  ElementKind kind{};
+  /// A Maybe, whose number fills the first half of the element.
+  bool may_be_absent = false;
 };
+
+template <class T>
+inline constexpr ColumnType plain_column{sizeof(T), false, element_kind<T>()};
+template <class T>
+inline constexpr ColumnType plain_column<Maybe<T>>{sizeof(Maybe<T>), false, element_kind<T>(),
+                                                   true};
+
 using Schema = std::vector<ColumnType>;
 
 template <class T>
@@ -111,14 +141,14 @@ struct FieldTraits {
   static constexpr bool valid = Plain<T>;
   static constexpr bool valid_key = ComparableByBits<T>;
   static constexpr std::size_t columns = 1;
-  static void describe(Schema& schema) { schema.push_back({sizeof(T), false}); }
+  static void describe(Schema& schema) { schema.push_back(plain_column<T>); }
 };
 template <class T>
 struct FieldTraits<Span<T>> {
   static constexpr bool valid = Plain<T>;
   static constexpr bool valid_key = ComparableByBits<T>;
   static constexpr std::size_t columns = 1;
-  static void describe(Schema& schema) { schema.push_back({sizeof(T), true}); }
+  static void describe(Schema& schema) { schema.push_back({sizeof(T), true, element_kind<T>()}); }
 };
 template <class... Ts>
 struct FieldTraits<Tuple<Ts...>> {

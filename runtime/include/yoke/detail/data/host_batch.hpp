@@ -34,6 +34,12 @@ struct Column {
 
   bool is_unsplit_text() const { return layout == Layout::words || layout == Layout::lines; }
   ColumnView view() const;
+  /// Not of unsplit text, nor of numbers that are not written out.
+  Span<std::byte> cell(std::uint64_t row) const {
+    if (layout == Layout::even) return {data.data() + row * row_bytes, row_bytes};
+    const Extent extent = extents.as<Extent>()[row];
+    return {data.data() + extent.begin, extent.end - extent.begin};
+  }
 
   /// Adds `count` rows of `bytes_each`, for the caller to fill.
   std::byte* extend(std::uint64_t count, std::uint64_t bytes_each) {

@@ -27,7 +27,7 @@ class BatchCore {
   /// For emits on the host. Asked for only when there is a first.
   virtual CpuSink host_sink() = 0;
 
-  MapFault fault;
+  MapNews news;
 };
 
 struct BatchCall {

@@ -24,8 +24,9 @@ class HostSink {
     }
     sink_->add(emitted...);
   }
-  void report(const MapFault& fault) const {
-    if (core_.fault.kind == MapFault::none) core_.fault = fault;
+  void report(const MapFault& fault) const { core_.news.report(fault); }
+  void count(std::uint32_t counter, std::uint64_t amount) const {
+    core_.news.counters[counter] += amount;
   }
   void flush() {
     if (sink_) sink_->flush();
@@ -61,7 +62,7 @@ class BatchEmitter : public EmitCalls<Job, HostSink<Job>&, NoPlace> {
                      count * width);
   }
 
-  /// Fails the job, naming the batch's item `row` and `code`.
+  /// As emit.fail(code) in `map`, for the batch's item `row`.
   void fail(std::uint32_t row, std::int64_t code) {
     this->report({MapFault::failed, code, core_.host_origins().position_of(row)});
   }

@@ -8,9 +8,12 @@
 
 namespace yoke::detail {
 
+template <class T>
+concept CounterName = std::integral<T> || std::is_enum_v<T>;
+
 /// The calls that every `emit` has. They are the same on every device; `Sink`, which may be a
-/// reference, does the device's part, with `report(fault)` and the `add` that the job's form needs.
-/// `Place` says which item to blame.
+/// reference, does the device's part, with `report`, `count` and the `add` that the job's form
+/// needs. `Place` says which item to blame.
 template <class Job, class Sink, class Place>
 class EmitCalls : protected Place {
   using Value = typename Job::Value;
@@ -92,6 +95,17 @@ class EmitCalls : protected Place {
     return {*this, static_cast<std::uint64_t>(key) * shape_.row_width, shape_.row_width};
   }
 
+  /// Adds to one of the job's counters, which JobHandle::counter() reads.
+  YOKE_CALLS_HOST_CODE
+  template <CounterName Counter>
+  YOKE_HD void count(Counter counter, std::uint64_t amount = 1) {
+    if (static_cast<std::uint64_t>(counter) < counter_count) {
+      sink_.count(static_cast<std::uint32_t>(counter), amount);
+    } else {
+      blame(MapFault::counter_out_of_range, static_cast<std::int64_t>(counter));
+    }
+  }
+
  protected:
   YOKE_CALLS_HOST_CODE
   YOKE_HD void report(const MapFault& fault) const { sink_.report(fault); }
@@ -141,8 +155,15 @@ class Emitter : public EmitCalls<Job, Sink&, ItemPlace> {
     return found;
   }
 
-  /// Fails the job, naming this item and `code`. It returns, and so should `map`.
-  YOKE_HD void fail(std::int64_t code) { this->report({MapFault::failed, code, this->blamed()}); }
+  /// Fails the job, naming this item and `code`, unless max_failed_items lets the item be set
+  /// aside. It returns, and so should `map`.
+  YOKE_HD void fail(std::int64_t code) {
+    if (!failed_) this->report({MapFault::failed, code, this->blamed()});
+    failed_ = true;
+  }
+
+ private:
+  bool failed_ = false;
 };
 
 /// A job with one batch of its input: all that a CPU loop or a kernel needs to call `map`.

@@ -126,6 +126,7 @@ enum class BrokenRule : std::uint8_t {
   dense_shape,
   needs_signature,
   unused_setup,
+  group_signature,
 };
 
 template <class Job>
@@ -196,7 +197,12 @@ constexpr bool explain() {
   static_assert(Rule != unused_setup,
                 "yoke: a job with setup for a kind of device needs 'void map_batch(batch, auto& "
                 "emit, State& state, side...) const' for that kind");
-  static_assert(Rule != needs_reduce, "yoke: a job with keys needs 'using Reduce = ...;'");
+  static_assert(Rule != needs_reduce,
+                "yoke: a job with keys needs 'using Reduce = ...;', or 'using Output = ...;' and "
+                "reduce_group");
+  static_assert(Rule != group_signature,
+                "yoke: a job with Output needs 'void reduce_group(Key key, yoke::Values<Value> "
+                "values, auto& emit) const'");
   static_assert(Rule != reducer,
                 "yoke: Reduce must be an empty struct with identity() and merge(), add() if its "
                 "State is not the Value, and no finish() but one that returns the result");

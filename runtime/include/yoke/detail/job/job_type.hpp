@@ -2,10 +2,12 @@
 
 // Jobs with their types erased: what the compiled core knows of them.
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <typeinfo>
+#include <vector>
 
 #include <yoke/api/position.hpp>
 #include <yoke/detail/data/host_batch.hpp>
@@ -26,7 +28,7 @@ struct DenseShape {
   YOKE_HD std::uint64_t cells() const { return keys * row_width; }
 };
 
-/// The first thing that went wrong in `map` during a batch.
+/// Something that went wrong in `map`.
 struct MapFault {
   enum Kind : std::uint32_t {
     none,
@@ -34,13 +36,33 @@ struct MapFault {
     key_out_of_range,
     column_out_of_range,
     row_out_of_range,
+    counter_out_of_range,
     unlocated
   };
 
   std::uint32_t kind = none;
-  /// The code, key or column.
+  /// The code, key, column or counter.
   std::int64_t number = 0;
   Position position;
+};
+
+inline constexpr std::size_t counter_count = 16;
+
+/// What `map` says during a batch, besides its emits.
+struct MapNews {
+  /// The first that is not among `failed`.
+  MapFault fault;
+  /// The calls of emit.fail.
+  std::vector<MapFault> failed;
+  std::array<std::uint64_t, counter_count> counters{};
+
+  void report(const MapFault& found) {
+    if (found.kind == MapFault::failed) {
+      failed.push_back(found);
+    } else if (fault.kind == MapFault::none) {
+      fault = found;
+    }
+  }
 };
 
 /// One batch to map. Column views lie in host memory; what they point to lies on the device.
@@ -59,7 +81,7 @@ struct CpuSink {
   void* cells = nullptr;
   KeyTable* table = nullptr;
   HostBatch* output = nullptr;
-  MapFault* fault = nullptr;
+  MapNews* news = nullptr;
 };
 
 /// A built-in reducer on one number of 4 or 8 bytes, which NCCL can apply too.
@@ -87,6 +109,7 @@ template <class Device>
 using SetUp = std::shared_ptr<void> (*)(const void* job, const RowsView* sides, const Device&);
 
 struct BatchCall;
+class GroupCall;
 struct CudaKernels;
 class GpuBackend;
 
@@ -97,7 +120,7 @@ struct JobType {
   JobForm form{};
   std::size_t job_bytes = 0;
   Schema key;
-  /// Of the result, less its key.
+  /// Of the map's result. That of a keyed job is less its key.
   Schema output;
   ReducerOps reducer;
   /// One of these two, or neither for a job that runs only on GPUs.
@@ -105,6 +128,11 @@ struct JobType {
   void (*map_batch_on_cpu)(const BatchCall&) = nullptr;
   SetUp<CpuDevice> set_up_cpu = nullptr;
   bool sets_up_gpus = false;
+  /// For a job with `reduce_group`, whose map is a transform to keys and values.
+  void (*reduce_group)(const void* job, GroupCall& call) = nullptr;
+  Schema group_output;
+  /// For the key function of a sort: adds each item's key, as bytes that compare as it does.
+  void (*write_sort_keys)(const void* function, const RowsView& items, Column& keys) = nullptr;
   /// Both null unless nvcc built the job; `cuda` also if the job runs only on CPUs.
   const CudaKernels* cuda = nullptr;
   const GpuBackend* backend = nullptr;

@@ -10,6 +10,7 @@
 
 #if YOKE_BUILDS_KERNELS
 #include <yoke/cuda/job_kernels.hpp>
+
 #endif
 
 namespace yoke::detail {
@@ -83,6 +84,13 @@ JobType cpu_job_type() {
         schema_of<std::conditional_t<HasRows<Job>, Span<ReducedOf<Job>>, ReducedOf<Job>>>();
   }
   if constexpr (form_of<Job> == JobForm::keyed) type.key = schema_of<typename Job::Key>();
+  if constexpr (is_grouping<Job>) {
+    using Grouped = typename Job::Grouped;
+    type.job = &typeid(Grouped);
+    type.key = schema_of<typename Grouped::Key>();
+    type.group_output = schema_of<typename Grouped::Output>();
+    type.reduce_group = call_reduce_group<Grouped>;
+  }
   return type;
 }
 
@@ -103,6 +111,18 @@ struct JobRegistration {
                   (BatchJob<Bound>::on_gpu || BatchJob<Bound>::maps_items)) {
       result.cuda = &JobKernels<Bound>::erased;
     }
+    result.backend = &cuda_backend();
+#endif
+    return result;
+  }
+  static inline const bool done = register_job(type());
+};
+
+template <class Sort>
+struct SortRegistration {
+  static JobType type() {
+    JobType result = Sort::type();
+#if YOKE_BUILDS_KERNELS
     result.backend = &cuda_backend();
 #endif
     return result;

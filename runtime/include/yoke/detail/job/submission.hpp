@@ -4,27 +4,47 @@
 
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <memory>
+#include <optional>
 #include <string>
 #include <typeinfo>
 #include <vector>
 
+#include <yoke/api/failed_item.hpp>
 #include <yoke/api/sources.hpp>
+#include <yoke/detail/job/grouping.hpp>
 #include <yoke/detail/job/job_rules.hpp>
+#include <yoke/detail/job/operators.hpp>
 
 namespace yoke::detail {
 
+/// The JobOptions of any job or operator.
+struct CallOptions {
+  /// Empty for the default.
+  std::string name;
+  /// May be empty. Valid only during the call.
+  std::function<double(std::uint64_t)> item_cost;
+  std::optional<std::uint64_t> max_failed_items;
+};
+
+/// One side dataset: either its items, or where they are plain, their source and size.
+struct SideRequest {
+  HostBatch items{};
+  SourcePtr source{};
+  std::uint64_t item_bytes = 0;
+};
+
 struct JobRequest {
   const std::type_info* call = nullptr;
-  /// Empty for the name of the job's type.
-  std::string name;
-  /// May be empty. Valid only during submit().
-  std::function<double(std::uint64_t)> item_cost;
+  CallOptions options;
   std::string job_bytes;
   DenseShape shape;
   Needs needs;
   SourcePtr input;
-  std::vector<HostBatch> sides;
+  std::vector<SideRequest> sides;
+  /// Of a sort's result.
+  std::uint64_t most_items = std::numeric_limits<std::uint64_t>::max();
 };
 
 /// A submitted job, as the driver sees it.
@@ -33,6 +53,8 @@ class JobTicket {
   virtual ~JobTicket() = default;
   /// Blocks until the job ends. Throws Error, each time, if it failed.
   virtual SourcePtr wait() const = 0;
+  /// Waits too.
+  virtual std::uint64_t counter(std::uint64_t index) const = 0;
 };
 
 /// The driver's end of a running cluster.
@@ -42,6 +64,9 @@ class Session {
   virtual const std::vector<std::string>& args() const = 0;
   virtual std::shared_ptr<const JobTicket> submit(JobRequest request) = 0;
   virtual SourcePtr cache(SourcePtr source) = 0;
+  virtual SourcePtr join(const JoinRequest& request, const CallOptions& options) = 0;
+  virtual void write(const WriteRequest& request, const CallOptions& options) = 0;
+  virtual std::vector<FailedItem> failed_items() const = 0;
 };
 
 /// With padding cleared where the compiler can, so that equal jobs have equal bytes.
@@ -72,20 +97,24 @@ using ItemOf = typename decltype(as_dataset(std::declval<Data>()))::Item;
 
 /// Side data as side_view() reads it: plain items, Tuples too, lie whole in one column.
 template <class T>
-HostBatch gather_side(const Dataset<T>& side) {
+SideRequest side_request(const Dataset<T>& side) {
   if constexpr (Plain<T> && is_tuple<T>) {
     HostBatch batch;
     batch.reset(1);
     for (const T& item : side.collect()) batch.columns[0].push(&item, sizeof(T));
-    return batch;
+    return {std::move(batch)};
+  } else if constexpr (Plain<T>) {
+    return {.source = untyped(side), .item_bytes = sizeof(T)};
   } else {
-    return read_whole(*untyped(side));
+    return {read_whole(*untyped(side))};
   }
 }
 
 template <class Job>
 auto typed_result(SourcePtr result) {
-  if constexpr (form_of<Job> == JobForm::transform) {
+  if constexpr (is_grouping<Job>) {
+    return Dataset<typename Job::Grouped::Output>(std::move(result));
+  } else if constexpr (form_of<Job> == JobForm::transform) {
     return Dataset<typename Job::Value>(std::move(result));
   } else if constexpr (form_of<Job> == JobForm::keyed) {
     return Dataset<Tuple<typename Job::Key, ReducedOf<Job>>>(std::move(result));

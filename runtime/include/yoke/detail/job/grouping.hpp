@@ -1,0 +1,125 @@
+#pragma once
+
+// A job with `reduce_group`. To devices, its map is a transform to pairs of key and value.
+
+#include <cstdint>
+
+#include <yoke/api/needs.hpp>
+#include <yoke/api/values.hpp>
+#include <yoke/detail/job/emitter.hpp>
+
+namespace yoke::detail {
+
+/// The `emit` that such a job's `map` sees.
+template <class Job, class Emit>
+class PairEmitter {
+ public:
+  YOKE_HD explicit PairEmitter(Emit& emit) : emit_(emit) {}
+
+  YOKE_HD void operator()(const typename Job::Key& key, const typename Job::Value& value) {
+    emit_(Tuple<typename Job::Key, typename Job::Value>(key, value));
+  }
+  YOKE_HD Position position() const { return emit_.position(); }
+  YOKE_HD void fail(std::int64_t code) { emit_.fail(code); }
+  template <CounterName Counter>
+  YOKE_HD void count(Counter counter, std::uint64_t amount = 1) {
+    emit_.count(counter, amount);
+  }
+
+ private:
+  Emit& emit_;
+};
+
+template <class Job, class Emit, class Item, class... Sides>
+concept MapsToPairs =
+    requires(const Job& job, Item item, PairEmitter<Job, Emit>& emit, const Sides&... side) {
+      job.map(static_cast<Item&&>(item), emit, side...);
+    };
+
+template <class Job, bool HostOnly = AlwaysHostOnly<Job>>
+struct Grouping {
+  using Grouped = Job;
+  using Value = Tuple<typename Job::Key, typename Job::Value>;
+  Job job;
+
+  Needs needs() const { return needs_of(job); }
+
+  template <class Item, class Emit, class... Sides>
+    requires MapsToPairs<Job, Emit, Item, Sides...>
+  YOKE_HD void map(Item item, Emit& emit, const Sides&... side) const {
+    PairEmitter<Job, Emit> pairs(emit);
+    job.map(static_cast<Item&&>(item), pairs, side...);
+  }
+};
+
+template <class Job>
+struct Grouping<Job, true> {
+  using Grouped = Job;
+  using Value = Tuple<typename Job::Key, typename Job::Value>;
+  Job job;
+
+  static constexpr Needs needs() { return Job::needs(); }
+
+  template <class Item, class Emit, class... Sides>
+    requires MapsToPairs<Job, Emit, Item, Sides...>
+  void map(Item item, Emit& emit, const Sides&... side) const {
+    PairEmitter<Job, Emit> pairs(emit);
+    job.map(static_cast<Item&&>(item), pairs, side...);
+  }
+};
+
+template <class Job>
+inline constexpr bool is_grouping = false;
+template <class Job, bool HostOnly>
+inline constexpr bool is_grouping<Grouping<Job, HostOnly>> = true;
+
+/// The `emit` that `reduce_group` sees.
+template <class Output>
+class GroupEmitter {
+ public:
+  explicit GroupEmitter(GroupCall& call) : call_(call) {}
+
+  void operator()(const Output& output) {
+    BatchWriter(call_.output).push(output);
+    call_.check_output();
+  }
+
+ private:
+  GroupCall& call_;
+};
+
+/// Whether `Job` is meant to group. Any job may have a type named Output, but not with a Key and no
+/// Reduce.
+template <class Job>
+concept Groups = HasKey<Job> && !HasReduce<Job> && requires { typename Job::Output; };
+
+template <class Job>
+constexpr BrokenRule broken_group_rule() {
+  if constexpr (!Plain<Job>) {
+    return BrokenRule::plain_job;
+  } else if constexpr (!HasValue<Job>) {
+    return BrokenRule::has_value;
+  } else if constexpr (!KeyField<typename Job::Key>) {
+    return BrokenRule::key_type;
+  } else if constexpr (!Field<typename Job::Value> || !Field<typename Job::Output>) {
+    return BrokenRule::value_type;
+  } else {
+    constexpr bool reduces =
+        requires(const Job& job, typename Job::Key key, Values<typename Job::Value> values,
+                 GroupEmitter<typename Job::Output>& emit) { job.reduce_group(key, values, emit); };
+    return reduces ? BrokenRule::none : BrokenRule::group_signature;
+  }
+}
+
+template <class Job>
+concept ValidGrouping = explain<broken_group_rule<Job>()>();
+
+template <class Job>
+void call_reduce_group(const void* job, GroupCall& call) {
+  const auto key = read_item<typename Job::Key>(call.key_columns, call.key_row);
+  Values<typename Job::Value> values(call);
+  GroupEmitter<typename Job::Output> emit(call);
+  load_bytes<Job>(job).reduce_group(key, values, emit);
+}
+
+}  // namespace yoke::detail

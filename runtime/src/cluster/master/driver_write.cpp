@@ -1,0 +1,109 @@
+// How the driver turns Cluster::write() into jobs. Rows can be written side by side only once their
+// places in the file are known, so rows that differ in size are first turned into a dataset of
+// bytes.
+
+#include <algorithm>
+
+#include "cluster/master/driver_session.hpp"
+#include "data/reading.hpp"
+#include "operators/format_rows.hpp"
+#include "operators/npy_output.hpp"
+#include "operators/output_file.hpp"
+
+namespace yoke::detail {
+namespace {
+
+/// Rows of one column and one size, and what precedes them in the file.
+struct Content {
+  std::string preamble;
+  SourcePtr rows;
+  std::uint64_t row_bytes = 1;
+};
+
+using Formatter = std::function<SourcePtr(const FormatRows&)>;
+
+Content lines_of(const Table& table, FormatRows::Style style, char separator,
+                 const std::vector<std::string>& header, const Formatter& format) {
+  if (separator == '\n' || separator == '\r' ||
+      (style == FormatRows::Style::csv && separator == '"')) {
+    throw InputError("a line end, or in CSV a quote, cannot separate fields");
+  }
+  const FormatRows step{table.schema, style, separator};
+  return {format_header(step, header), format(step)};
+}
+
+Content content_of(const Table& table, const TextFormat& text, const Formatter& format) {
+  return lines_of(table, FormatRows::Style::text, text.separator, text.header, format);
+}
+
+Content content_of(const Table& table, const CsvFormat& csv, const Formatter& format) {
+  return lines_of(table, FormatRows::Style::csv, csv.separator, csv.header, format);
+}
+
+Content content_of(const Table& table, BinaryFormat, const Formatter& format) {
+  const ColumnType first = table.schema.front();
+  if (table.schema.size() == 1 && !first.is_span && table.source->shape().item_per_position) {
+    return {"", table.source, first.element_bytes};
+  }
+  return {"", format({table.schema, FormatRows::Style::packed})};
+}
+
+Content content_of(const Table& table, NpyFormat, const Formatter& format) {
+  const ColumnType type = table.schema.front();
+  if (!type.is_span) {
+    Content content = content_of(table, BinaryFormat{}, format);
+    content.preamble = npy_preamble(
+        type, content.rows->shape().positions * content.row_bytes / type.element_bytes, {});
+    return content;
+  }
+  RowCursor cursor(table.source);
+  const RowsView first = cursor.next();
+  const std::uint64_t row_bytes =
+      first.rows > 0 ? read_item<Span<std::byte>>(first.columns, 0).size() : 0;
+  const SourcePtr bytes = format({table.schema, FormatRows::Style::packed, 0, row_bytes});
+  const SourceShape shape = table.source->shape();
+  const std::uint64_t rows = row_bytes > 0             ? bytes->shape().positions / row_bytes
+                             : shape.item_per_position ? shape.positions
+                                                       : 0;
+  return {npy_preamble(type, rows, row_bytes / type.element_bytes), bytes};
+}
+
+void stream(const Content& content, const OutputFile& file) {
+  const std::uint64_t count = content.rows->shape().positions;
+  const std::uint64_t step = (std::uint64_t{1} << 20) / content.row_bytes + 1;
+  HostBatch batch;
+  for (std::uint64_t begin = 0; begin < count; begin += step) {
+    read_batch(*content.rows, {begin, std::min(begin + step, count)}, batch);
+    spell_out(batch);
+    file.append({batch.columns.front().data.data(), batch.rows() * content.row_bytes});
+  }
+}
+
+}  // namespace
+
+void DriverSession::write(const WriteRequest& request, const CallOptions& options) {
+  const bool one_host =
+      std::ranges::count(roster_.hosts, roster_.hosts.front()) == std::ssize(roster_.hosts);
+  OutputFile file(request.path, one_host);
+  const Formatter format = [&](const FormatRows& step) {
+    return run(prepare(step, "Format", request.table.source, options)).rows;
+  };
+  const Content content =
+      std::visit([&](const auto& chosen) { return content_of(request.table, chosen, format); },
+                 request.format);
+  file.append(
+      {reinterpret_cast<const std::byte*>(content.preamble.data()), content.preamble.size()});
+
+  // Only rank 0 is sure to reach the file.
+  if (file.is_stream() || roster_.devices.front().rank != master_rank) {
+    stream(content, file);
+  } else {
+    const std::uint64_t bytes =
+        content.preamble.size() + content.rows->shape().positions * content.row_bytes;
+    run(prepare(WriteRows{file.share(bytes), content.preamble.size(), content.row_bytes}, "Write",
+                content.rows, {options.name, {}, {}}));
+  }
+  file.commit();
+}
+
+}  // namespace yoke::detail

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "cluster/master/master_state.hpp"
+#include "shuffle/range_planner.hpp"
+
+namespace yoke::detail {
+
+/// The master's part in one shuffle. It sees samples, and no data.
+class ShuffleRun {
+ public:
+  /// For a stage that makes runs, in `dataset`. Fills in what `plan` says of them.
+  ShuffleRun(MasterState& master, Lease dataset, StagePlan& plan, const SourceShape& input);
+
+  /// Takes the runs of a committed segment.
+  void add(Rank holder, SegmentId segment, const std::vector<RunSummary>& runs);
+  /// While the stage goes on: lets ranks fetch their keys of the runs added since the last call.
+  void announce(StageId stage);
+
+  bool empty() const { return planner_.runs().empty(); }
+  const Lease& lease() const { return dataset_; }
+  RunLayout layout();
+  std::vector<Holding> holdings(const RunLayout& layout) const { return planner_.holdings(layout); }
+
+ private:
+  MasterState& master_;
+  Lease dataset_;
+  PartitionLimits limits_;
+  std::vector<RankWeight> ranks_;
+  RangePlanner planner_;
+  std::size_t announced_runs_ = 0;
+};
+
+}  // namespace yoke::detail

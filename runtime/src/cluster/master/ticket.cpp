@@ -1,0 +1,69 @@
+#include "cluster/master/ticket.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+namespace yoke::detail {
+
+void FailedItems::add(const std::vector<FailedItem>& items) {
+  const std::lock_guard lock(mutex_);
+  items_.insert(items_.end(), items.begin(), items.end());
+}
+
+std::vector<FailedItem> FailedItems::list() const {
+  const std::lock_guard lock(mutex_);
+  return items_;
+}
+
+const JobResult& Ticket::result() const {
+  const JobResult& result = std::shared_future(result_).get();
+  const std::vector<SetAside>& set_aside = result.tallies.set_aside;
+  if (result.failure) {
+    Failure failure = *result.failure;
+    if (!set_aside.empty())
+      failure.message += "; for one, " + describe(set_aside.front(), *result.input);
+    std::rethrow_exception(failure.to_exception());
+  }
+  const std::lock_guard lock(listing_);
+  if (!listed_ && !set_aside.empty()) list_failed_items(result);
+  listed_ = true;
+  return result;
+}
+
+std::uint64_t Ticket::counter(std::uint64_t index) const {
+  if (index >= counter_count) {
+    throw Error(fmt::format("job {} has no counter {}; counters are 0 to {}", job_,
+                            static_cast<std::int64_t>(index), counter_count - 1));
+  }
+  const std::vector<std::uint64_t>& counters = result().tallies.counters;
+  return index < counters.size() ? counters[index] : 0;
+}
+
+void Ticket::list_failed_items(const JobResult& result) const {
+  std::vector<SetAside> sorted = result.tallies.set_aside;
+  std::ranges::sort(sorted, {}, [](const SetAside& item) { return item.row.position.index; });
+  const std::vector<std::string> files = result.input->files();
+  std::vector<Position> in_files;
+  for (const SetAside& item : sorted) {
+    if (item.row.position.file < files.size()) in_files.push_back(item.row.position);
+  }
+  const std::vector<std::uint64_t> lines = result.input->lines_at(in_files);
+
+  std::vector<FailedItem> items;
+  auto next_line = lines.begin();
+  for (const SetAside& item : sorted) {
+    const Position position = item.row.position;
+    const bool in_file = position.file < files.size();
+    const std::uint64_t line = in_file ? *next_line++ : 0;
+    items.push_back({job_, position, in_file ? files[position.file] : "", line,
+                     item.code.value_or(0), describe(item, files, line)});
+  }
+  failed_->add(items);
+  print_notice(
+      fmt::format("job {} set aside {}: {}", job_,
+                  items.size() == 1 ? "an item" : fmt::format("{} items, and first", items.size()),
+                  items.front().message));
+}
+
+}  // namespace yoke::detail

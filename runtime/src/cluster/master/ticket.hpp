@@ -1,0 +1,47 @@
+#pragma once
+
+#include <future>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include <yoke/detail/job/submission.hpp>
+
+#include "cluster/master/submitted_job.hpp"
+
+namespace yoke::detail {
+
+/// What the jobs of a run have set aside. Any thread may call.
+class FailedItems {
+ public:
+  void add(const std::vector<FailedItem>& items);
+  std::vector<FailedItem> list() const;
+
+ private:
+  mutable std::mutex mutex_;
+  std::vector<FailedItem> items_;
+};
+
+/// Finding the lines of failed items reads files, so it is done here and not on the master's loop.
+class Ticket final : public JobTicket {
+ public:
+  Ticket(std::string job, std::future<JobResult> result, std::shared_ptr<FailedItems> failed)
+      : job_(std::move(job)), result_(std::move(result)), failed_(std::move(failed)) {}
+
+  /// Blocks, and throws if the job failed.
+  const JobResult& result() const;
+  SourcePtr wait() const override { return result().rows; }
+  std::uint64_t counter(std::uint64_t index) const override;
+
+ private:
+  void list_failed_items(const JobResult& result) const;
+
+  std::string job_;
+  std::shared_future<JobResult> result_;
+  std::shared_ptr<FailedItems> failed_;
+  mutable std::mutex listing_;
+  mutable bool listed_ = false;
+};
+
+}  // namespace yoke::detail

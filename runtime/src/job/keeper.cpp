@@ -1,0 +1,54 @@
+#include "job/keeper.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "shuffle/gather.hpp"
+#include "shuffle/row_keys.hpp"
+
+namespace yoke::detail {
+
+void Keeper::keep_rows(std::uint64_t position, HostBatch rows) const {
+  if (rows.rows() > 0) output_.blocks.emplace(position, stage_.store().keep(std::move(rows)));
+}
+
+void Keeper::keep_run(std::uint64_t position, HostBatch run) const {
+  if (run.rows() == 0) return;
+  RunSummary summary = summarise_run(run, position, stage_.plan.sample_bytes);
+  output_.runs.push_back({stage_.store().keep(std::move(run)), std::move(summary)});
+}
+
+void Keeper::keep_emitted(std::uint64_t position, HostBatch rows, RowSorter& sorter) const {
+  if (stage_.output() == OutputKind::rows) return keep_rows(position, std::move(rows));
+  keep_run(position, sort_into_run(hashed_keys(rows, stage_.type.key), rows, sorter, rows.rows()));
+}
+
+void Keeper::note(std::span<const BadRow> bad_rows) const {
+  for (const BadRow& row : bad_rows) set_aside({row});
+}
+
+void Keeper::note(MapNews news) const {
+  stage_.check(news.fault);
+  output_.tallies.count(news.counters);
+  // A job's own code may name an item twice, and a GPU's threads report in any order.
+  const auto index_of_item = [](const MapFault& fault) { return fault.position.index; };
+  std::ranges::stable_sort(news.failed, {}, index_of_item);
+  for (std::size_t i = 0; i < news.failed.size(); ++i) {
+    const MapFault& fault = news.failed[i];
+    const bool repeats = i > 0 && fault.position.file != unlocated_file &&
+                         index_of_item(news.failed[i - 1]) == index_of_item(fault);
+    if (!repeats) set_aside({{fault.position, ""}, fault.number});
+  }
+}
+
+void Keeper::set_aside(SetAside item) const {
+  const std::uint64_t most = stage_.plan.max_failed_items;
+  if (output_.tallies.set_aside.size() < most)
+    return output_.tallies.set_aside.push_back(std::move(item));
+  std::string message = describe(item, *stage_.input);
+  if (most > 0) message = fmt::format("{}; for one, {}", too_many_failed(most), message);
+  std::rethrow_exception(Failure{item.kind(), message}.to_exception());
+}
+
+}  // namespace yoke::detail

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "job/segment_output.hpp"
+#include "job/stage.hpp"
+#include "shuffle/key_runs.hpp"
+#include "shuffle/row_sorter.hpp"
+
+namespace yoke::detail {
+
+/// Adds what batches make to a segment. All of it counts against shuffle.memory, or is spilled.
+/// `position` is the first input position of the batch.
+class Keeper {
+ public:
+  Keeper(const Stage& stage, SegmentOutput& output) : stage_(stage), output_(output) {}
+
+  void keep_rows(std::uint64_t position, HostBatch rows) const;
+  void keep_run(std::uint64_t position, HostBatch run) const;
+  /// What a transform emitted: as rows, or for a job that groups as a run.
+  void keep_emitted(std::uint64_t position, HostBatch rows, RowSorter& sorter) const;
+
+  /// Empties a hash table into runs. `for_each(visit)` calls `visit(key, state)` for every entry.
+  template <class ForEach>
+  void keep_keys(ForEach for_each) const {
+    KeyRunWriter writer(stage_.type.reducer.state_bytes);
+    for_each([&](KeyBytes key, const void* state) {
+      writer.add(key, state);
+      if (writer.bytes() >= stage_.run_bytes()) keep_run(0, writer.take_run());
+    });
+    keep_run(0, writer.take_run());
+  }
+
+  /// These throw for any fault, and once more items have failed than may be set aside.
+  void note(std::span<const BadRow> bad_rows) const;
+  void note(MapNews news) const;
+
+ private:
+  void set_aside(SetAside item) const;
+
+  const Stage& stage_;
+  SegmentOutput& output_;
+};
+
+}  // namespace yoke::detail

@@ -1,0 +1,8 @@
+target_sources(yoke_runtime PRIVATE
+  format_rows.cpp
+  group_step.cpp
+  host_step.cpp
+  join_step.cpp
+  npy_output.cpp
+  output_file.cpp
+  write_step.cpp)

@@ -1,0 +1,9 @@
+target_sources(yoke_runtime PRIVATE
+  block_store.cpp
+  gather.cpp
+  key_runs.cpp
+  range_planner.cpp
+  row_keys.cpp
+  row_sorter.cpp
+  run_shelf.cpp
+  runs.cpp)

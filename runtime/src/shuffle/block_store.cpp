@@ -1,0 +1,122 @@
+#include "shuffle/block_store.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+
+#include <sys/mman.h>
+
+#include "base/unnamed_file.hpp"
+
+namespace yoke::detail {
+namespace {
+
+/// A file's disk space is freed with its last block. Linux allows some 65,000 mappings.
+constexpr std::uint64_t usual_file_bytes = std::uint64_t{1} << 30;
+constexpr std::uint64_t alignment = 64;
+
+std::uint64_t padded(std::uint64_t bytes) {
+  return (bytes + alignment - 1) / alignment * alignment;
+}
+
+}  // namespace
+
+/// Outlives the file's descriptor, and is then all that keeps the file.
+class BlockStore::Mapping {
+ public:
+  Mapping(const UnnamedFile& file, std::uint64_t bytes)
+      : data_(::mmap(nullptr, bytes, PROT_READ, MAP_SHARED, file.descriptor(), 0)), bytes_(bytes) {
+    if (data_ == MAP_FAILED) file.fail(errno);
+  }
+  Mapping(const Mapping&) = delete;
+  Mapping& operator=(const Mapping&) = delete;
+  ~Mapping() { ::munmap(data_, bytes_); }
+
+  const std::byte* data() const { return static_cast<const std::byte*>(data_); }
+  std::uint64_t size() const { return bytes_; }
+
+ private:
+  void* data_;
+  std::uint64_t bytes_;
+};
+
+struct BlockStore::OpenFile {
+  OpenFile(const std::string& folder, std::uint64_t bytes)
+      : file(folder), mapping(std::make_shared<Mapping>(file, bytes)) {}
+
+  /// Written with pwrite, since a full disk would make a store to the mapping a SIGBUS.
+  Buffer append(const Buffer& from) {
+    const std::uint64_t offset = std::exchange(used_bytes, used_bytes + padded(from.size()));
+    file.write(offset, from.data(), from.size());
+    return Buffer::borrow(mapping->data() + offset, from.size());
+  }
+
+  UnnamedFile file;
+  std::shared_ptr<const Mapping> mapping;
+  std::uint64_t used_bytes = 0;
+};
+
+Block keep_in_memory(HostBatch& batch, const std::shared_ptr<MemoryBudget>& memory) {
+  struct Kept {
+    std::shared_ptr<MemoryBudget> memory;
+    Reservation reserved;
+    HostBatch batch;
+  };
+  std::uint64_t bytes = sizeof(Kept);
+  for (const Column& column : batch.columns) {
+    bytes += sizeof column + column.data.capacity() + column.extents.capacity();
+  }
+  std::optional<Reservation> reserved = Reservation::of(*memory, bytes);
+  if (!reserved) return nullptr;
+  const auto kept = std::make_shared<Kept>(Kept{memory, std::move(*reserved), std::move(batch)});
+  return {kept, &kept->batch};
+}
+
+Block BlockStore::keep(HostBatch batch) {
+  Block kept = keep_in_memory(batch, memory_);
+  return kept ? kept : spill(batch);
+}
+
+std::shared_ptr<BlockStore::OpenFile> BlockStore::take_file(std::uint64_t bytes) {
+  std::unique_lock lock(mutex_);
+  while (!idle_files_.empty()) {
+    std::shared_ptr<OpenFile> open = std::move(idle_files_.back());
+    idle_files_.pop_back();
+    if (bytes <= open->mapping->size() - open->used_bytes) return open;
+  }
+  lock.unlock();
+  return std::make_shared<OpenFile>(folder_, std::max(bytes, usual_file_bytes));
+}
+
+Block BlockStore::spill(const HostBatch& batch) {
+  struct Spilled {
+    std::shared_ptr<const Mapping> mapping;
+    HostBatch batch;
+  };
+  std::uint64_t bytes = Buffer::slack_bytes;
+  for (const Column& column : batch.columns) {
+    bytes += padded(column.data.size()) + padded(column.extents.size());
+  }
+  std::shared_ptr<OpenFile> open = take_file(bytes);
+
+  const auto spilled = std::make_shared<Spilled>(Spilled{open->mapping, HostBatch()});
+  spilled->batch.reset(batch.columns.size());
+  for (std::size_t i = 0; i < batch.columns.size(); ++i) {
+    const Column& from = batch.columns[i];
+    Column& to = spilled->batch.columns[i];
+    to.data = open->append(from.data);
+    to.extents = open->append(from.extents);
+    to.layout = from.layout;
+    to.rows = from.rows;
+    to.row_bytes = from.row_bytes;
+  }
+  constexpr std::array<std::byte, Buffer::slack_bytes> slack{};
+  open->append(Buffer::borrow(slack.data(), slack.size()));
+  spilled_bytes_ += bytes;
+
+  const std::lock_guard lock(mutex_);
+  idle_files_.push_back(std::move(open));
+  return {spilled, &spilled->batch};
+}
+
+}  // namespace yoke::detail

@@ -1,0 +1,35 @@
+#pragma once
+
+// Keyed states outside a hash table, as they wait for the reduce stage and travel to it. Their runs
+// have a row for each bucket of the keys' hashes, whose second column holds records: a key's size
+// as 32 bits, its KeyBytes, and its state, with no padding.
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include <yoke/detail/cpu/key_table.hpp>
+
+#include "shuffle/runs.hpp"
+
+namespace yoke::detail {
+
+class KeyRunWriter {
+ public:
+  explicit KeyRunWriter(std::size_t state_bytes) : state_bytes_(state_bytes) {}
+
+  void add(KeyBytes key, const void* state);
+  std::uint64_t bytes() const { return records_.size(); }
+  /// What was added since the last call.
+  HostBatch take_run();
+
+ private:
+  std::size_t state_bytes_;
+  Buffer records_;
+  std::vector<std::uint16_t> buckets_;
+};
+
+/// Merges the records of equal keys, and returns a row for each key: its columns, then its result.
+HostBatch reduce_records(std::span<const Slice> slices, const JobType& type);
+
+}  // namespace yoke::detail

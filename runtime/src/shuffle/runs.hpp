@@ -1,0 +1,121 @@
+#pragma once
+
+// What a shuffle moves. A run is a block whose first column holds keys in rising order of their
+// bytes, none of which is the start of another. All runs together are ordered by key, then by the
+// run's place in the input, then by row.
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <yoke/comm/transport.hpp>
+
+#include "base/ids.hpp"
+#include "data/blocks.hpp"
+
+namespace yoke::detail {
+
+/// Sorting takes this much for each row, besides the row.
+inline constexpr std::uint64_t sort_bytes_per_row = 16;
+
+inline std::string_view key_at(const Column& keys, std::uint64_t row) {
+  const Span<std::byte> key = keys.cell(row);
+  return {reinterpret_cast<const char*>(key.data()), key.size()};
+}
+
+/// A place in the order of all runs.
+struct Cut {
+  enum Kind : std::uint8_t { before_key, inside_key, past_all };
+
+  std::string key{};
+  Kind kind = before_key;
+  /// Inside a key: the first row that lies after the cut, and the position of its run.
+  std::uint64_t position = 0;
+  std::uint64_t row = 0;
+
+  static Cut after_key(std::string_view key) { return {std::string(key) + '\0'}; }
+  friend bool operator<(const Cut& left, const Cut& right);
+
+  void fields(auto& archive) { archive(key, kind, position, row); }
+};
+
+struct CutRange {
+  Cut begin;
+  Cut end;
+
+  void fields(auto& archive) { archive(begin, end); }
+};
+
+/// Some rows of a run, or all of them.
+struct Slice {
+  Block block;
+  /// In `block`.
+  ItemRange rows;
+  /// The first input position of the batch that made the run.
+  std::uint64_t position = 0;
+  /// What the first of `rows` is in the run.
+  std::uint64_t first_run_row = 0;
+
+  const Column& keys() const { return block->columns.front(); }
+  Slice within(const CutRange& range) const;
+};
+
+struct KeySample {
+  std::string key;
+  std::uint64_t row = 0;
+  /// What it stands for.
+  std::uint64_t bytes = 0;
+
+  void fields(auto& archive) { archive(key, row, bytes); }
+};
+
+/// All that the master learns of a run.
+struct RunSummary {
+  std::uint64_t position = 0;
+  std::vector<KeySample> samples;
+
+  void fields(auto& archive) { archive(position, samples); }
+};
+
+/// Samples lie evenly over the run's bytes, at most `most_spacing_bytes` apart. The first lies at
+/// random, or the samples of like runs would gather at the same keys.
+RunSummary summarise_run(const HostBatch& run, std::uint64_t position,
+                         std::uint64_t most_spacing_bytes);
+
+struct RunId {
+  SegmentId segment{};
+  /// Among the runs of that segment.
+  std::uint64_t index = 0;
+
+  auto operator<=>(const RunId&) const = default;
+};
+
+struct RunPlace {
+  Rank holder{};
+  RunId id;
+};
+
+/// The committed runs of a stage, cut into partitions.
+struct RunLayout {
+  DatasetId dataset{};
+  std::vector<RunPlace> runs;
+  /// Where each partition begins, and the last ends. A cut inside a key always has one before that
+  /// key, and a row of the key, somewhere ahead of it.
+  std::vector<Cut> cuts;
+
+  std::uint64_t partitions() const { return cuts.size() - 1; }
+  CutRange partition(std::uint64_t index) const { return {cuts[index], cuts[index + 1]}; }
+
+  void fields(auto& archive) { archive(dataset, runs, cuts); }
+};
+
+/// The way to the runs of all ranks.
+class RunReader {
+ public:
+  virtual ~RunReader() = default;
+  /// In input order, and none of them empty. Blocks.
+  virtual std::vector<Slice> read_runs(const RunLayout& layout, const CutRange& range) = 0;
+};
+
+}  // namespace yoke::detail
