@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include <yoke/api/error.hpp>
 #include <yoke/detail/job/batch_core.hpp>
 
 #include "data/text_split.hpp"
