@@ -25,6 +25,8 @@ TEST(Npy, ReadsEitherOrderAndEitherByteOrder) {
   EXPECT_EQ(rows_of<double>(npy_file("<f4", "(3, 2)", six_floats, true)),
             (Rows{{1, 4}, {2, 5}, {3, 6}}));
   EXPECT_EQ(rows_of<double>(npy_file("<f4", "(1, 3, 2)", six_floats)), (Rows{{1, 2, 3, 4, 5, 6}}));
+  EXPECT_EQ(rows_of<double>(npy_file("<f4", "(1, 3, 2)", six_floats, true)),
+            (Rows{{1, 4, 2, 5, 3, 6}}));
   EXPECT_EQ(rows_of<double>(npy_file(">i2", "(2,)", "\x01\x02\xff\xfe")), (Rows{{258}, {-2}}));
   EXPECT_EQ(rows_of<double>(npy_file("<f4", "(0, 2)", "")), Rows{});
 }
@@ -46,7 +48,7 @@ TEST(Npy, WhatItCannotReadIsRefusedWithTheCause) {
   refused(npy_file("", "(3,)", six_floats), "values of type ''");
   refused(npy_file("<f4", "(-3,)", six_floats), "damaged");
   refused(npy_file("<f4", "(4611686018427387904, 4)", six_floats), "damaged");
-  refused(npy_file("<f4", "(1, 3, 2)", six_floats, true), "Fortran order");
+  refused(npy_file("<f4", "(4611686018427387904, 0)", ""), "has no numbers");
   refused(npy_file("<f4", "(2, 1)", bytes_of<float>({1, 2.5})), "in row 1");
   refused(npy_file("<i4", "(2, 1)", bytes_of<int>({256, 0})), "in row 0");
 }

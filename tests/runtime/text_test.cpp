@@ -142,8 +142,6 @@ TEST(Text, FoldersAreReadInSortedOrderAndPathsInTheOrderGiven) {
 TEST(Text, InputThatCannotBeReadWholeIsRefused) {
   const TempFolder folder;
   expect_error([&] { words(folder.path_of("gone")); }, "gone': No such file or directory");
-  expect_error([] { words("/dev/null"); }, "pipe or a device");
-  expect_error([] { lines("/proc/self/status"); }, "does not tell its size");
   const auto text = words(folder.write("changes", "one two"));
   folder.write("changes", "one");
   expect_error([&] { text.collect().begin(); }, "it has 3 bytes, but had 7");

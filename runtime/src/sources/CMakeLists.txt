@@ -1,9 +1,20 @@
 target_sources(yoke_runtime PRIVATE
+  block_hash.cpp
+  encoding.cpp
+  file_route.cpp
+  file_stamp.cpp
   files.cpp
+  gzip.cpp
   hosts.cpp
+  line_ends.cpp
+  line_groups.cpp
+  listing.cpp
+  local_file.cpp
   npy.cpp
   npy_header.cpp
   range.cpp
   records.cpp
+  spool.cpp
   text.cpp
+  whole_files.cpp
   zip.cpp)

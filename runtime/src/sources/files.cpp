@@ -1,72 +1,159 @@
 #include "sources/files.hpp"
 
 #include <algorithm>
-#include <cerrno>
-#include <filesystem>
-#include <fstream>
-#include <system_error>
+#include <cstdlib>
+#include <map>
+#include <set>
+#include <utility>
 
-#include <fcntl.h>
-#include <fmt/core.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <fmt/format.h>
+#include <strings.h>
 
 #include <yoke/api/error.hpp>
+
+#include "sources/file_requests.hpp"
+#include "sources/file_route.hpp"
 
 namespace yoke::detail {
 namespace {
 
-namespace fs = std::filesystem;
+/// The spools that this thread has listed, and that no dataset has adopted.
+thread_local std::map<std::pair<Rank, FileId>, std::shared_ptr<FileRoute>> unadopted;
 
-[[noreturn]] void cannot_read(const std::string& name, const std::string& cause) {
-  throw InputError(fmt::format("cannot read '{}': {}", name, cause));
+/// A listing that another rank keeps for as long as `lease` lives. A lease may end on the loop's
+/// thread, which cannot wait for that rank, so it is the next listing that tells it.
+struct Borrowed {
+  std::weak_ptr<Hosts> hosts;
+  Rank holder;
+  ListingId listing;
+  std::weak_ptr<const void> lease;
+};
+thread_local std::vector<Borrowed> borrowed;
+
+void forget_dropped_listings() {
+  std::erase_if(borrowed, [](const Borrowed& it) {
+    if (!it.lease.expired()) return false;
+    const std::shared_ptr<Hosts> hosts = it.hosts.lock();
+    if (hosts && hosts == current_hosts) ask_to_forget(*hosts, it.holder, it.listing);
+    return true;
+  });
 }
 
-std::string last_error() { return std::generic_category().message(errno); }
+std::string spill_folder() {
+  if (current_hosts) return current_hosts->spill_folder();
+  const char* const temporary = std::getenv("TMPDIR");
+  return temporary != nullptr && *temporary != '\0' ? temporary : "/var/tmp";
+}
 
-void list_folder(const std::string& folder, std::vector<FileEntry>& files) {
-  std::vector<std::string> names;
-  std::string last_seen = folder;
-  try {
-    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
-      last_seen = entry.path();
-      std::error_code broken_link;
-      if (entry.is_regular_file(broken_link)) names.push_back(last_seen);
-    }
-  } catch (const fs::filesystem_error& error) {
-    cannot_read(last_seen, error.code().message());
+/// The HOST of HOST:/PATH, or else nothing.
+std::string host_in(const std::string& path) {
+  const std::size_t slash = path.find('/');
+  if (slash == std::string::npos || slash < 2 || path[slash - 1] != ':') return "";
+  return exists_literally(path) || exists_literally(path.substr(0, slash))
+             ? ""
+             : path.substr(0, slash - 1);
+}
+
+/// The first rank on the host. Its name may lack the domain, on either side.
+Rank rank_on(const std::string& host, const std::string& path) {
+  if (!current_hosts) cannot_read(path, "only the driver's own thread can name a host's files");
+  const std::vector<std::string>& names = current_hosts->host_names();
+  const auto same = [](const std::string& left, const std::string& right) {
+    return ::strcasecmp(left.c_str(), right.c_str()) == 0;
+  };
+  auto found =
+      std::ranges::find_if(names, [&](const std::string& name) { return same(name, host); });
+  if (found != names.end()) return static_cast<Rank>(found - names.begin());
+
+  const auto bare = [](const std::string& name) { return name.substr(0, name.find('.')); };
+  const auto fits = [&](const std::string& name) {
+    return same(bare(name), host) || same(name, bare(host));
+  };
+  found = std::ranges::find_if(names, fits);
+  if (found != names.end() && std::ranges::none_of(names, [&](const std::string& name) {
+        return fits(name) && name != *found;
+      })) {
+    return static_cast<Rank>(found - names.begin());
   }
-  std::ranges::sort(names);
-  for (const std::string& name : names) files.push_back(find_file(name));
+  cannot_read(
+      path,
+      fmt::format("there is no such file, and no one host of this run is '{}'; the hosts are {}",
+                  host, fmt::join(std::set(names.begin(), names.end()), ", ")));
+}
+
+std::vector<FileEntry> list_own(const std::vector<std::string>& paths, ListingRules rules) {
+  std::vector<FileEntry> entries;
+  for (auto& [entry, file] : list_here(paths, rules, spill_folder())) {
+    entry.route = std::make_shared<FileRoute>(file);
+    entries.push_back(std::move(entry));
+  }
+  return entries;
+}
+
+std::vector<FileEntry> list_remote(Rank holder, const std::string& path, ListingRules rules) {
+  RemoteListing listing = ask_to_list(*current_hosts, holder, path, rules);
+  const auto lease = std::make_shared<const ListingId>(listing.id);
+  borrowed.push_back({current_hosts, holder, listing.id, lease});
+  for (FileEntry& entry : listing.entries)
+    entry.route = std::make_shared<FileRoute>(current_hosts, lease);
+  return std::move(listing.entries);
+}
+
+std::vector<FileEntry> list_on_host(const std::string& host, const std::string& named,
+                                    ListingRules rules) {
+  const Rank holder = rank_on(host, named);
+  const std::string path = named.substr(host.size() + 1);
+  std::vector<FileEntry> entries;
+  try {
+    entries = holder == current_hosts->rank() ? list_own({path}, rules)
+                                              : list_remote(holder, path, rules);
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}: {}", host, error.what()));
+  } catch (const Error& error) {
+    throw Error(fmt::format("{}: {}", host, error.what()));
+  }
+  for (FileEntry& entry : entries) {
+    entry.name = host + ':' + entry.name;
+    entry.place.names_host = true;
+  }
+  return entries;
+}
+
+std::vector<FileEntry> list(const std::vector<std::string>& paths, ListingRules rules) {
+  forget_dropped_listings();
+  std::vector<FileEntry> files;
+  const auto add = [&](std::vector<FileEntry> more) {
+    std::ranges::move(more, std::back_inserter(files));
+  };
+  // Neighbouring paths are listed together, to be unpacked side by side.
+  std::vector<std::string> own;
+  for (const std::string& path : paths) {
+    if (const std::string host = host_in(path); host.empty()) {
+      own.push_back(path);
+    } else {
+      add(list_own(std::exchange(own, {}), rules));
+      add(list_on_host(host, path, rules));
+    }
+  }
+  add(list_own(own, rules));
+  for (const FileEntry& file : files) {
+    if (file.place.path.empty()) unadopted[{file.place.holder, file.place.id}] = file.route;
+  }
+  return files;
 }
 
 }  // namespace
 
-FileEntry find_file(const std::string& name) {
-  struct stat status{};
-  if (::stat(name.c_str(), &status) != 0) cannot_read(name, last_error());
-  if (S_ISDIR(status.st_mode)) cannot_read(name, "it is a folder, and a file is needed");
-  if (!S_ISREG(status.st_mode)) {
-    cannot_read(name, "it is a pipe or a device; save its contents to a file first");
-  }
-  if (::access(name.c_str(), R_OK) != 0) cannot_read(name, last_error());
-  if (status.st_size == 0 && std::ifstream(name).peek() != std::ifstream::traits_type::eof()) {
-    cannot_read(name, "it does not tell its size; copy it to an ordinary file first");
-  }
-  return {name, fs::absolute(name), static_cast<std::uint64_t>(status.st_size)};
+std::vector<FileEntry> list_files(const Paths& paths, Content content) {
+  return list(paths.list(), {content});
 }
 
-std::vector<FileEntry> list_files(const Paths& paths, Content) {
-  std::vector<FileEntry> files;
-  for (const std::string& path : paths.list()) {
-    std::error_code left_to_find_file;
-    if (fs::is_directory(path, left_to_find_file)) {
-      list_folder(path, files);
-    } else {
-      files.push_back(find_file(path));
-    }
-  }
-  return files;
+FileEntry find_file(const std::string& name) {
+  return list({name}, {.content = Content::bytes, .single_file = true}).front();
+}
+
+void adopt(const std::vector<FileEntry>& files) {
+  for (const FileEntry& file : files) unadopted.erase({file.place.holder, file.place.id});
 }
 
 std::vector<std::string> names_of(const std::vector<FileEntry>& files) {
@@ -74,45 +161,6 @@ std::vector<std::string> names_of(const std::vector<FileEntry>& files) {
   names.reserve(files.size());
   for (const FileEntry& file : files) names.push_back(file.name);
   return names;
-}
-
-std::vector<std::uint64_t> lines_at(const std::vector<FileEntry>& files,
-                                    const std::vector<Position>& positions) {
-  std::vector<std::uint64_t> lines;
-  for (const Position& position : positions) {
-    std::string text(position.offset, ' ');
-    OpenFile(files.at(position.file)).read(0, text.data(), text.size());
-    std::uint64_t& line = lines.emplace_back(1);
-    for (std::size_t i = 0; i < text.size(); ++i) {
-      if (text[i] == '\n' || (text[i] == '\r' && text[i + 1] != '\n')) ++line;
-    }
-  }
-  return lines;
-}
-
-OpenFile::OpenFile(const FileEntry& entry)
-    : entry_(entry), descriptor_(::open(entry.path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
-  if (descriptor_ < 0) {
-    cannot_read(entry.path, last_error() + "; every rank must see the input at the same path");
-  }
-  const off_t bytes = ::lseek(descriptor_, 0, SEEK_END);
-  if (static_cast<std::uint64_t>(bytes) != entry.bytes) {
-    ::close(descriptor_);
-    cannot_read(entry.path, fmt::format("it has {} bytes, but had {} when the driver listed it",
-                                        bytes, entry.bytes));
-  }
-}
-
-OpenFile::~OpenFile() { ::close(descriptor_); }
-
-void OpenFile::read(std::uint64_t offset, void* to, std::size_t bytes) const {
-  for (std::size_t done = 0; done < bytes;) {
-    const ssize_t got = ::pread(descriptor_, static_cast<char*>(to) + done, bytes - done,
-                                static_cast<off_t>(offset + done));
-    if (got == 0) cannot_read(entry_.path, "it shrank while it was being read");
-    if (got < 0 && errno != EINTR) cannot_read(entry_.path, last_error());
-    if (got > 0) done += static_cast<std::size_t>(got);
-  }
 }
 
 }  // namespace yoke::detail

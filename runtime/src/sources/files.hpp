@@ -1,34 +1,72 @@
 #pragma once
 
+// What every source that reads files stands on. docs/files.md has the rules.
+
 #include <cstddef>
 #include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include <yoke/api/file_sources.hpp>
+#include <yoke/comm/transport.hpp>
+
+#include "base/archive.hpp"
+#include "sources/local_file.hpp"
 
 namespace yoke::detail {
 
-/// A file as the driver found it.
+/// Where a listed file is, in terms that mean the same to every rank.
+struct FilePlace {
+  /// The rank that listed it.
+  Rank holder{};
+  FileId id{};
+  /// Absolute, since other ranks may have other working folders. Empty for a spool.
+  std::string path;
+  FileStamp stamp;
+  /// Named as host:/path, so another host's file of that path has nothing to do with it.
+  bool names_host = false;
+
+  void fields(auto& archive) { archive(holder, id, path, stamp, names_host); }
+};
+
+class FileRoute;
+/// For the rank whose `current_hosts` this thread has.
+std::shared_ptr<FileRoute> restore_route(const FilePlace& place);
+
+/// A file as it was listed. Copies share its spool, if it has one.
 struct FileEntry {
   /// As the user gave it.
   std::string name;
-  /// Absolute, since other ranks may have other working folders.
-  std::string path;
+  /// As delivered: unpacked, and for text in UTF-8.
   std::uint64_t bytes = 0;
+  /// Listing it happened to show an LF.
+  bool has_early_lf = false;
+  FilePlace place;
+  std::shared_ptr<FileRoute> route{};
 
-  void fields(auto& archive) { archive(name, path, bytes); }
+  template <class Direction>
+  void fields(Archive<Direction>& archive) {
+    archive(name, bytes, has_early_lf, place);
+    if constexpr (Direction::reads) route = restore_route(place);
+  }
 };
 
-/// What a source takes its files to hold.
+/// What a source takes its files to hold. Bytes are unpacked only if their name ends in ".gz".
+/// Text is unpacked if it is gzip, and comes as UTF-8, perhaps with a byte-order mark.
 enum class Content : std::uint8_t { bytes, text };
 
-/// Throws InputError for a path that is missing, unreadable, or neither a file nor a folder. Inside
-/// a folder, links to files are followed and links to folders are not.
+/// Throws InputError for a path that cannot be read, and Error where it cannot spool. What it
+/// unpacks stays until adopt(), so that a look at a header does not cost a second unpacking.
 std::vector<FileEntry> list_files(const Paths& paths, Content content);
 
-/// As list_files(), for a path that may not be a folder.
+/// As list_files() of bytes, for a path that must stand for one file.
 FileEntry find_file(const std::string& name);
+
+/// Leaves the spools of `files` to their entries alone. For whoever makes a dataset of them.
+void adopt(const std::vector<FileEntry>& files);
 
 std::vector<std::string> names_of(const std::vector<FileEntry>& files);
 
@@ -36,20 +74,29 @@ std::vector<std::string> names_of(const std::vector<FileEntry>& files);
 std::vector<std::uint64_t> lines_at(const std::vector<FileEntry>& files,
                                     const std::vector<Position>& positions);
 
-/// Throws InputError where the file cannot be read, or is not the size that the driver saw.
+/// Throws InputError where the file cannot be read, has changed, or differs from the one listed.
+/// It may wait for another rank, so the loop's thread must not use it.
 class OpenFile {
  public:
   explicit OpenFile(const FileEntry& entry);
-  OpenFile(const OpenFile&) = delete;
-  OpenFile& operator=(const OpenFile&) = delete;
-  ~OpenFile();
 
   std::uint64_t size() const { return entry_.bytes; }
   void read(std::uint64_t offset, void* to, std::size_t bytes) const;
 
+  /// Says that the next reads lie in or just after [begin, end), so that a shipped file can serve
+  /// them with one round trip.
+  void expect(std::uint64_t begin, std::uint64_t end) const;
+
  private:
+  void fetch(std::uint64_t begin, std::uint64_t end) const;
+
   const FileEntry& entry_;
-  int descriptor_;
+  /// None if the file is shipped.
+  std::optional<LocalReader> local_;
+
+  mutable std::mutex mutex_;
+  mutable Buffer fetched_;
+  mutable std::uint64_t fetched_offset_ = 0;
 };
 
 }  // namespace yoke::detail

@@ -71,8 +71,19 @@ struct NpyFile {
     const OpenFile file(entry);
     if (!header.fortran_order) return read_numbers(file, begin * columns, rows * columns, to, 1);
     for (std::uint64_t column = 0; column < columns; ++column) {
-      read_numbers(file, column * size() + begin, rows, to + column * wanted_bytes, columns);
+      read_numbers(file, column * size() + begin, rows, to + place_in_row(column) * wanted_bytes,
+                   columns);
     }
+  }
+
+  /// In Fortran order the first dimension runs fastest, and in a row the last.
+  std::uint64_t place_in_row(std::uint64_t stored_column) const {
+    std::uint64_t place = 0;
+    for (const std::uint64_t side : header.row_shape) {
+      place = place * side + stored_column % side;
+      stored_column /= side;
+    }
+    return place;
   }
 
   /// Reads `count` numbers, from the file's number `first` on, to every `step`th place of `to`.
@@ -106,6 +117,7 @@ struct NpyFile {
 
 SourcePtr npy_file(const std::string& path, NumberType wanted) {
   const FileEntry entry = find_file(path);
+  adopt({entry});
   return untyped(dataset(NpyFile{entry, read_npy_header(entry), wanted}));
 }
 

@@ -9,12 +9,19 @@
 
 #include <yoke/api/error.hpp>
 
+#include "data/text_split.hpp"
+#include "sources/decoding.hpp"
+
 namespace yoke::detail {
 namespace {
 
 constexpr std::string_view magic = "\x93NUMPY";
 /// NumPy's own reader stops at 10,000.
 constexpr std::uint64_t most_header_bytes = 65536;
+/// As in NumPy.
+constexpr std::size_t most_dimensions = 64;
+/// For what the size of the file does not limit: the width of no rows, and rows of no width.
+constexpr std::uint64_t most_empty_side = std::uint64_t{1} << 32;
 /// In the order of NumberType.
 constexpr std::array<std::string_view, 10> type_codes{"i1", "i2", "i4", "i8", "u1",
                                                       "u2", "u4", "u8", "f4", "f8"};
@@ -62,6 +69,8 @@ class HeaderReader {
     file.read(0, start.data(), present);
     const std::string_view seen(start.data(), std::min(present, magic.size()));
     if (seen.starts_with("PK")) fail("is a zip archive, perhaps .npz; unzip it to get .npy files");
+    if (seen.starts_with(gzip_magic))
+      fail("is gzip data; end its name in '.gz' to have it unpacked");
     if (!magic.starts_with(seen)) fail("is not a .npy file; save it with numpy.save");
     if (present < start.size()) fail("is truncated: it ends inside its .npy header");
 
@@ -77,7 +86,8 @@ class HeaderReader {
     // The header is a Python dictionary, in which blanks and the kind of quote mean nothing.
     text_.resize(text_bytes);
     file.read(text_offset, text_.data(), text_bytes);
-    std::erase(text_, ' ');
+    std::erase_if(text_,
+                  [](char byte) { return is_white_space(static_cast<unsigned char>(byte)); });
     std::ranges::replace(text_, '"', '\'');
   }
 
@@ -109,8 +119,8 @@ class HeaderReader {
     if (!value.starts_with('(')) damaged("shape");
     value.remove_prefix(1);
     header_.info.rows = header_.info.columns = 1;
-    std::size_t dimensions = 0;
-    for (; !value.starts_with(')'); ++dimensions) {
+    for (std::size_t dimensions = 0; !value.starts_with(')'); ++dimensions) {
+      if (dimensions == most_dimensions) fail("has more than 64 dimensions");
       std::uint64_t size = 0;
       const auto [end, error] = std::from_chars(value.data(), value.data() + value.size(), size);
       if (error != std::errc{}) damaged("shape");
@@ -119,10 +129,10 @@ class HeaderReader {
       if (value.starts_with(',')) value.remove_prefix(1);
       std::uint64_t& side = dimensions == 0 ? header_.info.rows : header_.info.columns;
       side = product(side, size);
+      if (dimensions > 0) header_.row_shape.push_back(size);
     }
-    if (header_.fortran_order && dimensions > 2) {
-      fail("has more than two dimensions in Fortran order; save numpy.ascontiguousarray of it");
-    }
+    const auto [shorter, longer] = std::minmax(header_.info.rows, header_.info.columns);
+    if (shorter == 0 && longer > most_empty_side) fail("has no numbers, but a side of over 2^32");
   }
 
   const FileEntry& entry_;

@@ -38,6 +38,7 @@ struct RecordFiles {
 
 SourcePtr record_files(const Paths& paths, std::uint64_t record_bytes) {
   RecordFiles source{record_bytes, list_files(paths, Content::bytes), {}};
+  adopt(source.entries);
   for (const FileEntry& entry : source.entries) {
     if (entry.bytes % record_bytes != 0) {
       throw InputError(fmt::format("'{}' has {} bytes, which is no whole number of {}-byte records",

@@ -1,7 +1,8 @@
 #pragma once
 
 // The built-in sources that read files. Each lists and checks its files when called, and throws
-// InputError. Every rank then reads its own share, so all must see the files at the same paths.
+// InputError. A rank reads its share itself where it sees the file, and else has it shipped.
+// docs/files.md has the rules for paths, gzip and encodings.
 
 #include <concepts>
 #include <cstdint>
@@ -15,8 +16,9 @@
 
 namespace yoke {
 
-/// Files and folders, in the order given. A folder stands for all files below it, sorted by path.
-/// Inside it, links to files are followed and links to folders are not.
+/// Files, folders, patterns, pipes, `-` and `host:/path`, in the order given. A folder stands for
+/// all files below it, sorted by path. Inside it, links to files are followed and links to folders
+/// are not.
 class Paths {
  public:
   Paths(std::vector<std::string> paths) : paths_(std::move(paths)) {}
@@ -68,13 +70,22 @@ SourcePtr npy_file(const std::string& path, NumberType wanted);
 
 }  // namespace detail
 
-/// The runs of bytes other than ASCII white space. A UTF-8 byte-order mark that starts a file is
+/// The runs of bytes other than ASCII white space. A byte-order mark that starts a file is
 /// dropped, and no word spans two files.
 Dataset<Text> words(const Paths& paths);
 
 /// The lines, blank ones too, less their LF or CRLF. The last line of a file needs neither.
-/// A UTF-8 byte-order mark that starts a file is dropped.
+/// In a file with no LF, CR ends a line. A byte-order mark that starts a file is dropped.
 Dataset<Text> lines(const Paths& paths);
+
+/// That many lines to an item, joined by LF. No item spans two files. Too few lines at a file's end
+/// are a bad row, and blank lines after its last item are dropped. Reads the files once when
+/// called.
+Dataset<Text> lines(const Paths& paths, std::uint32_t lines_per_item);
+
+/// An item for each file, empty ones too: its bytes as they are, unpacked if its name ends in
+/// ".gz".
+Dataset<Text> files(const Paths& paths);
 
 /// Binary files that hold one `Record` after another, as it lies in memory.
 template <detail::Plain Record>
