@@ -12,11 +12,17 @@
 
 #include <yoke/api/error.hpp>
 
+#include "sources/decoding.hpp"
+
 namespace yoke::detail {
 namespace {
 
 constexpr std::size_t nowhere = std::string::npos;
 constexpr std::size_t most_config_bytes = std::size_t{16} << 20;
+/// toml++ limits the nesting of values, but recurses once for each name of a dotted key.
+constexpr std::size_t most_key_names = 16;
+/// Its time grows with the square of these.
+constexpr std::size_t most_tables = 50'000;
 
 /// Reads a pipe as well as a file.
 std::string read_text(const std::string& path) {
@@ -32,14 +38,61 @@ std::string read_text(const std::string& path) {
     text.append(piece.data(), static_cast<std::size_t>(file.gcount()));
     if (text.size() > most_config_bytes) fail("it is larger than 16 MiB");
   }
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
-    fail("it is UTF-16, and TOML must be UTF-8; save it as that");
-  }
   return text;
+}
+
+/// In UTF-8, with LF or CRLF, as TOML wants it.
+std::string plain_text(const std::string& path, std::string text) {
+  if (const Encoding encoding = encoding_of(text); encoding != Encoding::utf8) {
+    const std::string saved = std::exchange(text, "");
+    std::string_view unread = saved;
+    to_utf8(
+        path, encoding, [&] { return std::exchange(unread, {}); },
+        [&](std::string_view piece) { text += piece; });
+  }
+  if (text.starts_with(utf8_mark)) text.erase(0, utf8_mark.size());
+  if (text.find('\n') == nowhere) std::ranges::replace(text, '\r', '\n');
+  return text;
+}
+
+bool is_quote(char letter) { return letter == '"' || letter == '\''; }
+
+/// The place of the last byte of the string that opens at `at`.
+std::size_t end_of_string(std::string_view text, std::size_t at) {
+  const char quote = text[at];
+  const bool is_long = text.substr(at).starts_with(std::string(3, quote));
+  const std::string closing(is_long ? 3 : 1, quote);
+  for (at += closing.size(); at < text.size() && !text.substr(at).starts_with(closing); ++at) {
+    if (quote == '"' && text[at] == '\\') ++at;
+  }
+  return is_long ? std::min(text.find_first_not_of(quote, at), text.size()) - 1 : at;
+}
+
+/// Refuses what would overflow the stack of toml++, or keep it for hours.
+void check_limits(std::string_view text, std::string_view origin) {
+  std::size_t tables = 0;
+  std::size_t dots = 0;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char letter = text[at];
+    if (letter == '.') ++dots;
+    if (letter == '=') tables += dots;
+    if (letter == ']') tables += dots + 1;
+    if (dots >= most_key_names || tables > most_tables) {
+      throw InputError(
+          fmt::format("{}:{}: {}", origin, std::ranges::count(text.substr(0, at), '\n') + 1,
+                      tables > most_tables ? "there are more than 50,000 tables and lists"
+                                           : "a key has more than 16 names"));
+    }
+    if (std::string_view("=,[]{}\n").find(letter) != nowhere) dots = 0;
+    if (letter == '#') at = std::min(text.find('\n', at), text.size()) - 1;
+    if (is_quote(letter)) at = end_of_string(text, at);
+  }
 }
 
 /// A table of one entry. A value that is not TOML is a bare string.
 toml::table single_entry(const std::string& key, const std::string& value) {
+  // Only a table or a further line can hold keys; a bare string may have any dots.
+  if (value.find_first_of("{\n") != nowhere) check_limits(value, "--yoke-set");
   try {
     toml::table parsed = toml::parse("value = " + value);
     if (parsed.size() == 1) {
@@ -51,8 +104,6 @@ toml::table single_entry(const std::string& key, const std::string& value) {
   }
   return toml::table{{key, value}};
 }
-
-bool is_quote(char letter) { return letter == '"' || letter == '\''; }
 
 /// The first '=' that is not inside a quoted name.
 std::size_t find_equals(const std::string& assignment) {
@@ -114,7 +165,9 @@ constexpr std::array<NamedTables, 2> named_tables{
 
 toml::table parse_file(const std::string& path) {
   try {
-    return toml::parse(read_text(path));
+    const std::string text = plain_text(path, read_text(path));
+    check_limits(text, path);
+    return toml::parse(text);
   } catch (const toml::parse_error& error) {
     throw InputError(
         fmt::format("{}:{}: {}", path, error.source().begin.line, error.description()));
