@@ -46,7 +46,7 @@ void FileRoute::choose(const FilePlace& place) {
   std::optional<LocalFile> here = place.path.empty() ? std::nullopt : LocalFile::at(place.path);
   if (!here) return;
   if (here->stamp != place.stamp) {
-    if (place.names_host) return;
+    if (place.is_private) return;
     if (here->bytes != place.stamp.bytes) {
       // Where the holder's own file has changed, the holder says so here.
       const std::string holder = ask_for_hash(hosts(), place, 0).host;

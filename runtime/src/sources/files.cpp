@@ -114,7 +114,7 @@ std::vector<FileEntry> list_on_host(const std::string& host, const std::string& 
   }
   for (FileEntry& entry : entries) {
     entry.name = host + ':' + entry.name;
-    entry.place.names_host = true;
+    entry.place.is_private = true;
   }
   return entries;
 }

@@ -26,10 +26,10 @@ struct FilePlace {
   /// Absolute, since other ranks may have other working folders. Empty for a spool.
   std::string path;
   FileStamp stamp;
-  /// Named as host:/path, so another host's file of that path has nothing to do with it.
-  bool names_host = false;
+  /// As with host:/path or /dev/fd/N: what another rank finds at that path is no copy of it.
+  bool is_private = false;
 
-  void fields(auto& archive) { archive(holder, id, path, stamp, names_host); }
+  void fields(auto& archive) { archive(holder, id, path, stamp, is_private); }
 };
 
 class FileRoute;

@@ -54,7 +54,10 @@ std::vector<std::string> matches_of(const std::string& path) {
 
 void find(const std::string& path, bool single_file, std::vector<Found>& found) {
   if (path.find('\0') != std::string::npos) cannot_read(path.c_str(), "its name holds a zero byte");
-  if (names_a_descriptor(path)) return found.push_back({path, true});
+  if (names_a_descriptor(path)) {
+    std::error_code left_to_spooling;
+    return found.push_back({path, path == "-" || !fs::is_regular_file(path, left_to_spooling)});
+  }
   const std::vector<std::string> matches = matches_of(path);
   if (single_file && matches.size() > 1) {
     cannot_read(path, fmt::format("it has {} matches, and one file is needed", matches.size()));
@@ -95,7 +98,10 @@ ListedFile unpack(const std::string& name, LocalFilePtr file, Content content, S
   return {{.name = name,
            .bytes = file->bytes,
            .has_early_lf = start.find('\n') != std::string::npos,
-           .place = {.id = file->id, .path = file->spool ? "" : file->path, .stamp = file->stamp}},
+           .place = {.id = file->id,
+                     .path = file->spool ? "" : file->path,
+                     .stamp = file->stamp,
+                     .is_private = names_a_descriptor(name)}},
           file};
 }
 

@@ -109,17 +109,18 @@ bool names_a_descriptor(std::string_view name) { return descriptor_named(name).h
 
 LocalFilePtr spool_stream(const std::string& name, const std::string& folder) {
   const std::optional<int> inherited = descriptor_named(name);
+  // One that closes on exec was not inherited. It may be a pipe of MPI's own, which never ends.
+  if (inherited && ::fcntl(*inherited, F_GETFD) != 0) {
+    cannot_read(name,
+                "this process inherited no such descriptor, and mpirun hands on only "
+                "standard input; pipe the data into '-', or use mkfifo");
+  }
   Descriptor pin(inherited ? ::fcntl(*inherited, F_DUPFD_CLOEXEC, 0)
                            : ::open(name.c_str(), O_PATH | O_CLOEXEC));
   struct stat status{};
-  if (!pin || ::fstat(pin.number(), &status) != 0) {
-    cannot_read(name, inherited ? "this process has no such descriptor, and mpirun hands on only "
-                                  "standard input; pipe the data into '-', or use mkfifo"
-                                : last_error());
-  }
+  if (!pin || ::fstat(pin.number(), &status) != 0) cannot_read(name, last_error());
   const bool is_null = S_ISCHR(status.st_mode) && status.st_rdev == makedev(1, 3);
-  if (inherited != STDIN_FILENO && !S_ISFIFO(status.st_mode) && !S_ISREG(status.st_mode) &&
-      !is_null) {
+  if (inherited != STDIN_FILENO && !S_ISFIFO(status.st_mode) && !is_null) {
     cannot_read(name, "it is a device or a socket, which may have no end; pipe it into '-'");
   }
 
