@@ -1,5 +1,5 @@
 # What the examples share, less their jobs.
-add_library(example_support STATIC cublas.cpp options.cpp)
+add_library(example_support STATIC cublas.cpp kmers_options.cpp options.cpp)
 target_link_libraries(example_support
   PUBLIC yoke::reproducible
   PRIVATE yoke::yoke CLI11::CLI11 ${CMAKE_DL_LIBS} yoke_warnings)
@@ -7,7 +7,7 @@ target_link_libraries(example_support
 target_compile_options(example_support INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-fopenmp-simd>" "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-fopenmp-simd>")
 
-foreach(example wordcount kmeans montecarlo histogram own_policy terasort)
+foreach(example wordcount kmeans kmers montecarlo histogram own_policy terasort)
   yoke_add_job(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE example_support yoke_warnings)
 endforeach()

@@ -1,8 +1,8 @@
 # Whole programs, alone and under mpirun. Each NAME_on_host is NAME with pretend GPUs.
 
 set(examples ${PROJECT_SOURCE_DIR}/examples/mapreduce)
-set(example_names wordcount kmeans montecarlo histogram own_policy)
-set(suites wordcount kmeans histogram jobs own_policy failures nccl simulate replay)
+set(example_names wordcount kmeans kmers montecarlo histogram own_policy)
+set(suites wordcount kmeans kmers histogram jobs own_policy failures nccl simulate replay)
 if(TARGET knn)
   list(APPEND example_names knn)
   list(APPEND suites knn)

@@ -1,0 +1,88 @@
+// kmers FASTQ... --k K [--canonical]: prints "kmer<TAB>count", sorted by k-mer.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <iostream>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <yoke/yoke.hpp>
+
+#include "kmers_options.hpp"
+
+namespace {
+
+/// The codes of emit.fail: each is the line of the record that is wrong.
+constexpr int no_at_sign = 1;
+constexpr int no_plus_sign = 3;
+constexpr int qualities_of_other_length = 4;
+
+YOKE_HD std::size_t after_line(yoke::Text record, std::size_t at) {
+  while (record[at] != '\n') ++at;
+  return at + 1;
+}
+
+/// A key has two bits for each base, the first highest, so keys sort as their k-mers do.
+struct CountKmers {
+  using Key = std::uint64_t;
+  using Value = std::uint64_t;
+  using Reduce = yoke::Sum;
+
+  std::uint32_t k;
+  bool canonical;
+
+  YOKE_HD void map(yoke::Text record, auto& emit) const {
+    const std::size_t first_base = after_line(record, 0);
+    const std::size_t plus = after_line(record, first_base);
+    const yoke::Text bases = record.subspan(first_base, plus - 1 - first_base);
+    if (record[0] != '@') return emit.fail(no_at_sign);
+    if (record[plus] != '+') return emit.fail(no_plus_sign);
+    if (record.size() - after_line(record, plus) != bases.size())
+      return emit.fail(qualities_of_other_length);
+
+    const Key mask = ~Key{0} >> (64 - 2 * k);
+    Key forward = 0;
+    Key reverse = 0;
+    std::uint32_t run = 0;
+    for (const char letter : bases) {
+      const unsigned lower = static_cast<unsigned char>(letter) | 0x20U;
+      const Key base = (lower >> 1 ^ lower >> 2) & 3;  // a, c, g and t give 0 to 3
+      forward = (forward << 2 | base) & mask;
+      reverse = reverse >> 2 | (3 - base) << (2 * k - 2);
+      run = lower == 'a' || lower == 'c' || lower == 'g' || lower == 't' ? run + 1 : 0;
+      if (run >= k) emit(canonical && reverse < forward ? reverse : forward, 1);
+    }
+  }
+};
+
+void print_sorted(const yoke::Dataset<yoke::Tuple<std::uint64_t, std::uint64_t>>& counts,
+                  std::uint32_t k) {
+  std::vector<std::pair<std::uint64_t, std::uint64_t>> sorted;
+  sorted.reserve(counts.size());
+  for (const auto& [kmer, count] : counts.collect()) sorted.emplace_back(kmer, count);
+  std::ranges::sort(sorted);
+
+  std::string lines;
+  for (const auto& [kmer, count] : sorted) {
+    for (std::uint32_t left = k; left > 0; --left) lines += "ACGT"[kmer >> 2 * (left - 1) & 3];
+    lines.append("\t").append(std::to_string(count)).append("\n");
+    if (lines.size() > 65536) {
+      std::cout << lines;
+      lines.clear();
+    }
+  }
+  std::cout << lines;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  return yoke::main(argc, argv, [](yoke::Cluster& cluster) {
+    const auto options = parse_kmers_options(cluster.args());
+    if (!options) return;
+    const CountKmers job{options->k, options->canonical};
+    print_sorted(cluster.run(job, yoke::lines(options->paths, 4)), options->k);
+  });
+}
