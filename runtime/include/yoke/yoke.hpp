@@ -5,6 +5,7 @@
 #include <yoke/api/annotations.hpp>
 #include <yoke/api/batch.hpp>
 #include <yoke/api/cluster.hpp>
+#include <yoke/api/csv.hpp>
 #include <yoke/api/dataset.hpp>
 #include <yoke/api/error.hpp>
 #include <yoke/api/failed_item.hpp>

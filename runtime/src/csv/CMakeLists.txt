@@ -1,0 +1,14 @@
+target_sources(yoke_runtime PRIVATE
+  cells.cpp
+  chunk.cpp
+  columns.cpp
+  header.cpp
+  marks.cpp
+  names.cpp
+  number_column.cpp
+  numbers.cpp
+  quote_memo.cpp
+  reader.cpp
+  sample.cpp
+  source.cpp
+  table.cpp)

@@ -1,0 +1,93 @@
+#include "csv/cells.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include <fmt/core.h>
+
+namespace yoke::detail::csv {
+namespace {
+
+constexpr std::string_view no_break_space = "\xc2\xa0";
+constexpr char dos_end_of_file = '\x1a';
+
+bool is_space(char byte) { return byte == ' ' || (byte >= '\t' && byte <= '\r'); }
+
+/// The length of the printable UTF-8 character that starts `text`, or 0.
+std::size_t printable_bytes(std::string_view text) {
+  const auto byte = [&](std::size_t i) { return static_cast<unsigned char>(text[i]); };
+  if (byte(0) < 0x80) return byte(0) >= ' ' && byte(0) != 0x7f ? 1 : 0;
+  const auto length = static_cast<std::size_t>(std::countl_one(byte(0)));
+  if (length < 2 || length > 4 || length > text.size()) return 0;
+  unsigned code = byte(0) & (0x7fU >> length);
+  for (std::size_t i = 1; i < length; ++i) {
+    if (byte(i) >> 6 != 2) return 0;
+    code = code << 6 | (byte(i) & 0x3fU);
+  }
+  constexpr unsigned least[] = {0xa0, 0x800, 0x10000};
+  const bool is_surrogate = code >= 0xd800 && code < 0xe000;
+  return code >= least[length - 2] && code <= 0x10ffff && !is_surrogate ? length : 0;
+}
+
+}  // namespace
+
+std::string_view trimmed(std::string_view text) {
+  while (!text.empty() && (is_space(text.front()) || text.starts_with(no_break_space))) {
+    text.remove_prefix(is_space(text.front()) ? 1 : no_break_space.size());
+  }
+  while (!text.empty() && (is_space(text.back()) || text.ends_with(no_break_space))) {
+    text.remove_suffix(is_space(text.back()) ? 1 : no_break_space.size());
+  }
+  return text;
+}
+
+std::string_view cell_text(std::string_view cell, Syntax syntax, std::string& spare) {
+  const std::size_t open = cell.find_first_not_of(' ');
+  if (!syntax.quotes || open == std::string_view::npos || cell[open] != '"') {
+    return syntax.trim ? trimmed(cell) : cell;
+  }
+  const std::size_t close = cell.rfind('"');
+  if (close == open) return cell;
+  const std::string_view inner = cell.substr(open + 1, close - open - 1);
+  if (inner.find('"') == std::string_view::npos) return inner;
+  spare.clear();
+  for (std::size_t i = 0; i < inner.size(); i += inner[i] == '"' ? 2U : 1U) spare += inner[i];
+  return spare;
+}
+
+bool is_blank(std::string_view row, Syntax syntax) {
+  if (row.size() == 1 && row.front() == dos_end_of_file) return true;
+  for (std::size_t begin = 0; begin <= row.size();) {
+    const std::size_t end = std::min(row.find(syntax.delimiter, begin), row.size());
+    const std::string_view cell = trimmed(row.substr(begin, end - begin));
+    const bool is_only_cell = end - begin == row.size();
+    if (!cell.empty() && (cell != "\"\"" || !syntax.quotes || is_only_cell)) return false;
+    begin = end + 1;
+  }
+  return true;
+}
+
+std::string shown(std::string_view text) {
+  constexpr std::size_t most_bytes = 60;
+  std::string result = "'";
+  while (!text.empty() && result.size() <= most_bytes) {
+    const std::size_t bytes = printable_bytes(text);
+    if (bytes > 0) {
+      result += text.substr(0, bytes);
+    } else if (text.front() == '\t' || is_newline(text.front())) {
+      result += text.front() == '\t' ? "\\t" : text.front() == '\n' ? "\\n" : "\\r";
+    } else {
+      result += fmt::format("\\x{:02x}", static_cast<unsigned char>(text.front()));
+    }
+    text.remove_prefix(std::max<std::size_t>(bytes, 1));
+  }
+  return result + (text.empty() ? "'" : "...'");
+}
+
+std::string option(std::string_view member) {
+  std::string flag(member);
+  std::ranges::replace(flag, '_', '-');
+  return fmt::format("the CSV option {} (--{})", member, flag);
+}
+
+}  // namespace yoke::detail::csv

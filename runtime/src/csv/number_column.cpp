@@ -1,0 +1,141 @@
+#include "csv/number_column.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <limits>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "csv/cells.hpp"
+#include "csv/plain_decimal.hpp"
+
+namespace yoke::detail::csv {
+namespace {
+
+/// One cell of every row, and where its numbers go.
+struct NumberCells {
+  Chunk& chunk;
+  const Table& table;
+  const Request& request;
+  const std::string& name;
+  std::uint32_t cell;
+  bool may_be_empty;
+  std::byte* out;
+  std::size_t row_bytes;
+};
+
+std::string explain(NumberFault fault, Decimal decimal, std::string_view range) {
+  switch (fault) {
+    case NumberFault::other_decimal:
+      return fmt::format("is no number with a decimal {}; if that is the wrong mark, set {}",
+                         decimal == Decimal::comma ? "comma" : "point", option("decimal"));
+    case NumberFault::ambiguous:
+      return fmt::format("could have decimals or thousands; set {} to ',' or '.'",
+                         option("decimal"));
+    case NumberFault::not_whole:
+      return "is not written as a whole number";
+    case NumberFault::out_of_range:
+      return fmt::format("is out of range, which is {}", range);
+    default:
+      return "is not a number";
+  }
+}
+
+/// The general path. Where there is no number it gives none, and rejects the row if it must.
+template <class T>
+[[gnu::noinline]] Maybe<T> read_cell(const NumberCells& cells, Row row, std::string_view cell) {
+  std::string spare;
+  const std::string_view text = trimmed(cell_text(cell, cells.table.syntax, spare));
+  if (text.empty() || std::ranges::count(cells.request.missing, text) > 0) {
+    if (cells.may_be_empty) return {};
+    cells.chunk.reject(
+        row, fmt::format("column {} is empty, and a number is needed", shown(cells.name)));
+    return {};
+  }
+  using Integer = std::conditional_t<std::is_signed_v<T>, std::int64_t, std::uint64_t>;
+  std::conditional_t<std::is_integral_v<T>, Integer, T> wide{};
+  NumberFault fault = read_number(text, cells.table.decimal, wide);
+  if constexpr (std::is_integral_v<T>) {
+    if (fault == NumberFault::none && !std::in_range<T>(wide)) fault = NumberFault::out_of_range;
+  }
+  if (fault == NumberFault::none) return {static_cast<T>(wide), true};
+
+  using Limits = std::numeric_limits<T>;
+  const std::string range = fmt::format("{} to {}", +Limits::lowest(), +Limits::max());
+  std::string cause = fmt::format("{} in column {} {}", shown(text), shown(cells.name),
+                                  explain(fault, cells.table.decimal, range));
+  if (fault == NumberFault::not_a_number && cells.may_be_empty) {
+    cause += fmt::format("; if it marks an empty cell, add it to {}", option("missing"));
+  }
+  cells.chunk.reject(row, std::move(cause));
+  return {};
+}
+
+template <class T, bool MayBeEmpty>
+[[gnu::flatten]] void write_cells(const NumberCells& cells) {
+  static_assert(sizeof(Maybe<T>) == 2 * sizeof(T));
+  const CellFinder find = cells.chunk.cells(cells.cell);
+  const Decimal decimal = cells.table.decimal;
+  // No byte but a digit equals '0', so that leaves every mark to the general path.
+  const char mark = decimal == Decimal::unknown ? '0' : decimal == Decimal::comma ? ',' : '.';
+  const bool has_quotes = cells.chunk.marks().has_quotes && !cells.chunk.marks().has_awkward_quotes;
+  const bool is_fast = std::ranges::none_of(cells.request.missing, looks_like_number);
+  const std::size_t row_bytes = cells.row_bytes;
+  std::byte* out = cells.out;
+
+  for (const Row row : cells.chunk.rows()) {
+    const std::string_view cell = find(row);
+    const std::uint32_t quoted = has_quotes && *cell.data() == '"';
+    const std::uint32_t bytes = static_cast<std::uint32_t>(cell.size()) - 2 * quoted;
+    T value{};
+    bool present = true;
+    if (!is_fast || !read_plain_decimal(cell.data() + quoted, bytes, mark, value)) [[unlikely]] {
+      const Maybe<T> read = MayBeEmpty && bytes == 0 ? Maybe<T>{} : read_cell<T>(cells, row, cell);
+      value = read.value;
+      present = read.present;
+    }
+    std::memcpy(out, &value, sizeof value);
+    if constexpr (MayBeEmpty) {
+      const std::uint64_t flag_and_padding = present;
+      std::memcpy(out + sizeof value, &flag_and_padding, sizeof value);
+    }
+    out += row_bytes;
+  }
+}
+
+template <class T>
+void write_as(Chunk& chunk, const Table& table, const Request& request, std::size_t index,
+              Column& column) {
+  const CsvField& field = request.columns[index];
+  const bool may_be_empty = field.kind == CsvField::Kind::maybe_number;
+  const std::size_t row_bytes = may_be_empty ? sizeof(Maybe<T>) : field.names.size() * sizeof(T);
+  std::byte* const out = column.extend(chunk.rows().size(), row_bytes);
+  for (std::size_t i = 0; i < field.names.size(); ++i) {
+    const NumberCells cells{chunk,
+                            table,
+                            request,
+                            field.names[i],
+                            table.cells_read[index][i],
+                            may_be_empty,
+                            out + i * sizeof(T),
+                            row_bytes};
+    may_be_empty ? write_cells<T, true>(cells) : write_cells<T, false>(cells);
+  }
+}
+
+}  // namespace
+
+void write_numbers(Chunk& chunk, const Table& table, const Request& request, std::size_t index,
+                   Column& column) {
+  // In the order of NumberType.
+  static constexpr decltype(&write_numbers) writers[] = {
+      write_as<std::int8_t>,   write_as<std::int16_t>,  write_as<std::int32_t>,
+      write_as<std::int64_t>,  write_as<std::uint8_t>,  write_as<std::uint16_t>,
+      write_as<std::uint32_t>, write_as<std::uint64_t>, write_as<float>,
+      write_as<double>};
+  writers[static_cast<std::size_t>(request.columns[index].number)](chunk, table, request, index,
+                                                                   column);
+}
+
+}  // namespace yoke::detail::csv
