@@ -1,5 +1,5 @@
 # What the examples share, less their jobs.
-add_library(example_support STATIC cublas.cpp kmers_options.cpp options.cpp)
+add_library(example_support STATIC csv_flags.cpp cublas.cpp options.cpp)
 target_link_libraries(example_support
   PUBLIC yoke::reproducible
   PRIVATE yoke::yoke CLI11::CLI11 ${CMAKE_DL_LIBS} yoke_warnings)

@@ -1,5 +1,5 @@
-// kmeans FILE.npy --k K --iterations N: Lloyd's algorithm in double precision, from the first K
-// rows.
+// kmeans FILE --k K --iterations N [--columns A,B]: Lloyd's algorithm in double precision, from the
+// first K rows of a .npy or CSV file.
 
 #include <algorithm>
 #include <cmath>
@@ -81,16 +81,23 @@ struct LloydPass {
   }
 };
 
+[[noreturn]] void too_few(const KmeansOptions& options, std::uint64_t rows, std::uint64_t columns) {
+  throw yoke::InputError("'" + options.file + "' has " + std::to_string(rows) + " rows of " +
+                         std::to_string(columns) + " numbers, which is too few for --k " +
+                         std::to_string(options.k));
+}
+
 template <class Real>
 void cluster_points(const yoke::Cluster& cluster, const KmeansOptions& options,
-                    std::size_t columns) {
-  const auto points = cluster.cache(yoke::npy<Real>(options.file));
-  std::vector<double> centres(options.k * columns);
+                    const yoke::Dataset<yoke::Span<Real>>& input, std::size_t columns) {
+  const auto points = cluster.cache(input);
+  std::vector<double> centres;
   const auto move_centre = [&](std::size_t centre, auto sums, double count) {
     for (std::size_t column = 0; column < columns; ++column) {
       if (!std::isfinite(sums[column])) {
-        throw yoke::InputError("'" + options.file + "' has a NaN or an infinity in column " +
-                               std::to_string(column));
+        throw yoke::InputError(
+            "'" + options.file + "' has a NaN or an infinity in column " +
+            (options.is_csv ? "'" + options.columns[column] + "'" : std::to_string(column)));
       }
       centres[centre * columns + column] = sums[column] / count;
     }
@@ -98,9 +105,11 @@ void cluster_points(const yoke::Cluster& cluster, const KmeansOptions& options,
 
   std::size_t centre = 0;
   for (const yoke::Span<Real> point : points.collect()) {
+    centres.resize(centres.size() + columns);
     move_centre(centre, point, 1);
     if (++centre == options.k) break;
   }
+  if (centre < options.k) too_few(options, centre, columns);
   for (std::uint32_t pass = 0; pass < options.iterations; ++pass) {
     const ScreenedRows<Real> screened(centres, columns);
     const auto rows = cluster.run(LloydPass<Real>{options.k, columns, screened.screen}, points,
@@ -121,19 +130,21 @@ void cluster_points(const yoke::Cluster& cluster, const KmeansOptions& options,
 
 int main(int argc, char** argv) {
   return yoke::main(argc, argv, [](yoke::Cluster& cluster) {
-    const auto options = parse_kmeans_options(cluster.args());
+    auto options = parse_kmeans_options(cluster.args());
     if (!options) return;
-    const yoke::NpyInfo info = yoke::npy_info(options->file);
-    if (info.rows < options->k || info.columns == 0) {
-      throw yoke::InputError("'" + options->file + "' has " + std::to_string(info.rows) +
-                             " rows of " + std::to_string(info.columns) +
-                             " numbers, which is too few for --k " + std::to_string(options->k));
+    if (options->is_csv) {
+      auto& columns = options->columns;
+      if (columns.empty()) columns = yoke::csv_columns(options->file, options->csv);
+      const auto points = yoke::csv_rows<double>(options->file, columns, options->csv);
+      return cluster_points(cluster, *options, points, columns.size());
     }
+    const yoke::NpyInfo info = yoke::npy_info(options->file);
+    if (info.rows < options->k || info.columns == 0) too_few(*options, info.rows, info.columns);
     // Floats stay floats until they reach the device, which halves what is copied.
     if (info.type == yoke::NumberType::float32) {
-      cluster_points<float>(cluster, *options, info.columns);
+      cluster_points(cluster, *options, yoke::npy<float>(options->file), info.columns);
     } else {
-      cluster_points<double>(cluster, *options, info.columns);
+      cluster_points(cluster, *options, yoke::npy<double>(options->file), info.columns);
     }
   });
 }

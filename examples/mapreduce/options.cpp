@@ -3,10 +3,13 @@
 #include <charconv>
 #include <iostream>
 #include <limits>
+#include <locale>
 
 #include <CLI/CLI.hpp>
 
 #include <yoke/api/error.hpp>
+
+#include "csv_flags.hpp"
 
 namespace {
 
@@ -39,15 +42,30 @@ CLI::Option* add_count(CLI::App& app, const std::string& name, Count& count, Cou
   return app.add_option_function<std::string>(name, read, help)->type_name("N");
 }
 
+/// In either case, and compressed or not.
+bool has_extension(std::string file, const std::string& extension) {
+  for (char& letter : file) letter = std::tolower(letter, std::locale::classic());
+  return file.ends_with("." + extension) || file.ends_with("." + extension + ".gz");
+}
+
 }  // namespace
 
 std::optional<KmeansOptions> parse_kmeans_options(const Args& args) {
   KmeansOptions options;
   CLI::App app("Runs Lloyd's k-means from the first K rows, and prints the centres.", "kmeans");
-  app.add_option("FILE", options.file, "A .npy file with a point in each row")->required();
+  app.add_option("FILE", options.file, "A .npy or CSV file with a point in each row")->required();
   add_count(app, "--k", options.k, 1U, "The number of clusters")->required();
   add_count(app, "--iterations", options.iterations, 0U, "The number of passes")->required();
-  return parse(app, args) ? std::optional(options) : std::nullopt;
+  add_list_flag(app, "--columns", options.columns,
+                "The columns of a CSV file; all by default, if it is named .csv, .tsv or .txt");
+  add_csv_flags(app, options.csv);
+  if (!parse(app, args)) return std::nullopt;
+  if (!options.columns.empty() && has_extension(options.file, "npy")) {
+    throw yoke::InputError("--columns is for CSV files, and '" + options.file + "' is none");
+  }
+  options.is_csv = !options.columns.empty() || has_extension(options.file, "csv") ||
+                   has_extension(options.file, "tsv") || has_extension(options.file, "txt");
+  return options;
 }
 
 std::optional<MontecarloOptions> parse_montecarlo_options(const Args& args) {

@@ -8,10 +8,16 @@
 #include <string>
 #include <vector>
 
+#include <yoke/api/csv.hpp>
+
 using Args = std::vector<std::string>;
 
 struct KmeansOptions {
   std::string file;
+  bool is_csv = false;
+  /// Of a CSV file; none stands for all.
+  std::vector<std::string> columns;
+  yoke::CsvOptions csv;
   std::uint32_t k = 0;
   std::uint32_t iterations = 0;
 };
