@@ -1,7 +1,13 @@
+import csv
+import os
+from pathlib import Path
+
 import numpy as np
 import pytest
 from awkward_points import AWKWARD_POINTS
-from launch import BIN, DEVICE_KINDS, RANK_COUNTS, execute, run
+from launch import BIN, DEVICE_KINDS, RANK_COUNTS, ROOT, execute, run
+
+TABLES = Path(os.environ.get("YOKE_TABLES", ROOT.parent / "shared/data/tables"))
 
 
 def lloyd(points, k, iterations):
@@ -16,7 +22,11 @@ def lloyd(points, k, iterations):
 
 def check(tmp_path, points, k, iterations, **how):
     np.save(tmp_path / "points.npy", points)
-    result = run("kmeans", tmp_path / "points.npy", "--k", k, "--iterations", iterations, **how)
+    return check_file([tmp_path / "points.npy"], points, k, iterations, **how)
+
+
+def check_file(args, points, k, iterations, **how):
+    result = run("kmeans", *args, "--k", k, "--iterations", iterations, **how)
     assert (result.exit_code, result.messages) == (0, [])
     printed = [line.split(b",") for line in result.stdout.splitlines()]
     np.testing.assert_allclose(np.array(printed, float), lloyd(points, k, iterations), rtol=1e-8)
@@ -91,6 +101,61 @@ def test_an_empty_cluster_keeps_its_centre(tmp_path):
 
 def test_no_passes_print_the_first_rows(tmp_path):
     check(tmp_path, cloud(5, 2), 5, 0)
+
+
+@pytest.mark.parametrize(("ranks", "devices"), [(0, "cpu"), (2, "cuda"), (5, "emulated")])
+def test_csv_columns_are_read_by_name(tmp_path, ranks, devices):
+    points = cloud(4000, 2)
+    with open(tmp_path / "points", "w", newline="", encoding="utf-8-sig") as file:
+        rows = [[str(y).replace(".", ","), 'a "b";\n1;2', str(x).replace(".", ",")] for x, y in points]
+        csv.writer(file, delimiter=";").writerows([["Points"], [], [" Y", "note", "X"], *rows])
+    args = ["--columns", "x,y", tmp_path / "points"]
+    check_file(args, points, 7, 3, ranks=ranks, devices=devices)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause", "flags"),
+    [
+        ("a;b\n1,000;2\n3;4\n", "line 2: '1,000' in column 'a'", ["--decimal", ","]),
+        ("1\t2\n3\t4\n", "could be a header or data", ["--header-line", "0"]),
+        ("a,b;c\n1,2;5\n3,4;5\n", "the delimiter could be", ["--delimiter", ";"]),
+    ],
+)
+def test_an_ambiguous_csv_names_the_flag_that_settles_it(tmp_path, text, cause, flags):
+    path = tmp_path / "points.csv"
+    path.write_text(text)
+    result = run("kmeans", path, "--k", 1, "--iterations", 1)
+    assert (result.exit_code, result.stdout, len(result.messages)) == (2, b"", 1)
+    assert cause in result.messages[0]
+    assert flags[0] in result.messages[0]
+    points = [[1.2, 5], [3.4, 5]] if "--delimiter" in flags else [[1, 2], [3, 4]]
+    check_file([path, *flags], np.array(points), 1, 1)
+
+
+@pytest.mark.parametrize(
+    ("last_row", "k", "cause"),
+    [
+        ("3,", 1, "line 50002: column 'b' is empty"),
+        ("3,nan", 1, "a NaN or an infinity in column 'b'"),
+        ("3,4", 50002, "has 50001 rows of 2 numbers, which is too few"),
+    ],
+)
+def test_csv_points_that_cannot_be_used_are_named(tmp_path, last_row, k, cause):
+    (tmp_path / "points.csv").write_text("a,b\n" + "1,2\n" * 50000 + last_row)
+    result = run("kmeans", tmp_path / "points.csv", "--k", k, "--iterations", 1, ranks=2)
+    assert (result.exit_code, result.stdout, len(result.messages)) == (2, b"", 1)
+    assert cause in result.messages[0]
+
+
+@pytest.mark.parametrize("devices", ["cpu", "cuda"])
+@pytest.mark.parametrize(("ranks", "name"), [(1, "zipcodes"), (2, "airports"), (5, "airports")])
+def test_real_tables_agree_with_a_plain_lloyd_loop(ranks, name, devices):
+    path = TABLES / f"{name}.csv"
+    if not path.exists():
+        pytest.skip(f"there is no {path}; YOKE_TABLES names its folder")
+    with open(path, newline="") as file:
+        points = np.array([[row["latitude"], row["longitude"]] for row in csv.DictReader(file)], float)
+    check_file([path, "--columns", "latitude,longitude"], points, 8, 5, ranks=ranks, devices=devices)
 
 
 def test_the_cuda_baseline_agrees_too(tmp_path):

@@ -2,11 +2,13 @@ target_sources(yoke_runtime PRIVATE
   cells.cpp
   chunk.cpp
   columns.cpp
+  habits.cpp
   header.cpp
   marks.cpp
   names.cpp
   number_column.cpp
   numbers.cpp
+  plain_decimals.cpp
   quote_memo.cpp
   reader.cpp
   sample.cpp

@@ -12,6 +12,11 @@ namespace {
 /// Also true of a few other bytes, such as a quote and all that start like a no-break space.
 bool may_be_padding(char byte) { return static_cast<unsigned char>(byte) <= '"' || byte == '\xc2'; }
 
+bool may_be_blank(std::string_view row, Syntax syntax) {
+  const bool starts_quoted_text = row[0] == '"' && row.size() > 1 && row[1] != '"';
+  return !starts_quoted_text && is_blank(row, syntax);
+}
+
 /// A stray quote can swallow many lines, which whoever sets the row aside must be told.
 std::string lines_taken(std::string_view row) {
   while (!row.empty() && is_newline(row.back())) row.remove_suffix(1);
@@ -27,66 +32,88 @@ std::string quote_fault(std::string_view fault, std::string_view row) {
 }  // namespace
 
 void Chunk::load(const OpenFile& file, std::uint64_t offset, std::size_t bytes, Syntax syntax) {
-  text_.clear();
-  file.read(offset, text_.extend(bytes), bytes);
+  constexpr std::size_t margin_bytes = 64;
+  memory_.clear();
+  memory_.resize(margin_bytes + bytes + 1);
+  char* const text = memory_.as<char>() + margin_bytes;
+  file.read(offset, text, bytes);
+  text[bytes] = '\n';
   ends_file_ = offset + bytes == file.size();
-  if (ends_file_) text_.append("\n", 1);
-  find_marks({text_.as<char>(), text_.size()}, syntax, marks_);
+  text_ = {text, ends_file_ ? bytes + 1 : bytes};
+  find_marks(text_, syntax, marks_);
   rows_.clear();
   rejected_.clear();
 }
 
-bool Chunk::is_regular(std::uint32_t cells) const {
-  const std::span<const std::uint32_t> ends = marks_.ends();
-  if (marks_.rows * cells > ends.size() || !marks_.faults.empty()) return false;
-  // There are only that many newlines, so no other mark is one.
-  bool regular = true;
-  for (std::size_t row = 1; row <= marks_.rows; ++row) {
-    const char byte = text_.as<char>()[ends[row * cells - 1]];
-    regular &= (byte == '\n') | (byte == '\r');
+std::optional<Row> Chunk::take_regular_rows(const Table& table, std::uint64_t owned_bytes) {
+  const std::uint32_t cells = table.cells;
+  const std::size_t count = marks_.rows;
+  if (count * cells > marks_.ends().size() || !marks_.faults.empty() ||
+      cells != table.header_cells) {
+    return std::nullopt;
   }
-  return regular;
+  const char* const text = text_.data();
+  const std::uint32_t* const last_ends = marks_.ends().data() + cells - 1;
+  const char delimiter = table.syntax.delimiter;
+  Row* const rows = rows_.as<Row>();
+  std::uint32_t begin = 0;
+  std::uint32_t first_mark = 0;
+  for (Row& row : std::span(rows, count)) {
+    // There are only `count` newlines, so if each of these is one, no other mark is.
+    const std::uint32_t end = last_ends[first_mark];
+    if (text[end] == delimiter) return std::nullopt;
+    begin += text[begin] == '\n';
+    if (may_be_padding(text[begin]) || text[begin] == delimiter) [[unlikely]] {
+      if (is_newline(text[begin]) || may_be_blank({text + begin, end - begin}, table.syntax))
+        return std::nullopt;
+    }
+    row = {begin, first_mark};
+    begin = end + 1;
+    first_mark += cells;
+  }
+  const Row* const unowned =
+      std::ranges::lower_bound(rows, rows + count, owned_bytes, {}, &Row::begin);
+  rows_.resize(static_cast<std::size_t>(unowned - rows) * sizeof(Row));
+  return unowned < rows + count ? *unowned : Row{begin, first_mark};
+}
+
+Row Chunk::take_rows_one_by_one(const Table& table, std::uint64_t owned_bytes,
+                                std::uint64_t most_row_bytes) {
+  const std::span<const std::uint32_t> ends = marks_.ends();
+  rows_.clear();
+  Row row{0, 0};
+  for (std::size_t i = 0; i < marks_.rows; ++i) {
+    while (is_newline(text_[row.begin])) ++row.begin;
+    std::uint32_t last_mark = row.first_mark;
+    while (!is_newline(text_[ends[last_mark]])) ++last_mark;
+    if (row.begin >= owned_bytes || ends[last_mark] - row.begin > most_row_bytes) break;
+    if (admit(table, row, last_mark)) rows_.append(&row, sizeof row);
+    row = {ends[last_mark] + 1, last_mark + 1};
+  }
+  return row;
 }
 
 Chunk::Cut Chunk::cut_rows(const Table& table, std::uint64_t owned_bytes,
                            std::uint64_t most_row_bytes) {
-  const char* const text = text_.as<char>();
-  const std::uint32_t* const ends = marks_.ends().data();
-  const std::uint32_t cells = table.cells;
-  const char delimiter = table.syntax.delimiter;
-  const bool regular = is_regular(cells) && cells == table.header_cells;
-
   rows_.resize(marks_.rows * sizeof(Row));
-  Row* out = rows_.as<Row>();
-  Row row{0, 0};
-  std::size_t left = marks_.rows;
-  for (; left > 0; --left) {
-    while (is_newline(text[row.begin])) ++row.begin;
-    std::uint32_t last_mark = row.first_mark + (regular ? cells - 1 : 0);
-    while (!regular && !is_newline(text[ends[last_mark]])) ++last_mark;
-    const std::uint32_t end = ends[last_mark];
-    if (row.begin >= owned_bytes || end - row.begin > most_row_bytes) break;
-
-    const char first = text[row.begin + (text[row.begin] == '"')];
-    const bool is_filled = !may_be_padding(first) && first != delimiter;
-    if ((regular && is_filled) || admit(table, row, last_mark)) *out++ = row;
-    row = {end + 1, last_mark + 1};
-  }
-  rows_.resize(static_cast<std::size_t>(out - rows_.as<Row>()) * sizeof(Row));
+  const std::optional<Row> after_regular =
+      text_.size() <= most_row_bytes + 1 ? take_regular_rows(table, owned_bytes) : std::nullopt;
+  Row row =
+      after_regular ? *after_regular : take_rows_one_by_one(table, owned_bytes, most_row_bytes);
 
   const std::size_t file_bytes = text_.size() - (ends_file_ ? 1 : 0);
-  while (row.begin < file_bytes && is_newline(text[row.begin])) ++row.begin;
+  while (row.begin < file_bytes && is_newline(text_[row.begin])) ++row.begin;
   if (row.begin >= file_bytes) return {file_bytes, false};
   if (row.begin >= owned_bytes) return {row.begin, false};
-  if (left > 0 || file_bytes - row.begin > most_row_bytes) return {row.begin, true};
+  if (file_bytes - row.begin > most_row_bytes) return {row.begin, true};
   if (!ends_file_) return {row.begin, false};
-  reject(row, quote_fault("a quote is never closed", {text + row.begin, file_bytes - row.begin}));
+  reject(row, quote_fault("a quote is never closed", text_.substr(row.begin)));
   return {file_bytes, false};
 }
 
 bool Chunk::admit(const Table& table, Row row, std::uint32_t last_mark) {
   const std::span<const std::uint32_t> ends = marks_.ends();
-  const std::string_view line(text_.as<char>() + row.begin, ends[last_mark] - row.begin);
+  const std::string_view line = text_.substr(row.begin, ends[last_mark] - row.begin);
   const auto fault = std::ranges::lower_bound(marks_.faults, row.begin);
   if (fault != marks_.faults.end() && *fault < ends[last_mark]) {
     const std::string_view rest = line.substr(*fault - row.begin);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -23,17 +24,29 @@ struct Rejected {
   std::string cause;
 };
 
-/// Finds the cells of one column. Loops copy it, so that their stores cannot seem to change it.
+/// Finds the cells of one column.
 struct CellFinder {
   const char* text;
   const std::uint32_t* ends;
   std::uint32_t cell;
 
-  /// As it lies in the file. 64 bytes past it can be read.
+  /// As it lies in the file. 8 bytes before it can be read, and 64 past it.
   std::string_view operator()(Row row) const {
-    const std::uint32_t mark = row.first_mark + cell;
-    const std::uint32_t begin = cell == 0 ? row.begin : ends[mark - 1] + 1;
-    return {text + begin, ends[mark] - begin};
+    const std::uint32_t* const end = ends + cell + row.first_mark;
+    const std::uint32_t begin = cell == 0 ? row.begin : end[-1] + 1;
+    return {text + begin, *end - begin};
+  }
+
+  /// Calls `visit(i, cell)` for each row `i`, in a loop that knows whether it is the first cell.
+  template <class Visit>
+  [[gnu::always_inline]] void for_each(std::span<const Row> rows, Visit visit) const {
+    const CellFinder find = *this;
+    if (find.cell == 0) {
+      const CellFinder first{text, ends, 0};
+      for (std::size_t i = 0; i < rows.size(); ++i) visit(i, first(rows[i]));
+    } else {
+      for (std::size_t i = 0; i < rows.size(); ++i) visit(i, find(rows[i]));
+    }
   }
 };
 
@@ -53,9 +66,7 @@ class Chunk {
 
   /// Those that have the right number of cells, and are not blank.
   std::span<const Row> rows() const { return {rows_.as<Row>(), rows_.size() / sizeof(Row)}; }
-  CellFinder cells(std::uint32_t cell) const {
-    return {text_.as<char>(), marks_.ends().data(), cell};
-  }
+  CellFinder cells(std::uint32_t cell) const { return {text_.data(), marks_.ends().data(), cell}; }
   std::size_t bytes() const { return text_.size(); }
   const Marks& marks() const { return marks_; }
 
@@ -66,11 +77,15 @@ class Chunk {
   std::span<Rejected> rejected() { return rejected_; }
 
  private:
-  bool is_regular(std::uint32_t cells) const;
+  /// Takes all rows, if each is seen at a glance to be data. Returns what follows the last taken.
+  std::optional<Row> take_regular_rows(const Table& table, std::uint64_t owned_bytes);
+  Row take_rows_one_by_one(const Table& table, std::uint64_t owned_bytes,
+                           std::uint64_t most_row_bytes);
   /// Whether a row that is out of the ordinary is data. It rejects one that is bad.
   bool admit(const Table& table, Row row, std::uint32_t last_mark);
 
-  Buffer text_;
+  Buffer memory_;
+  std::string_view text_;
   Marks marks_;
   Buffer rows_;
   std::vector<Rejected> rejected_;

@@ -21,33 +21,41 @@ Extent* add_extents(Column& column, std::size_t count) {
   return reinterpret_cast<Extent*>(column.extents.extend(count * sizeof(Extent)));
 }
 
-void write_text(const Chunk& chunk, Syntax syntax, std::uint32_t index, Column& column) {
-  constexpr std::size_t short_bytes = 32;
-  static_assert(short_bytes <= Buffer::slack_bytes);
-  const CellFinder find = chunk.cells(index);
-  const bool is_awkward = syntax.trim || chunk.marks().has_awkward_quotes;
-  const bool has_quotes = chunk.marks().has_quotes;
-  Extent* extent = add_extents(column, chunk.rows().size());
+[[gnu::noinline]] void write_text(const Chunk& chunk, Syntax syntax, std::uint32_t index,
+                                  Column& column) {
+  Extent* const extents = add_extents(column, chunk.rows().size());
   std::size_t size = column.data.size();
   column.data.extend(chunk.bytes());
   std::byte* const data = column.data.data();
-  std::string spare;
+  const auto add_extent = [&](std::size_t row, std::size_t bytes) {
+    extents[row] = {static_cast<std::uint32_t>(size), static_cast<std::uint32_t>(size + bytes)};
+    size += bytes;
+  };
+  // Copying a little too much costs less than copying by length.
+  const auto add_from_chunk = [&](std::size_t row, std::string_view text) {
+    constexpr std::size_t step = 16;
+    std::memcpy(data + size, text.data(), step);
+    for (std::size_t at = step; at < text.size(); at += step) {
+      std::memcpy(data + size + at, text.data() + at, step);
+    }
+    add_extent(row, text.size());
+  };
 
-  for (const Row row : chunk.rows()) {
-    std::string_view text = find(row);
-    if (is_awkward) {
-      text = cell_text(text, syntax, spare);
-    } else if (has_quotes) {
-      const std::size_t quoted = *text.data() == '"';
-      text = {text.data() + quoted, text.size() - 2 * quoted};
-    }
-    if (text.size() <= short_bytes && !is_awkward) {
-      std::memcpy(data + size, text.data(), short_bytes);
-    } else {
+  const CellFinder find = chunk.cells(index);
+  if (syntax.trim || chunk.marks().has_awkward_quotes) {
+    std::string spare;
+    find.for_each(chunk.rows(), [&](std::size_t row, std::string_view cell) {
+      const std::string_view text = cell_text(cell, syntax, spare);
       std::memcpy(data + size, text.data(), text.size());
-    }
-    *extent++ = {static_cast<std::uint32_t>(size), static_cast<std::uint32_t>(size + text.size())};
-    size += text.size();
+      add_extent(row, text.size());
+    });
+  } else if (chunk.marks().has_quotes) {
+    find.for_each(chunk.rows(), [&](std::size_t row, std::string_view cell) {
+      const std::size_t quoted = *cell.data() == '"';
+      add_from_chunk(row, {cell.data() + quoted, cell.size() - 2 * quoted});
+    });
+  } else {
+    find.for_each(chunk.rows(), add_from_chunk);
   }
   column.data.resize(size);
 }

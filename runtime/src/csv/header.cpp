@@ -1,9 +1,8 @@
 #include "csv/header.hpp"
 
 #include <algorithm>
-#include <functional>
+#include <compare>
 #include <span>
-#include <tuple>
 #include <utility>
 
 #include <fmt/core.h>
@@ -16,6 +15,15 @@
 
 namespace yoke::detail::csv {
 namespace {
+
+struct Rank {
+  bool has_names = false;
+  /// More than one.
+  bool has_columns = false;
+  std::ptrdiff_t rows_that_fit = 0;
+
+  auto operator<=>(const Rank&) const = default;
+};
 
 /// The best header under one delimiter.
 class Candidate {
@@ -32,8 +40,7 @@ class Candidate {
   }
 
   Header header;
-  /// Whether it has the wanted names, whether it has several columns, and how many rows fit it.
-  std::tuple<bool, bool, std::ptrdiff_t> rank;
+  Rank rank;
 
  private:
   std::span<const SampleRow> rows() const { return header.sample.rows; }
@@ -69,9 +76,7 @@ class Candidate {
     for (std::size_t i = 0; i < searched; ++i) {
       if (!has_names(i)) continue;
       // Further down the names may be data, unless something sets them off from what is above.
-      const bool is_set_off =
-          i < full || rows()[i].follows_blank || rows()[i - 1].cells.front().starts_with('#');
-      if (i < full || (is_set_off && !has_number(full + 1, i + 1))) {
+      if (i < full || (is_set_off(i) && !has_number(full + 1, i + 1))) {
         header.row = i;
         return;
       }
@@ -80,6 +85,13 @@ class Candidate {
     }
     // With numbers in it, that is more likely data under a header that is too short.
     if (has_number(full, full + 1)) header.row = 0;
+  }
+
+  /// By a blank row, a comment, or headings that each span several columns.
+  bool is_set_off(std::size_t row) const {
+    const SampleRow& above = rows()[row - 1];
+    return rows()[row].follows_blank || above.cells.front().starts_with('#') ||
+           2 * above.filled <= rows()[row].filled;
   }
 
   bool has_number(std::size_t first_row, std::size_t end_row) const {
@@ -100,16 +112,30 @@ std::optional<Header> find_header(const std::string& file, const SampleText& tex
   std::vector<std::string> names = wanted;
   std::erase_if(names, is_column_number);
   std::vector<Candidate> candidates;
-  for (const char delimiter : options.delimiter ? std::string{*options.delimiter} : ",;\t|") {
-    Sample sample(text, {.delimiter = delimiter, .quotes = options.quotes});
-    if (sample.rows.empty()) continue;
-    candidates.emplace_back(std::move(sample), names, options.header_line.has_value());
-  }
+  const auto try_each = [&](const std::string& delimiters) {
+    candidates.clear();
+    for (const char delimiter : delimiters) {
+      Sample sample(text, {.delimiter = delimiter, .quotes = options.quotes});
+      if (sample.rows.empty()) continue;
+      candidates.emplace_back(std::move(sample), names, options.header_line.has_value());
+    }
+  };
+  const auto is_convincing = [&](const Candidate& candidate) {
+    return candidate.rank.has_columns && (candidate.rank.has_names || names.empty());
+  };
+  // A delimiter that the text lacks matters only to a table of one column.
+  const std::string delimiters = options.delimiter ? std::string{*options.delimiter} : ",;\t|";
+  std::string present = delimiters;
+  std::erase_if(present,
+                [&](char byte) { return text.bytes.find(byte) == std::string_view::npos; });
+  try_each(present);
+  if (present != delimiters && std::ranges::none_of(candidates, is_convincing))
+    try_each(delimiters);
   if (candidates.empty()) return std::nullopt;
 
   const auto best = std::ranges::max_element(candidates, {}, &Candidate::rank);
   const auto rival = std::ranges::find(best + 1, candidates.end(), best->rank, &Candidate::rank);
-  if (rival != candidates.end() && std::get<1>(best->rank)) {
+  if (rival != candidates.end() && best->rank.has_columns) {
     throw InputError(fmt::format("'{}': the delimiter could be {} or {}; set {}", file,
                                  shown({&best->header.sample.syntax.delimiter, 1}),
                                  shown({&rival->header.sample.syntax.delimiter, 1}),

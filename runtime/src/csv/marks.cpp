@@ -35,14 +35,20 @@ HWY_INLINE std::uint64_t bits_of(const char* block, char wanted) {
 /// Writes the offset of each set bit, and may write a vector's worth past them.
 HWY_INLINE std::uint32_t* write_offsets(std::uint64_t bits, std::size_t block, std::uint32_t* out) {
   const hn::CappedTag<std::uint32_t, 16> tag;
+  const hn::Half<decltype(tag)> half_tag;
   const auto step = hn::Set(tag, static_cast<std::uint32_t>(hn::Lanes(tag)));
   auto offsets = hn::Add(hn::Iota(tag, 0), hn::Set(tag, static_cast<std::uint32_t>(block)));
   HWY_UNROLL(8)
   for (std::size_t at = 0; at < block_bytes; at += hn::Lanes(tag)) {
     const std::uint64_t part = bits >> at & ((std::uint64_t{1} << hn::Lanes(tag)) - 1);
     const auto mask = hn::LoadMaskBits(tag, reinterpret_cast<const std::uint8_t*>(&part));
-    hn::StoreU(hn::Compress(offsets, mask), tag, out);
-    out += std::popcount(part);
+    const auto packed = hn::Compress(offsets, mask);
+    const auto count = static_cast<std::size_t>(std::popcount(part));
+    // Half a vector nearly always holds them, and crosses a cache line half as often.
+    hn::StoreU(hn::LowerHalf(half_tag, packed), half_tag, out);
+    if (count > hn::Lanes(half_tag)) [[unlikely]]
+      hn::StoreU(packed, tag, out);
+    out += count;
     offsets = hn::Add(offsets, step);
   }
   return out;

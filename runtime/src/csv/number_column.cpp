@@ -1,6 +1,8 @@
 #include "csv/number_column.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 #include <cstring>
 #include <limits>
 #include <utility>
@@ -8,7 +10,7 @@
 #include <fmt/core.h>
 
 #include "csv/cells.hpp"
-#include "csv/plain_decimal.hpp"
+#include "csv/plain_decimals.hpp"
 
 namespace yoke::detail::csv {
 namespace {
@@ -72,35 +74,55 @@ template <class T>
   return {};
 }
 
+/// Whether the nearest double to a number, or NaN, is enough to tell its `T`.
+template <class T>
+bool settles(double nearest) {
+  if constexpr (std::is_integral_v<T>) {
+    using Limits = std::numeric_limits<T>;
+    constexpr double most_exact = 0x1p53 - 1;
+    return nearest >= std::max(static_cast<double>(Limits::lowest()), -most_exact) &&
+           nearest <= std::min(static_cast<double>(Limits::max()), most_exact);
+  } else {
+    // Rounding again goes wrong only from exactly halfway between two floats.
+    const bool is_halfway = (std::bit_cast<std::uint64_t>(nearest) & 0x1fffffff) == 0x10000000;
+    return !std::isnan(nearest) && (std::is_same_v<T, double> || !is_halfway);
+  }
+}
+
 template <class T, bool MayBeEmpty>
-[[gnu::flatten]] void write_cells(const NumberCells& cells) {
-  static_assert(sizeof(Maybe<T>) == 2 * sizeof(T));
+void write_cells(const NumberCells& cells) {
+  static_assert(sizeof(Maybe<T>) == 2 * sizeof(T) && std::endian::native == std::endian::little);
   const CellFinder find = cells.chunk.cells(cells.cell);
   const Decimal decimal = cells.table.decimal;
-  // No byte but a digit equals '0', so that leaves every mark to the general path.
-  const char mark = decimal == Decimal::unknown ? '0' : decimal == Decimal::comma ? ',' : '.';
-  const bool has_quotes = cells.chunk.marks().has_quotes && !cells.chunk.marks().has_awkward_quotes;
+  std::optional<char> mark;
+  if (std::is_floating_point_v<T> && decimal != Decimal::unknown)
+    mark = decimal == Decimal::comma ? ',' : '.';
+  const bool unquote = cells.chunk.marks().has_quotes && !cells.chunk.marks().has_awkward_quotes;
   const bool is_fast = std::ranges::none_of(cells.request.missing, looks_like_number);
   const std::size_t row_bytes = cells.row_bytes;
   std::byte* out = cells.out;
-
-  for (const Row row : cells.chunk.rows()) {
-    const std::string_view cell = find(row);
-    const std::uint32_t quoted = has_quotes && *cell.data() == '"';
-    const std::uint32_t bytes = static_cast<std::uint32_t>(cell.size()) - 2 * quoted;
-    T value{};
-    bool present = true;
-    if (!is_fast || !read_plain_decimal(cell.data() + quoted, bytes, mark, value)) [[unlikely]] {
-      const Maybe<T> read = MayBeEmpty && bytes == 0 ? Maybe<T>{} : read_cell<T>(cells, row, cell);
-      value = read.value;
-      present = read.present;
-    }
+  const auto put = [&](T value, std::uint64_t present_and_padding) {
     std::memcpy(out, &value, sizeof value);
-    if constexpr (MayBeEmpty) {
-      const std::uint64_t flag_and_padding = present;
-      std::memcpy(out + sizeof value, &flag_and_padding, sizeof value);
-    }
+    if constexpr (MayBeEmpty) std::memcpy(out + sizeof value, &present_and_padding, sizeof value);
     out += row_bytes;
+  };
+
+  PlainDecimals nearest;
+  nearest.fill(std::numeric_limits<double>::quiet_NaN());
+  for (std::span<const Row> left = cells.chunk.rows(); !left.empty();) {
+    const std::span<const Row> rows = left.first(std::min(left.size(), nearest.size()));
+    left = left.subspan(rows.size());
+    if (is_fast) read_plain_decimals(rows, find, unquote, mark, nearest);
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      if (settles<T>(nearest[i])) [[likely]] {
+        put(static_cast<T>(nearest[i]), 1);
+      } else if (MayBeEmpty && find(rows[i]).empty()) {
+        put(0, 0);
+      } else {
+        const Maybe<T> read = read_cell<T>(cells, rows[i], find(rows[i]));
+        put(read.value, read.present);
+      }
+    }
   }
 }
 

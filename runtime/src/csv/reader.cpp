@@ -22,7 +22,8 @@ constexpr std::uint64_t glance_bytes = 2048;
 /// A thread keeps this memory from read to read.
 struct Scratch {
   Chunk chunk;
-  std::vector<std::uint64_t> row_offsets;
+  /// An array of Position.
+  Buffer positions;
 };
 
 class RangeReader {
@@ -36,7 +37,7 @@ class RangeReader {
         bytes_(bytes),
         out_(out),
         chunk_(scratch.chunk),
-        row_offsets_(scratch.row_offsets) {}
+        positions_(scratch.positions) {}
 
   void read() {
     if (bytes_.begin <= table_.start) {
@@ -83,7 +84,7 @@ class RangeReader {
   }
 
   void parse(std::uint64_t at) {
-    row_offsets_.clear();
+    positions_.clear();
     bad_rows_.clear();
     is_too_long_ = false;
     stop_.reset();
@@ -104,9 +105,10 @@ class RangeReader {
 
   void note_rows(std::uint64_t chunk_offset) {
     const std::span<const Row> rows = chunk_.rows();
-    row_offsets_.resize(row_offsets_.size() + rows.size());
-    std::ranges::transform(rows, row_offsets_.end() - std::ssize(rows),
-                           [=](Row row) { return chunk_offset + row.begin; });
+    const Position first = position_at(chunk_offset);
+    auto* next = reinterpret_cast<Position*>(positions_.extend(rows.size() * sizeof(Position)));
+    for (const Row row : rows)
+      *next++ = {first.index + row.begin, first.file, first.offset + row.begin};
     for (Rejected& row : chunk_.rejected()) {
       bad_rows_.push_back({position_at(chunk_offset + row.begin), std::move(row.cause)});
     }
@@ -124,10 +126,11 @@ class RangeReader {
     for (BadRow& row : bad_rows_) out_.reject(std::move(row));
 
     // locate() speaks of the row that comes next.
+    const std::span positions(positions_.as<Position>(), positions_.size() / sizeof(Position));
     std::uint64_t& rows = out_.column(0).rows;
-    rows -= row_offsets_.size();
-    for (const std::uint64_t offset : row_offsets_) {
-      out_.locate(position_at(offset), 0);
+    rows -= positions.size();
+    for (const Position& position : positions) {
+      out_.locate(position, 0);
       ++rows;
     }
   }
@@ -145,7 +148,7 @@ class RangeReader {
   Chunk& chunk_;
 
   // What the last parse() found.
-  std::vector<std::uint64_t>& row_offsets_;
+  Buffer& positions_;
   std::vector<BadRow> bad_rows_;
   /// The start of the first row that it did not take, if it met one.
   std::optional<std::uint64_t> stop_;

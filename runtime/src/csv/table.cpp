@@ -1,20 +1,18 @@
 #include "csv/table.hpp"
 
 #include <algorithm>
-#include <span>
 
 #include <fmt/core.h>
 
 #include <yoke/api/error.hpp>
 
 #include "csv/cells.hpp"
+#include "csv/habits.hpp"
 #include "csv/header.hpp"
 #include "csv/names.hpp"
 
 namespace yoke::detail::csv {
 namespace {
-
-using Rows = std::span<const SampleRow>;
 
 /// Passes a byte-order mark, Excel's `sep=;` line, and the lines above a header that was given.
 void skip_preamble(SampleText& text, CsvOptions& options) {
@@ -90,50 +88,6 @@ std::uint32_t find_column(const std::string& place, const std::string& name, con
                                shown(name), list_names(names), advice));
 }
 
-/// The header's, unless the rows differ from it only by delimiters at their ends.
-std::size_t cells_in_rows(const SampleRow& header, Rows data, std::size_t usual) {
-  const bool only_empty_ones_differ =
-      usual >= std::max<std::size_t>(header.used, 1) &&
-      std::ranges::all_of(data, [&](const SampleRow& row) {
-        return row.cells.size() != usual || row.used <= header.cells.size();
-      });
-  const auto like_header = [&](const SampleRow& row) {
-    return row.cells.size() == header.cells.size();
-  };
-  return only_empty_ones_differ && std::ranges::none_of(data, like_header) ? usual
-                                                                           : header.cells.size();
-}
-
-/// Whether every delimiter, in the header too, has padding beside it.
-bool is_padded(Rows rows) {
-  return rows.front().cells.size() > 1 && std::ranges::all_of(rows, [](const SampleRow& row) {
-           const auto touch = [](std::string_view left, std::string_view right) {
-             return !left.ends_with(' ') && !right.starts_with(' ') && !right.empty();
-           };
-           return std::ranges::adjacent_find(row.cells, touch) == row.cells.end();
-         });
-}
-
-/// By a vote of the cells that are read as numbers.
-Decimal find_decimal(const Table& table, const std::vector<CsvField>& columns, Rows data) {
-  std::int64_t lead_of_commas = 0;
-  std::string spare;
-  for (std::size_t i = 0; i < columns.size(); ++i) {
-    if (columns[i].kind == CsvField::Kind::text || columns[i].kind == CsvField::Kind::list)
-      continue;
-    for (const SampleRow& row : data) {
-      if (row.cells.size() != table.cells) continue;
-      for (const std::uint32_t cell : table.cells_read[i]) {
-        const auto vote =
-            decimal_shown_by(trimmed(cell_text(row.cells[cell], table.syntax, spare)));
-        if (vote) lead_of_commas += vote == Decimal::comma ? 1 : -1;
-      }
-    }
-  }
-  if (lead_of_commas != 0) return lead_of_commas > 0 ? Decimal::comma : Decimal::point;
-  return table.syntax.delimiter == ';' ? Decimal::unknown : Decimal::assumed_point;
-}
-
 void check_header(const std::string& place, const std::vector<std::string>& names,
                   const std::vector<std::string>& wanted, const CsvOptions& options) {
   if (names.size() > most_columns) {
@@ -165,9 +119,9 @@ std::optional<Inspection> inspect(const FileEntry& entry, const std::vector<CsvF
   if (!header) return std::nullopt;
 
   const Sample& sample = header->sample;
-  const Rows rows = Rows(sample.rows).subspan(header->row);
+  const SampleRows rows = SampleRows(sample.rows).subspan(header->row);
   const bool has_header = options.header_line != 0U;
-  const Rows data = rows.subspan(has_header ? 1 : 0);
+  const SampleRows data = rows.subspan(has_header ? 1 : 0);
   const std::string place = fmt::format("'{}' line {}", entry.name, rows.front().line);
 
   std::vector<std::string> names = sample.texts(rows.front());
