@@ -7,10 +7,10 @@
 
 #include <yoke/detail/cpu/clones.hpp>
 #include <yoke/detail/job/batch_job.hpp>
+#include <yoke/detail/job/grouping.hpp>
 
 #if YOKE_BUILDS_KERNELS
 #include <yoke/cuda/job_kernels.hpp>
-
 #endif
 
 namespace yoke::detail {
