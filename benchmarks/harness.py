@@ -1,6 +1,7 @@
 """What the benchmark scripts share: paths, options, running programs and printing tables."""
 
 import argparse
+import filecmp
 import os
 import shlex
 import statistics
@@ -13,6 +14,7 @@ from typing import IO, NoReturn
 
 ROOT = Path(__file__).resolve().parent.parent
 WORK = ROOT / "build/benchmarks"
+DUCKDB_VERSION = "2.0.1"
 Command = Sequence[str | Path]
 
 
@@ -110,6 +112,42 @@ def time_process(command: Command, output: Path) -> float:
         return time.perf_counter() - start
 
 
+def make_input(programs: Path, kind: str, path: Path, *counts: int) -> Path:
+    run([program(programs, "make_input"), kind, path, *map(str, counts)])
+    settle(path)
+    return path
+
+
+def add_size(parser: argparse.ArgumentParser, megabytes: int) -> None:
+    parser.add_argument(
+        "--megabytes",
+        type=positive,
+        default=megabytes,
+        metavar="N",
+        help=f"size of the input (default {megabytes})",
+    )
+
+
+def race(
+    commands: Mapping[str, Command], runs: int, folder: Path, agree: Callable[[Path, Path], bool]
+) -> dict[str, list[float]]:
+    """Times two commands in turn. Their outputs, in `folder` under their names, must agree."""
+    times: dict[str, list[float]] = {name: [] for name in commands}
+    for _ in range(runs):
+        for name, command in commands.items():
+            (folder / name).unlink(missing_ok=True)
+            os.sync()
+            times[name].append(time_process(command, folder / name))
+        if not agree(*(folder / name for name in commands)):
+            raise BenchmarkError(f"the outputs of {' and '.join(commands)} differ")
+    return times
+
+
+def same_bytes(left: Path, right: Path) -> bool:
+    filecmp.clear_cache()
+    return filecmp.cmp(left, right, shallow=False)
+
+
 def print_table(rows: Sequence[Sequence[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
@@ -124,6 +162,13 @@ def print_times(times: Mapping[str, Sequence[float]]) -> None:
             for name, seconds in times.items()
         ]
     )
+
+
+def judge_race(times: Mapping[str, Sequence[float]], target: float | None) -> bool:
+    """yoke's times come first."""
+    print_times(times)
+    ours, theirs = map(statistics.median, times.values())
+    return judge_speedup(theirs / ours, target)
 
 
 def judge_speedup(ratio: float, target: float | None) -> bool:

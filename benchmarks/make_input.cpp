@@ -18,7 +18,8 @@
 namespace {
 
 constexpr const char* usage =
-    "usage: make_input words FILE BYTES, or make_input points FILE ROWS COLUMNS";
+    "usage: make_input, and then words FILE BYTES, distinct FILE WORDS, records FILE BYTES, "
+    "table FILE BYTES KEYS or points FILE ROWS COLUMNS";
 constexpr std::uint32_t distinct_words = 500'000;
 constexpr std::uint32_t words_per_line = 12;
 constexpr std::uint32_t clusters = 64;
@@ -96,10 +97,10 @@ struct Word {
 };
 
 /// Words have 2 to 12 letters and 7 on average, whatever their rank.
-std::vector<Word> make_vocabulary(Random& random) {
+std::vector<Word> make_vocabulary(Random& random, std::uint64_t count) {
   std::vector<Word> words;
-  std::unordered_set<std::string> seen(distinct_words);
-  while (words.size() < distinct_words) {
+  std::unordered_set<std::string> seen(count);
+  while (words.size() < count) {
     Word word{{}, static_cast<std::uint8_t>(2 + std::popcount(random.below(1024)))};
     std::generate_n(word.letters, word.size,
                     [&] { return static_cast<char>('a' + random.below(26)); });
@@ -114,7 +115,7 @@ void write(std::ostream& file, const void* bytes, std::size_t size) {
 
 void write_words(std::ostream& file, std::uint64_t bytes_left) {
   Random random;
-  const std::vector<Word> words = make_vocabulary(random);
+  const std::vector<Word> words = make_vocabulary(random, distinct_words);
   const Zipf zipf(distinct_words);
   std::vector<std::uint32_t> ranks(std::size_t{words_per_line} * 1024);
   std::vector<char> text(ranks.size() * sizeof(Word));
@@ -134,6 +135,55 @@ void write_words(std::ostream& file, std::uint64_t bytes_left) {
     }
     write(file, text.data(), size);
     bytes_left -= size;
+  }
+}
+
+/// Each word once, in no order, a word to a line.
+void write_distinct(std::ostream& file, std::uint64_t count) {
+  for (std::uint64_t i = 0; i < count && file; ++i) {
+    // An odd factor permutes the numbers below 2^48.
+    std::uint64_t number = i * 0x9e3779b97f4b % (std::uint64_t{1} << 48);
+    std::string line;
+    for (; line.empty() || number > 0; number /= 26) line += static_cast<char>('a' + number % 26);
+    file << line << '\n';
+  }
+}
+
+/// Ten random printable bytes, a rising number, filler and a newline.
+void write_records(std::ostream& file, std::uint64_t bytes) {
+  Random random;
+  std::string record(100, ' ');
+  record.back() = '\n';
+  for (std::uint64_t i = 0; i < bytes / record.size() && file; ++i) {
+    std::generate_n(record.begin(), 10, [&] { return static_cast<char>('!' + random.below(94)); });
+    std::uint64_t number = i;
+    for (std::size_t at = 26; at > 10; --at, number /= 10)
+      record[at] = static_cast<char>('0' + number % 10);
+    std::fill(&record[28], &record.back(), static_cast<char>('A' + random.below(26)));
+    file << record;
+  }
+}
+
+/// Sales, with each of `keys` customers as likely as the next.
+void write_table(std::ostream& file, std::uint64_t bytes, std::uint64_t keys) {
+  if (keys == 0 || keys > 100'000'000) throw std::invalid_argument("KEYS is from 1 to 100 million");
+  Random random;
+  const std::vector<Word> customers = make_vocabulary(random, keys);
+  const std::vector<Word> products = make_vocabulary(random, 1000);
+  const auto any_of = [&](const std::vector<Word>& words) {
+    const Word& word = words[random.below(static_cast<std::uint32_t>(words.size()))];
+    return std::string_view(word.letters, word.size);
+  };
+  std::string row = "id,customer,product,quantity,price\n";
+  for (std::uint64_t id = 1; row.size() <= bytes && file; ++id) {
+    file << row;
+    bytes -= row.size();
+    row = std::to_string(id);
+    row.append(",").append(any_of(customers));
+    row.append(",").append(any_of(products));
+    row.append(",").append(std::to_string(1 + random.below(99)));
+    row.append(",").append(std::to_string(random.below(1000)));
+    row.append(".").append(std::to_string(100 + random.below(100)), 1).append("\n");
   }
 }
 
@@ -164,14 +214,21 @@ std::uint64_t parse_count(const std::string& text) {
 }
 
 void make_input(const std::vector<std::string>& args) {
-  const bool words = args.size() == 3 && args[0] == "words";
-  if (!words && (args.size() != 4 || args[0] != "points")) throw std::invalid_argument(usage);
+  const std::string kind = args.empty() ? "" : args[0];
+  const bool has_one_count = kind == "words" || kind == "distinct" || kind == "records";
+  const bool has_two_counts = kind == "table" || kind == "points";
+  if (!(has_one_count && args.size() == 3) && !(has_two_counts && args.size() == 4)) {
+    throw std::invalid_argument(usage);
+  }
   const std::uint64_t size = parse_count(args[2]);
-  const std::uint64_t columns = words ? 0 : parse_count(args[3]);
+  const std::uint64_t last_count = parse_count(args.back());
 
   std::ofstream file(args[1], std::ios::binary);
-  if (file && words) write_words(file, size);
-  if (file && !words) write_points(file, size, columns);
+  if (file && kind == "words") write_words(file, size);
+  if (file && kind == "distinct") write_distinct(file, size);
+  if (file && kind == "records") write_records(file, size);
+  if (file && kind == "table") write_table(file, size, last_count);
+  if (file && kind == "points") write_points(file, size, last_count);
   if (file) file.close();
   if (!file) {
     throw std::system_error(errno, std::generic_category(), "cannot write '" + args[1] + "'");

@@ -1,16 +1,12 @@
 // kmers FASTQ... --k K [--canonical]: prints "kmer<TAB>count", sorted by k-mer.
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <iostream>
-#include <string>
-#include <utility>
-#include <vector>
 
 #include <yoke/yoke.hpp>
 
-#include "kmers_options.hpp"
+#include "failed_items.hpp"
+#include "options.hpp"
 
 namespace {
 
@@ -57,24 +53,18 @@ struct CountKmers {
   }
 };
 
-void print_sorted(const yoke::Dataset<yoke::Tuple<std::uint64_t, std::uint64_t>>& counts,
-                  std::uint32_t k) {
-  std::vector<std::pair<std::uint64_t, std::uint64_t>> sorted;
-  sorted.reserve(counts.size());
-  for (const auto& [kmer, count] : counts.collect()) sorted.emplace_back(kmer, count);
-  std::ranges::sort(sorted);
+struct Spell {
+  using Value = yoke::Tuple<yoke::Text, std::uint64_t>;
 
-  std::string lines;
-  for (const auto& [kmer, count] : sorted) {
-    for (std::uint32_t left = k; left > 0; --left) lines += "ACGT"[kmer >> 2 * (left - 1) & 3];
-    lines.append("\t").append(std::to_string(count)).append("\n");
-    if (lines.size() > 65536) {
-      std::cout << lines;
-      lines.clear();
-    }
+  std::uint32_t k;
+
+  YOKE_HD void map(yoke::Tuple<std::uint64_t, std::uint64_t> entry, auto& emit) const {
+    const auto [kmer, count] = entry;
+    char letters[32];
+    for (std::uint32_t i = 0; i < k; ++i) letters[i] = "ACGT"[kmer >> 2 * (k - 1 - i) & 3];
+    emit(Value(yoke::Text(letters, k), count));
   }
-  std::cout << lines;
-}
+};
 
 }  // namespace
 
@@ -83,6 +73,8 @@ int main(int argc, char** argv) {
     const auto options = parse_kmers_options(cluster.args());
     if (!options) return;
     const CountKmers job{options->k, options->canonical};
-    print_sorted(cluster.run(job, yoke::lines(options->paths, 4)), options->k);
+    const auto counts = cluster.sort(cluster.run(job, yoke::lines(options->paths, 4)));
+    cluster.write(cluster.run(Spell{options->k}, counts), options->output, yoke::TextFormat{});
+    print_failed_items(cluster);
   });
 }

@@ -31,15 +31,39 @@ bool parse(CLI::App& app, const Args& args) {
 /// Decimal only. CLI11's own conversion reads 010 as eight, and wraps -1 around.
 template <class Count>
 CLI::Option* add_count(CLI::App& app, const std::string& name, Count& count, Count least,
-                       const std::string& help) {
-  const auto read = [&count, least, name](const std::string& text) {
+                       const std::string& help, Count most = std::numeric_limits<Count>::max()) {
+  const auto read = [&count, least, most, name](const std::string& text) {
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
-    if (error == std::errc{} && *end == '\0' && count >= least) return;
+    if (error == std::errc{} && *end == '\0' && count >= least && count <= most) return;
     throw CLI::ValidationError(name + " must be a whole number from " + std::to_string(least) +
-                               " to " + std::to_string(std::numeric_limits<Count>::max()) +
-                               ", not '" + text + "'");
+                               " to " + std::to_string(most) + ", not '" + text + "'");
   };
   return app.add_option_function<std::string>(name, read, help)->type_name("N");
+}
+
+void add_fraction(CLI::App& app, const std::string& name, double& fraction,
+                  const std::string& help) {
+  const auto read = [&fraction, name](const std::string& text) {
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), fraction);
+    if (error == std::errc{} && *end == '\0' && fraction >= 0 && fraction <= 1) return;
+    throw CLI::ValidationError(name + " must be a number from 0 to 1, not '" + text + "'");
+  };
+  app.add_option_function<std::string>(name, read, help)->type_name("X");
+}
+
+void add_output(CLI::App& app, std::string& output) {
+  app.add_option("--output", output, "A file to write in place of stdout")->type_name("FILE");
+}
+
+void add_table_flags(CLI::App& app, TableOptions& options) {
+  add_output(app, options.output);
+  add_csv_flags(app, options.csv);
+}
+
+CLI::Option* add_column(CLI::App& app, const std::string& name, auto& column,
+                        const std::string& help) {
+  const auto set = [&column](const std::string& text) { column = text; };
+  return app.add_option_function<std::string>(name, set, help)->type_name("COLUMN");
 }
 
 /// In either case, and compressed or not.
@@ -91,5 +115,62 @@ std::optional<KnnOptions> parse_knn_options(const Args& args) {
   app.add_option("QUERIES", options.queries, "A .npy file with a query in each row")->required();
   add_count(app, "--k", options.k, 1U, "The number of neighbours, at most that of the points")
       ->required();
+  return parse(app, args) ? std::optional(options) : std::nullopt;
+}
+
+std::optional<KmersOptions> parse_kmers_options(const Args& args) {
+  KmersOptions options;
+  CLI::App app("Counts the k-mers of FASTQ reads, and prints them in order.", "kmers");
+  app.add_option("FASTQ", options.paths, "Files and folders, with four lines to a read")
+      ->required();
+  add_count(app, "--k", options.k, 1U, "The bases in a k-mer, at most 32", 32U)->required();
+  app.add_flag("--canonical", options.canonical,
+               "Count a k-mer and its reverse complement as the lesser of the two");
+  add_output(app, options.output);
+  return parse(app, args) ? std::optional(options) : std::nullopt;
+}
+
+std::optional<GroupbyOptions> parse_groupby_options(const Args& args) {
+  GroupbyOptions options;
+  CLI::App app("Prints the count, sum, least and greatest of the values of each key.", "groupby");
+  app.add_option("FILE", options.paths, "CSV files and folders")->required();
+  add_column(app, "--key", options.key, "What to group by, as text")->required();
+  add_column(app, "--value", options.value, "The numbers; rows where it is empty are left out")
+      ->required();
+  add_table_flags(app, options);
+  return parse(app, args) ? std::optional(options) : std::nullopt;
+}
+
+std::optional<JoinOptions> parse_join_options(const Args& args) {
+  JoinOptions options;
+  std::optional<std::string> right_key;
+  CLI::App app("Prints each pair of rows whose keys are the same text, and not empty.", "join");
+  app.add_option("LEFT", options.left, "A CSV file")->required();
+  app.add_option("RIGHT", options.right, "Another")->required();
+  add_column(app, "--on", options.left_key, "The key")->required();
+  add_column(app, "--right-on", right_key, "The key in RIGHT, if it has another name there");
+  app.add_flag("--left", options.keeps_unmatched, "Also print the rows of LEFT that match none");
+  add_table_flags(app, options);
+  if (!parse(app, args)) return std::nullopt;
+  options.right_key = right_key.value_or(options.left_key);
+  return options;
+}
+
+std::optional<PagerankOptions> parse_pagerank_options(const Args& args) {
+  PagerankOptions options;
+  CLI::App app("Prints the PageRank of each node of a directed graph, the highest first.",
+               "pagerank");
+  app.add_option("EDGES", options.paths, "CSV files and folders, with an edge in each row")
+      ->required();
+  add_column(app, "--source", options.source, "Where an edge starts; the first by default");
+  add_column(app, "--target", options.target, "Where it ends; the second by default");
+  add_column(app, "--weight", options.weight, "Its weight, 0 or more; 1 by default");
+  add_fraction(app, "--damping", options.damping,
+               "The chance of following an edge; 0.85 by default");
+  add_fraction(app, "--tolerance", options.tolerance,
+               "Stop once a pass changes all ranks together by no more; 1e-10 by default");
+  add_count(app, "--iterations", options.iterations, 0U, "The most passes; 1000 by default");
+  add_count(app, "--top", options.top, std::uint64_t{0}, "Print only so many nodes");
+  add_table_flags(app, options);
   return parse(app, args) ? std::optional(options) : std::nullopt;
 }

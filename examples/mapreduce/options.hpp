@@ -9,6 +9,7 @@
 #include <vector>
 
 #include <yoke/api/csv.hpp>
+#include <yoke/api/reducers.hpp>
 
 using Args = std::vector<std::string>;
 
@@ -40,3 +41,46 @@ struct KnnOptions {
   std::uint32_t k = 0;
 };
 std::optional<KnnOptions> parse_knn_options(const Args& args);
+
+struct KmersOptions {
+  std::vector<std::string> paths;
+  /// From 1 to 32.
+  std::uint32_t k = 0;
+  bool canonical = false;
+  std::string output = "-";
+};
+std::optional<KmersOptions> parse_kmers_options(const Args& args);
+
+/// What the examples that turn tables into a table have in common.
+struct TableOptions {
+  yoke::CsvOptions csv;
+  std::string output = "-";
+};
+
+struct GroupbyOptions : TableOptions {
+  std::vector<std::string> paths;
+  std::string key;
+  std::string value;
+};
+std::optional<GroupbyOptions> parse_groupby_options(const Args& args);
+
+struct JoinOptions : TableOptions {
+  std::string left;
+  std::string right;
+  std::string left_key;
+  std::string right_key;
+  bool keeps_unmatched = false;
+};
+std::optional<JoinOptions> parse_join_options(const Args& args);
+
+struct PagerankOptions : TableOptions {
+  std::vector<std::string> paths;
+  std::string source = "#1";
+  std::string target = "#2";
+  std::optional<std::string> weight;
+  double damping = 0.85;
+  double tolerance = 1e-10;
+  std::uint32_t iterations = 1000;
+  std::uint64_t top = yoke::highest<std::uint64_t>;
+};
+std::optional<PagerankOptions> parse_pagerank_options(const Args& args);

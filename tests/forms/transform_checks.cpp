@@ -74,7 +74,7 @@ void check_text_positions(const Cluster& cluster) {
     std::vector<std::pair<std::size_t, std::string>> found;
     std::uint64_t least_index = 0;
     for (const auto& [text, at] :
-         cluster.run(Locate{}, (by_word ? words : lines)(folder.path())).collect()) {
+         cluster.run(Locate{}, by_word ? words(folder.path()) : lines(folder.path())).collect()) {
       found.emplace_back(at.file, text);
       expect(contents.at(at.file).compare(at.offset, text.size(), text.data(), text.size()) == 0,
              "offset");

@@ -141,21 +141,21 @@ struct FieldTraits {
   static constexpr bool valid = Plain<T>;
   static constexpr bool valid_key = ComparableByBits<T>;
   static constexpr std::size_t columns = 1;
-  static void describe(Schema& schema) { schema.push_back(plain_column<T>); }
+  static void describe(ColumnType*& next) { *next++ = plain_column<T>; }
 };
 template <class T>
 struct FieldTraits<Span<T>> {
   static constexpr bool valid = Plain<T>;
   static constexpr bool valid_key = ComparableByBits<T>;
   static constexpr std::size_t columns = 1;
-  static void describe(Schema& schema) { schema.push_back({sizeof(T), true, element_kind<T>()}); }
+  static void describe(ColumnType*& next) { *next++ = {sizeof(T), true, element_kind<T>()}; }
 };
 template <class... Ts>
 struct FieldTraits<Tuple<Ts...>> {
   static constexpr bool valid = (FieldTraits<Ts>::valid && ...);
   static constexpr bool valid_key = (FieldTraits<Ts>::valid_key && ...);
   static constexpr std::size_t columns = (FieldTraits<Ts>::columns + ...);
-  static void describe(Schema& schema) { (FieldTraits<Ts>::describe(schema), ...); }
+  static void describe(ColumnType*& next) { (FieldTraits<Ts>::describe(next), ...); }
 };
 
 /// A plain type, a Span of one, or a Tuple of those.
@@ -179,8 +179,9 @@ inline constexpr std::size_t column_of_field = [] {
 
 template <Field T>
 Schema schema_of() {
-  Schema schema;
-  FieldTraits<T>::describe(schema);
+  Schema schema(column_count<T>);
+ ColumnType* next = schema.data();
+  FieldTraits<T>::describe(next);
   return schema;
 }
 
