@@ -66,6 +66,7 @@ add_subdirectory(csv)
 add_subdirectory(files)
 add_subdirectory(nccl)
 add_subdirectory(node)
+add_subdirectory(operators)
 
 # ThreadSanitizer cannot see how Open MPI orders its own threads, and Open MPI leaks at exit.
 if(NOT YOKE_SANITIZE MATCHES thread)

@@ -2,34 +2,21 @@
 
 #include <cstdlib>
 #include <random>
-#include <sstream>
 #include <thread>
 
 #include <gtest/gtest.h>
 #include <hwy/targets.h>
 #include <rapidcheck.h>
-#include <rapidcheck/detail/TestListenerAdapter.h>
 
 #include "csv/pieces.hpp"
 #include "support/temp_folder.hpp"
+#include "support/property.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size);
 
 namespace yoke::test {
 namespace {
-
-/// Holds `property` to the same `runs` cases every time.
-template <class Property>
-void check(int runs, Property property) {
-  const rc::detail::TestParams params{.seed = 5, .maxSuccess = runs};
-  rc::detail::TestListenerAdapter silent;
-  const auto result =
-      rc::detail::checkTestable(property, rc::detail::TestMetadata{}, params, silent);
-  std::ostringstream message;
-  rc::detail::printResultMessage(result, message);
-  EXPECT_TRUE(result.template is<rc::detail::SuccessResult>()) << message.str();
-}
 
 template <class Check>
 void for_each_instruction_set(Check run) {
@@ -83,7 +70,7 @@ struct Dialect {
 TEST(CsvProperty, AnyTableInAnyDialectReadsBackAtAnySplit) {
   const TempFolder folder;
   for_each_instruction_set([&] {
-    check(60, [&] {
+    test::expect_property(60, [&] {
       const Dialect dialect;
       const std::string alphabet =
           Strings{"ab", "abc,;\t\n\r ", "a\"", "a\",;|\n\r \xc2"}[below(4)];
@@ -114,7 +101,7 @@ TEST(CsvProperty, AnyTableInAnyDialectReadsBackAtAnySplit) {
 TEST(CsvProperty, DecimalsHaveTheBitsThatTheCLibraryGives) {
   const TempFolder folder;
   for_each_instruction_set([&] {
-    check(10, [&] {
+    test::expect_property(10, [&] {
       std::string bytes = "a,b\n";
       Strings expected;
       for (int row = 0; row < 200; ++row) {
@@ -132,7 +119,7 @@ TEST(CsvProperty, DecimalsHaveTheBitsThatTheCLibraryGives) {
 }
 
 TEST(CsvProperty, EvenMalformedTextSplitsAsItReadsWhole) {
-  check(300, [] {
+  test::expect_property(300, [] {
     const std::string choices{static_cast<char>(below(256)), static_cast<char>(below(256)),
                               static_cast<char>(below(20))};
     const std::string input = choices + "a,b\n" + text_of("11.a ,,\"\"\n\n\r", 200);

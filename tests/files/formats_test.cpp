@@ -6,6 +6,7 @@
 #include "files/saving.hpp"
 #include "forms/checks.hpp"
 #include "sources/files.hpp"
+#include "support/property.hpp"
 
 namespace yoke::test {
 namespace {
@@ -28,18 +29,8 @@ std::string saved_as(const std::basic_string<Unit>& text, bool big_endian) {
   return bytes;
 }
 
-template <class Property>
-void expect_property(Property property) {
-  rc::detail::TestParams params;
-  params.seed = 20'240'229;
-  const auto result = rc::detail::checkTestable(property, rc::detail::TestMetadata{}, params);
-  std::ostringstream message;
-  rc::detail::printResultMessage(result, message);
-  EXPECT_TRUE(result.template is<rc::detail::SuccessResult>()) << message.str();
-}
-
 TEST(Lines, AnyGroupingOfAnyFilesIsRightAtAnySplit) {
-  expect_property([] {
+  expect_property(100, [] {
     const Strings pieces{"\n",
                          "\n",
                          "\r",

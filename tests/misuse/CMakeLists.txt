@@ -20,6 +20,10 @@ expect_compile_error(STRING_VALUE "Value must be trivially copyable")
 expect_compile_error(NO_MERGE "Reduce must be an empty struct with identity")
 expect_compile_error(NO_REDUCE "a job with keys needs 'using Reduce")
 expect_compile_error(WRONG_ITEM "a job needs 'YOKE_HD void map")
+expect_compile_error(CAPTURING_SORT_KEY "a sort's key function must be a lambda that captures nothing")
+expect_compile_error(STRUCT_SORT_KEY "a sort key is a number")
+expect_compile_error(UNLIKE_JOIN_KEYS "a join needs two datasets")
+expect_compile_error(STRUCT_AS_CSV "text and CSV output need numbers")
 
 if(YOKE_HAS_CUDA)
   # With the flags that users get by linking yoke::yoke.

@@ -90,3 +90,17 @@ struct Job {
 }  // namespace
 
 void run_the_job(const yoke::Cluster& cluster) { cluster.run(Job{}, yoke::dataset(Ones{})); }
+
+void use_the_operators(const yoke::Cluster& cluster, const yoke::Dataset<yoke::Tuple<int, Padded>>& rows) {
+#if defined(CAPTURING_SORT_KEY)
+  cluster.sort(rows, [&cluster](auto row) { return get<0>(row) + cluster.args().size(); });
+#elif defined(STRUCT_SORT_KEY)
+  cluster.sort(rows);
+#elif defined(UNLIKE_JOIN_KEYS)
+  cluster.join(rows, yoke::zip(yoke::range(1), yoke::range(1)));
+#elif defined(STRUCT_AS_CSV)
+  cluster.write(rows, "-", yoke::CsvFormat{});
+#else
+  cluster.write(cluster.join(rows, rows), "-", yoke::BinaryFormat{});
+#endif
+}

@@ -84,13 +84,15 @@ void* const* KeyTable::resolve() {
   const std::size_t mask = capacity_ - 1;
   const std::uint64_t salt = salt_;
   const int home_shift = home_shift_;
+  // A lookup touches the state, and often the next slot's key.
+  const std::size_t reach_bytes = std::min<std::size_t>(slot_bytes + sizeof(Slot) - 1, 64);
 
   for (std::size_t i = 0; i < count; ++i) {
     if (!is_long(staged_[i])) hashes_[i] = hash_short(staged_[i].low, staged_[i].high);
     hashes_[i] *= salt;
     const std::byte* home = slots + (hashes_[i] >> home_shift) * slot_bytes;
     __builtin_prefetch(home, 1);
-    __builtin_prefetch(home + sizeof(Slot), 1);
+    __builtin_prefetch(home + reach_bytes, 1);
   }
   for (std::size_t i = 0; i < count; ++i) {
     const Slot key = staged_[i];

@@ -2,6 +2,7 @@
 
 #include "csv/marks.hpp"
 
+#include <array>
 #include <bit>
 
 #undef HWY_TARGET_INCLUDE
@@ -32,24 +33,31 @@ HWY_INLINE std::uint64_t bits_of(const char* block, char wanted) {
   return bits;
 }
 
-/// Writes the offset of each set bit, and may write a vector's worth past them.
+/// For each byte, the places of its set bits. Highway's Compress does the same, but on AVX2 it
+/// copies its table at every call.
+alignas(32) constexpr auto set_bits = [] {
+  std::array<std::array<std::uint32_t, 8>, 256> places{};
+  for (std::size_t byte = 0; byte < places.size(); ++byte) {
+    std::size_t count = 0;
+    for (std::uint32_t bit = 0; bit < 8; ++bit) {
+      if ((byte >> bit & 1) != 0) places[byte][count++] = bit;
+    }
+  }
+  return places;
+}();
+
+/// Writes the offset of each set bit, and may write eight more past them.
 HWY_INLINE std::uint32_t* write_offsets(std::uint64_t bits, std::size_t block, std::uint32_t* out) {
-  const hn::CappedTag<std::uint32_t, 16> tag;
-  const hn::Half<decltype(tag)> half_tag;
-  const auto step = hn::Set(tag, static_cast<std::uint32_t>(hn::Lanes(tag)));
-  auto offsets = hn::Add(hn::Iota(tag, 0), hn::Set(tag, static_cast<std::uint32_t>(block)));
+  const hn::CappedTag<std::uint32_t, 8> tag;
+  auto first = hn::Set(tag, static_cast<std::uint32_t>(block));
   HWY_UNROLL(8)
-  for (std::size_t at = 0; at < block_bytes; at += hn::Lanes(tag)) {
-    const std::uint64_t part = bits >> at & ((std::uint64_t{1} << hn::Lanes(tag)) - 1);
-    const auto mask = hn::LoadMaskBits(tag, reinterpret_cast<const std::uint8_t*>(&part));
-    const auto packed = hn::Compress(offsets, mask);
-    const auto count = static_cast<std::size_t>(std::popcount(part));
-    // Half a vector nearly always holds them, and crosses a cache line half as often.
-    hn::StoreU(hn::LowerHalf(half_tag, packed), half_tag, out);
-    if (count > hn::Lanes(half_tag)) [[unlikely]]
-      hn::StoreU(packed, tag, out);
-    out += count;
-    offsets = hn::Add(offsets, step);
+  for (std::size_t at = 0; at < block_bytes; at += 8) {
+    const auto byte = static_cast<std::uint8_t>(bits >> at);
+    for (std::size_t lane = 0; lane < 8; lane += hn::Lanes(tag)) {
+      hn::StoreU(hn::Add(first, hn::Load(tag, set_bits[byte].data() + lane)), tag, out + lane);
+    }
+    out += std::popcount(byte);
+    first = hn::Add(first, hn::Set(tag, 8));
   }
   return out;
 }

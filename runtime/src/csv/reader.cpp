@@ -19,25 +19,19 @@ constexpr std::uint64_t chunk_bytes = 64 << 10;
 constexpr std::uint64_t overhang_bytes = 256;
 constexpr std::uint64_t glance_bytes = 2048;
 
-/// A thread keeps this memory from read to read.
-struct Scratch {
-  Chunk chunk;
-  /// An array of Position.
-  Buffer positions;
-};
-
 class RangeReader {
  public:
   RangeReader(const FileToRead& source, const Request& request, ItemRange bytes, BatchWriter out,
-              Scratch& scratch)
+              Chunk& chunk)
       : source_(source),
         table_(source.table),
         request_(request),
         file_(source.entry),
         bytes_(bytes),
         out_(out),
-        chunk_(scratch.chunk),
-        positions_(scratch.positions) {}
+        chunk_(chunk),
+        origins_(out.origins()),
+        earlier_origin_bytes_(origins_ != nullptr ? origins_->size() : 0) {}
 
   void read() {
     if (bytes_.begin <= table_.start) {
@@ -84,7 +78,7 @@ class RangeReader {
   }
 
   void parse(std::uint64_t at) {
-    positions_.clear();
+    if (origins_ != nullptr) origins_->resize(earlier_origin_bytes_);
     bad_rows_.clear();
     is_too_long_ = false;
     stop_.reset();
@@ -104,11 +98,15 @@ class RangeReader {
   }
 
   void note_rows(std::uint64_t chunk_offset) {
-    const std::span<const Row> rows = chunk_.rows();
-    const Position first = position_at(chunk_offset);
-    auto* next = reinterpret_cast<Position*>(positions_.extend(rows.size() * sizeof(Position)));
-    for (const Row row : rows)
-      *next++ = {first.index + row.begin, first.file, first.offset + row.begin};
+    if (origins_ != nullptr) {
+      const std::span<const Row> rows = chunk_.rows();
+      const Position first = position_at(chunk_offset);
+      auto place = static_cast<std::uint32_t>(out_.column(0).rows - rows.size());
+      auto* next = reinterpret_cast<Origin*>(origins_->extend(rows.size() * sizeof(Origin)));
+      for (const Row row : rows) {
+        *next++ = {place++, first.file, first.index + row.begin, first.offset + row.begin, 0};
+      }
+    }
     for (Rejected& row : chunk_.rejected()) {
       bad_rows_.push_back({position_at(chunk_offset + row.begin), std::move(row.cause)});
     }
@@ -124,15 +122,6 @@ class RangeReader {
     }
     if (stop_) source_.memo.note_row_start(*stop_);
     for (BadRow& row : bad_rows_) out_.reject(std::move(row));
-
-    // locate() speaks of the row that comes next.
-    const std::span positions(positions_.as<Position>(), positions_.size() / sizeof(Position));
-    std::uint64_t& rows = out_.column(0).rows;
-    rows -= positions.size();
-    for (const Position& position : positions) {
-      out_.locate(position, 0);
-      ++rows;
-    }
   }
 
   Position position_at(std::uint64_t offset) const {
@@ -146,9 +135,10 @@ class RangeReader {
   ItemRange bytes_;
   BatchWriter out_;
   Chunk& chunk_;
+  Buffer* origins_;
+  std::size_t earlier_origin_bytes_;
 
   // What the last parse() found.
-  Buffer& positions_;
   std::vector<BadRow> bad_rows_;
   /// The start of the first row that it did not take, if it met one.
   std::optional<std::uint64_t> stop_;
@@ -158,8 +148,8 @@ class RangeReader {
 }  // namespace
 
 void read_rows(const FileToRead& file, const Request& request, ItemRange bytes, BatchWriter out) {
-  thread_local Scratch scratch;
-  if (bytes.end > file.table.start) RangeReader(file, request, bytes, out, scratch).read();
+  thread_local Chunk chunk;  // for its memory
+  if (bytes.end > file.table.start) RangeReader(file, request, bytes, out, chunk).read();
 }
 
 }  // namespace yoke::detail::csv

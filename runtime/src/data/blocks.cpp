@@ -7,28 +7,45 @@ namespace {
 
 class BlockSource final : public SourceCore {
  public:
-  BlockSource(SourceShape shape, std::vector<Block> blocks, std::vector<std::uint64_t> ends)
-      : SourceCore(shape), blocks_(std::move(blocks)), ends_(std::move(ends)) {}
+  explicit BlockSource(Block block)
+      : SourceCore({.positions = block->rows(),
+                    .columns = static_cast<std::uint32_t>(block->columns.size())}),
+        block_(std::move(block)) {}
 
   void read(std::uint64_t begin, std::uint64_t end, BatchWriter out) const override {
-    for_each_overlap(ends_, {begin, end}, [&](std::size_t block, ItemRange rows) {
-      out.append(*blocks_[block], rows.begin, rows.end);
+    if (begin < end) out.append(*block_, begin, end);
+  }
+
+ private:
+  Block block_;
+};
+
+class Chain final : public SourceCore {
+ public:
+  Chain(SourceShape shape, std::vector<SourcePtr> pieces, std::vector<std::uint64_t> ends)
+      : SourceCore(shape), pieces_(std::move(pieces)), ends_(std::move(ends)) {}
+
+  void read(std::uint64_t begin, std::uint64_t end, BatchWriter out) const override {
+    for_each_overlap(ends_, {begin, end}, [&](std::size_t piece, ItemRange rows) {
+      pieces_[piece]->read(rows.begin, rows.end, out);
     });
   }
 
  private:
-  std::vector<Block> blocks_;
+  std::vector<SourcePtr> pieces_;
   std::vector<std::uint64_t> ends_;
 };
 
 }  // namespace
 
-SourcePtr make_block_source(std::vector<Block> blocks) {
-  SourceShape shape{.columns = static_cast<std::uint32_t>(blocks.front()->columns.size())};
+SourcePtr make_block_source(Block block) { return std::make_shared<BlockSource>(std::move(block)); }
+
+SourcePtr make_chain(std::vector<SourcePtr> pieces) {
+  SourceShape shape{.columns = pieces.front()->shape().columns};
   std::vector<std::uint64_t> ends;
-  ends.reserve(blocks.size());
-  for (const Block& block : blocks) ends.push_back(shape.positions += block->rows());
-  return std::make_shared<BlockSource>(shape, std::move(blocks), std::move(ends));
+  ends.reserve(pieces.size());
+  for (const SourcePtr& piece : pieces) ends.push_back(shape.positions += piece->shape().positions);
+  return std::make_shared<Chain>(shape, std::move(pieces), std::move(ends));
 }
 
 }  // namespace yoke::detail

@@ -26,8 +26,9 @@ void for_each_overlap(const std::vector<std::uint64_t>& ends, ItemRange range, V
   }
 }
 
-/// The rows of `blocks`, one block after another, as a source in this process. There is
-/// at least one block.
-SourcePtr make_block_source(std::vector<Block> blocks);
+/// The rows of `block`, as a source in this process.
+SourcePtr make_block_source(Block block);
+/// The rows of such sources, one after another. There is at least one.
+SourcePtr make_chain(std::vector<SourcePtr> pieces);
 
 }  // namespace yoke::detail

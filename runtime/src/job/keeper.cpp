@@ -5,12 +5,22 @@
 #include <fmt/core.h>
 
 #include "shuffle/gather.hpp"
+#include "shuffle/picked_rows.hpp"
 #include "shuffle/row_keys.hpp"
 
 namespace yoke::detail {
 
 void Keeper::keep_rows(std::uint64_t position, HostBatch rows) const {
-  if (rows.rows() > 0) output_.blocks.emplace(position, stage_.store().keep(std::move(rows)));
+  if (rows.rows() == 0) return;
+  output_.rows.emplace(position, make_block_source(stage_.store().keep(std::move(rows))));
+}
+
+void Keeper::keep_merged(std::uint64_t position, std::span<const Slice> slices,
+                         RowSorter& sorter) const {
+  if (slices.empty()) return;
+  const std::span<const RowRef> order = sorter.sort(slices);
+  if (!is_worth_picking(slices)) return keep_rows(position, gather(slices, order, 1));
+  output_.rows.emplace(position, pick_rows(slices, order, stage_.store()));
 }
 
 void Keeper::keep_run(std::uint64_t position, HostBatch run) const {

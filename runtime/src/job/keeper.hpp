@@ -18,6 +18,8 @@ class Keeper {
 
   void keep_rows(std::uint64_t position, HostBatch rows) const;
   void keep_run(std::uint64_t position, HostBatch run) const;
+  /// The rows of `slices` in order, less their keys.
+  void keep_merged(std::uint64_t position, std::span<const Slice> slices, RowSorter& sorter) const;
   /// What a transform emitted: as rows, or for a job that groups as a run.
   void keep_emitted(std::uint64_t position, HostBatch rows, RowSorter& sorter) const;
 

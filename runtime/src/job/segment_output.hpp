@@ -28,20 +28,20 @@ struct Run {
   RunSummary summary;
 };
 
-/// A segment on the host. The stage's OutputKind says which of cells, runs and blocks it has.
+/// A segment on the host. The stage's OutputKind says which of cells, runs and rows it has.
 struct SegmentOutput {
   Buffer cells;
   /// There are more cells, which stay on the GPU for NCCL to reduce.
   bool cells_held = false;
   std::vector<Run> runs;
   /// By the first input position of the batch that made each.
-  std::multimap<std::uint64_t, Block> blocks;
+  std::multimap<std::uint64_t, SourcePtr> rows;
   Tallies tallies;
 
   void absorb(SegmentOutput&& other, const ReducerOps& reducer) {
     merge_cells(cells, other.cells, reducer);
     std::ranges::move(other.runs, std::back_inserter(runs));
-    for (auto& [position, block] : other.blocks) blocks.emplace(position, std::move(block));
+    for (auto& [position, piece] : other.rows) rows.emplace(position, std::move(piece));
     tallies.absorb(other.tallies);
   }
 };

@@ -45,9 +45,7 @@ std::unique_ptr<const HostStep> make_step(const ReduceKeys&) {
 
 std::unique_ptr<const HostStep> make_step(const MergeRuns&) {
   return step_from([](const StepCall& call) {
-    const std::vector<Slice> slices = call.read(call.partition());
-    if (!slices.empty())
-      call.keeper.keep_rows(call.batch.first_index, gather(slices, call.sorter.sort(slices), 1));
+    call.keeper.keep_merged(call.batch.first_index, call.read(call.partition()), call.sorter);
     return std::uint64_t{0};
   });
 }

@@ -58,7 +58,8 @@ Slice Slice::within(const CutRange& range) const {
   return {block,
           {begin, row_of(range.end, *this, {begin, rows.end})},
           position,
-          first_run_row + (begin - rows.begin)};
+          first_run_row + (begin - rows.begin),
+          is_transient};
 }
 
 RunSummary summarise_run(const HostBatch& run, std::uint64_t position,

@@ -56,6 +56,8 @@ struct Slice {
   std::uint64_t position = 0;
   /// What the first of `rows` is in the run.
   std::uint64_t first_run_row = 0;
+  /// It was fetched for one batch, and counts against no budget.
+  bool is_transient = false;
 
   const Column& keys() const { return block->columns.front(); }
   Slice within(const CutRange& range) const;

@@ -338,7 +338,7 @@ SourcePtr JobRun::finished_cells() const {
     type_.reducer.finish(cells + key * shape.row_width * type_.reducer.state_bytes, shape.row_width,
                          BatchWriter(*rows));
   }
-  return make_block_source({rows});
+  return make_block_source(rows);
 }
 
 void JobRun::end(JobResult result) {

@@ -70,7 +70,7 @@ std::vector<Slice> Parts::read_runs(const RunLayout& layout, const CutRange& ran
     Fetched fetched = await(std::move(answer));
     const Block block = std::make_shared<HostBatch>(std::move(fetched.items));
     for (const SliceHead& head : fetched.slices)
-      slices.push_back({block, head.rows, head.position, head.first_run_row});
+      slices.push_back({block, head.rows, head.position, head.first_run_row, true});
   }
   std::erase_if(slices, [](const Slice& slice) { return slice.rows.empty(); });
   std::ranges::sort(slices, {}, &Slice::position);

@@ -242,11 +242,11 @@ void Worker::store(SegmentId segment, SegmentOutput& output, TaskResult& result)
                         {std::move(run.block), rows, run.summary.position});
     result.runs.push_back(std::move(run.summary));
   }
-  if (output.blocks.empty()) return;
-  std::vector<Block> blocks;
-  blocks.reserve(output.blocks.size());
-  for (auto& [first_position, block] : output.blocks) blocks.push_back(std::move(block));
-  SourcePtr part = make_block_source(std::move(blocks));
+  if (output.rows.empty()) return;
+  std::vector<SourcePtr> pieces;
+  pieces.reserve(output.rows.size());
+  for (auto& [first_position, piece] : output.rows) pieces.push_back(std::move(piece));
+  SourcePtr part = make_chain(std::move(pieces));
   result.stored_positions = part->shape().positions;
   parts_->put(dataset, segment, std::move(part));
 }

@@ -111,6 +111,8 @@ class BatchWriter {
 
   /// Gives the position of the next item. Only the writer of the first column is heard.
   void locate(Position position, std::uint64_t offset_step) const;
+  /// For a source that locates every row: the batch's array of Origin, or null if it is not heard.
+  Buffer* origins() const { return first_column_ == 0 ? &batch_->origins : nullptr; }
 
   void reject(BadRow row) const { batch_->bad_rows.push_back(std::move(row)); }
 
