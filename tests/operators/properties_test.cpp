@@ -117,7 +117,7 @@ struct Greatest5 {
 TEST(Top, GivesTheGreatestAndOfEqualsTheEarlier) {
   expect_property(runs, [] {
     const Rows rows = any_rows(6000);
-    const std::size_t count = any_in<std::size_t>(0, any_in(0, 1) == 0 ? 10 : rows.size() + 2);
+    const auto count = any_in<std::size_t>(0, any_in(0, 1) == 0 ? 10 : rows.size() + 2);
     Rows ranked = rows;
     std::ranges::stable_sort(ranked, std::greater{}, &Row::second);
     const auto [top, greatest] = on_any_cluster(rows.size(), [&](Cluster& cluster) {

@@ -76,12 +76,13 @@ def test_a_full_output_disk_is_left_empty(tmp_path):
 
 def test_the_shuffle_does_not_pass_through_the_master(tmp_path):
     path, expected = make_records(tmp_path, 400_000)
-    workers = "--yoke-set=emulate=[{rank=1,speed=4e5}, {rank=2,speed=4e5}, {rank=0,speed=1}]"
     with namespace_hosts(tmp_path, 3) as hosts:
-        command = [BIN / "terasort", workers, f"--yoke-report={tmp_path}/report", path, path]
-        result = execute([*hosts.launcher([1, 1, 1]), *command])
+        command = [BIN / "terasort", "--yoke-set=balance.policy=equal", path, path]
+        result = execute([*hosts.launcher([1, 1, 1]), *command], {"CUDA_VISIBLE_DEVICES": ""})
         master, *others = map(hosts.received_bytes, hosts.names)
     assert result.exit_code == 0, result.stderr
     is_equal = path.read_bytes() == expected
     assert is_equal
-    assert master < len(expected) / 20 < len(expected) / 8 < min(others)
+    # Each needs two ninths of the records. As a relay, the master would get two thirds.
+    assert master < len(expected) / 2
+    assert min(others) > len(expected) / 10

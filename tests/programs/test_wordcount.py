@@ -25,7 +25,7 @@ def check(folder, ranks, devices):
     assert (result.exit_code, result.messages) == (0, [])
     is_equal = result.stdout == reference(folder)  # pytest would take minutes to show a difference
     assert is_equal
-    assert result.items_on(devices) == result.report["jobs"][0]["items"]
+    assert result.items_on(devices) == sum(job["items"] for job in result.report["jobs"])
 
 
 @pytest.mark.parametrize("devices", DEVICE_KINDS)

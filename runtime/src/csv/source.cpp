@@ -64,7 +64,6 @@ class CsvFiles final : public SourceCore {
   mutable std::vector<QuoteMemo> memos_;
 };
 
-// NOLINTNEXTLINE(bugprone-throwing-static-initialization): ranks that only serve must know it too
 const std::string CsvFiles::kind = register_source(typeid(CsvFiles), restore);
 
 void check(const CsvOptions& options) {

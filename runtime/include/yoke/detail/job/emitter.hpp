@@ -196,7 +196,7 @@ class BoundJob {
         items_(input.items),
         origins_(input.origins),
         shape_(input.shape),
-        sides_(side_view<Sides>(input.sides[Side])..., '\0') {}
+        sides_(side_view<Sides>(input.sides[Side])..., 0) {}
 
   template <class Sink, std::size_t... Side>
   YOKE_HD void map(std::uint32_t row, Sink& sink, std::index_sequence<Side...>) const {
@@ -213,8 +213,8 @@ class BoundJob {
   Rows<Item> items_;
   OriginsView origins_;
   DenseShape shape_;
-  /// Ends in a filler, since a Tuple cannot be empty.
-  Tuple<SideView<Sides>..., char> sides_;
+  /// Ends in a filler, since a Tuple cannot be empty. It is wide enough to leave no padding.
+  Tuple<SideView<Sides>..., std::uint64_t> sides_;
 };
 
 }  // namespace yoke::detail

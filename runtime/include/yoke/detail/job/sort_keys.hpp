@@ -144,7 +144,7 @@ class SortKeyWriter {
 struct WholeItem {
   template <class Item>
   const Item& operator()(const Item& item) const {
-    return item;
+    return item;  // NOLINT(bugprone-return-const-ref-from-parameter): used within the caller's statement
   }
 };
 
