@@ -217,7 +217,8 @@ void make_input(const std::vector<std::string>& args) {
   const std::string kind = args.empty() ? "" : args[0];
   const bool has_one_count = kind == "words" || kind == "distinct" || kind == "records";
   const bool has_two_counts = kind == "table" || kind == "points";
-  if (!(has_one_count && args.size() == 3) && !(has_two_counts && args.size() == 4)) {
+  const bool is_known = has_one_count || has_two_counts;
+  if (!is_known || args.size() != (has_one_count ? 3U : 4U)) {
     throw std::invalid_argument(usage);
   }
   const std::uint64_t size = parse_count(args[2]);

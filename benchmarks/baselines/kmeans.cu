@@ -114,6 +114,7 @@ Points read_header(const File& file) {
   char closer = 0;
   if (header.find("'<f4'") == std::string::npos || header.find("False") == std::string::npos ||
       shape == std::string::npos ||
+      // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the sizes are checked below
       std::sscanf(&header[shape], "(%zu, %u%c", &points.rows, &points.columns, &closer) != 3 ||
       closer != ')' || points.columns == 0) {
     file.reject("it must hold a two-dimensional array of float32, row by row");

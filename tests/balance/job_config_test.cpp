@@ -5,6 +5,7 @@
 
 #include "balance/weights.hpp"
 #include "config/settings.hpp"
+#include "support/config_text.hpp"
 #include "support/temp_folder.hpp"
 
 namespace yoke::detail {
@@ -14,19 +15,6 @@ using testing::ElementsAre;
 using testing::EndsWith;
 using testing::FieldsAre;
 using testing::HasSubstr;
-
-Settings load(const std::string& file, const std::vector<std::string>& assignments = {}) {
-  return load_settings({test::TempFolder().write("c.toml", file)}, assignments);
-}
-
-std::string error_of(const std::string& file, const std::vector<std::string>& assignments = {}) {
-  try {
-    load(file, assignments);
-  } catch (const InputError& error) {
-    return error.what();
-  }
-  return "no error";
-}
 
 TEST(BalanceKeys, HaveTheDocumentedDefaults) {
   const Settings settings = load("");

@@ -62,26 +62,26 @@ class Shipping : public testing::Test {
     return text;
   }
 
-  TempFolder folder;
+  TempFolder folder_;
 };
 
 TEST_F(Shipping, TheSameFileCostsNoRoundTripAndACopyOne) {
-  const FileEntry listed = detail::find_file(folder.write("a", "same"));
+  const FileEntry listed = detail::find_file(folder_.write("a", "same"));
   const PretendHosts& hosts = become(1);
-  EXPECT_EQ(read(restored(listed, folder.path_of("a")), 0, 4), "same");
+  EXPECT_EQ(read(restored(listed, folder_.path_of("a")), 0, 4), "same");
   EXPECT_EQ(hosts.round_trips, 0);
-  const FileEntry copy = restored(listed, folder.write("b", "same"));
+  const FileEntry copy = restored(listed, folder_.write("b", "same"));
   EXPECT_EQ(read(copy, 0, 2) + read(copy, 2, 2), "same");
   EXPECT_EQ(hosts.round_trips, 1);
-  folder.write("b", "lame");
+  folder_.write("b", "lame");
   expect_error([&] { read(copy, 0, 4); }, "changed during the run");
 }
 
 TEST_F(Shipping, ACopyThatDiffersNamesFileAndHost) {
-  const FileEntry listed = detail::find_file(folder.write("a", "same"));
+  const FileEntry listed = detail::find_file(folder_.write("a", "same"));
   become(1);
   for (const char* other : {"samE", "longer", ""}) {
-    expect_error([&] { read(restored(listed, folder.write("b", other)), 0, 1); },
+    expect_error([&] { read(restored(listed, folder_.write("b", other)), 0, 1); },
                  "b' differs between " + detail::this_host());
   }
 }
@@ -89,12 +89,12 @@ TEST_F(Shipping, ACopyThatDiffersNamesFileAndHost) {
 TEST_F(Shipping, EveryBlockOfACopyThatIsReadIsCompared) {
   constexpr std::uint64_t block = detail::compared_block_bytes;
   for (const char* name : {"a", "b"}) {
-    std::filesystem::resize_file(folder.write(name, ""), block);
-    std::ofstream(folder.path_of(name), std::ios::app) << name;
+    std::filesystem::resize_file(folder_.write(name, ""), block);
+    std::ofstream(folder_.path_of(name), std::ios::app) << name;
   }
-  const FileEntry listed = detail::find_file(folder.path_of("a"));
+  const FileEntry listed = detail::find_file(folder_.path_of("a"));
   become(1);
-  const FileEntry copy = restored(listed, folder.path_of("b"));
+  const FileEntry copy = restored(listed, folder_.path_of("b"));
   EXPECT_EQ(read(copy, block - 1, 1), std::string(1, '\0'));
   expect_error([&] { read(copy, block - 1, 2); }, "but not bytes 67108864 to 67108865");
 }
@@ -102,11 +102,11 @@ TEST_F(Shipping, EveryBlockOfACopyThatIsReadIsCompared) {
 TEST_F(Shipping, AMissingFileComesFromItsHolderWhoChecksIt) {
   std::string text(detail::most_shipped_bytes + 5000, '\0');
   for (std::size_t i = 0; i < text.size(); ++i) text[i] = static_cast<char>(scramble(i));
-  const FileEntry listed = detail::find_file(folder.write("a", text));
+  const FileEntry listed = detail::find_file(folder_.write("a", text));
   become(1);
-  const FileEntry shipped = restored(listed, folder.path_of("missing"));
+  const FileEntry shipped = restored(listed, folder_.path_of("missing"));
   EXPECT_TRUE(read(shipped, 3, text.size() - 3) == text.substr(3));
-  folder.write("a", "other");
+  folder_.write("a", "other");
   expect_error([&] { read(shipped, 0, 1); }, "changed during the run");
 }
 
@@ -118,7 +118,7 @@ TEST_F(Shipping, ABatchOfTextIsOneRoundTrip) {
   for (int i = 0; i < 30'000; ++i) text += "line " + std::to_string(i) + '\n';
   for (const std::uint32_t item_lines : {1U, 4U}) {
     become(0);
-    const auto listed = lines(folder.write("a.gz", gzipped(text)), item_lines);
+    const auto listed = lines(folder_.write("a.gz", gzipped(text)), item_lines);
     const PretendHosts& hosts = become(1);
     const Dataset<Text> shipped(restore_registered_source(untyped(listed)->describe(unused)));
     TextRead expected;
@@ -129,32 +129,32 @@ TEST_F(Shipping, ABatchOfTextIsOneRoundTrip) {
 }
 
 TEST_F(Shipping, OnlyListedFilesAreServed) {
-  const detail::FilePlace dropped = detail::find_file(folder.write("a", "text")).place;
+  const detail::FilePlace dropped = detail::find_file(folder_.write("a", "text")).place;
   expect_error([&] { ask_for_bytes(become(1), dropped, 0, 4); }, "not listed");
 }
 
 TEST_F(Shipping, ANamedHostListsUnpacksAndLetsGo) {
-  folder.write("a.gz", gzipped("one"));
-  folder.write("b", "two");
+  folder_.write("a.gz", gzipped("one"));
+  folder_.write("b", "two");
   become(0);
   const detail::FilePlace place = [&] {
-    const auto entries = detail::list_files("NODE1:" + folder.path_of("*"), detail::Content::text);
+    const auto entries = detail::list_files("NODE1:" + folder_.path_of("*"), detail::Content::text);
     adopt(entries);
-    EXPECT_EQ(entries.at(0).name, "NODE1:" + folder.path_of("a.gz"));
+    EXPECT_EQ(entries.at(0).name, "NODE1:" + folder_.path_of("a.gz"));
     EXPECT_EQ(read(entries.at(0), 0, 3), "one");
-    EXPECT_EQ(read(restored(entries.at(1), folder.write("unrelated", "own")), 0, 3), "two");
+    EXPECT_EQ(read(restored(entries.at(1), folder_.write("unrelated", "own")), 0, 3), "two");
     return entries.at(0).place;
   }();
   EXPECT_EQ(place.holder, Rank{1});
   expect_error([] { words("node2:/data"); }, "the hosts are head, node1.lab");
-  expect_error([&] { words("node1:" + folder.path_of("c")); }, "node1: cannot read");
+  expect_error([&] { words("node1:" + folder_.path_of("c")); }, "node1: cannot read");
   EXPECT_EQ(find_offered(place.id), nullptr);
 }
 
 TEST_F(Shipping, APipeThatCouldNotBeSpooledIsNeverReadInPart) {
   const FedPipe pipe("");
-  become(0).spill = folder.path_of("missing");
-  expect_error([&] { words(pipe.path()); }, "the folder '" + folder.path_of("missing"));
+  become(0).spill = folder_.path_of("missing");
+  expect_error([&] { words(pipe.path()); }, "the folder '" + folder_.path_of("missing"));
   become(0);
   expect_error([&] { words(pipe.path()); }, "cannot spill");
 }
@@ -169,7 +169,7 @@ struct SumOffsets {
 TEST_F(Shipping, EveryRankReadsWhatAThreadOfTheDriverSpooled) {
   std::string text;
   for (int i = 0; i < 1000; ++i) text += "ab\ncd\n";
-  const std::string path = folder.write("a.gz", gzipped(text));
+  const std::string path = folder_.write("a.gz", gzipped(text));
   const RunResult result = run_locally(
       {.ranks = 3, .settings = {"balance.policy=equal"}, .gpus = 2}, [&](Cluster& cluster) {
         std::optional<Dataset<Text>> pairs;

@@ -8,6 +8,7 @@
 #include "config/host_pattern.hpp"
 #include "config/options.hpp"
 #include "config/settings.hpp"
+#include "support/config_text.hpp"
 #include "support/temp_folder.hpp"
 
 namespace yoke::detail {
@@ -15,19 +16,6 @@ namespace {
 
 using testing::ElementsAre;
 using testing::HasSubstr;
-
-Settings load(const std::string& file, const std::vector<std::string>& assignments = {}) {
-  return load_settings({test::TempFolder().write("c.toml", file)}, assignments);
-}
-
-std::string error_of(const std::string& file, const std::vector<std::string>& assignments = {}) {
-  try {
-    load(file, assignments);
-  } catch (const InputError& error) {
-    return error.what();
-  }
-  return "no error";
-}
 
 TEST(Config, AssignmentsWinOverTheFileAndTakeBareStrings) {
   const Settings settings = load(

@@ -91,7 +91,8 @@ std::vector<std::uint64_t> queue_sizes(const Experiment& experiment) {
   const double share =
       static_cast<double>(longest.items) / static_cast<double>(experiment.devices.size());
   std::vector<std::uint64_t> sizes;
-  for (double power = 1; power <= share; power *= 10) {
+  for (int exponent = 0; std::pow(10, exponent) <= share; ++exponent) {
+    const double power = std::pow(10, exponent);
     for (const double size : {power, 2 * power, 5 * power}) {
       if (share / size < least_queue_tasks || share / size > most_queue_tasks) continue;
       sizes.push_back(static_cast<std::uint64_t>(size));

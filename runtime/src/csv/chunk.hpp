@@ -66,7 +66,9 @@ class Chunk {
 
   /// Those that have the right number of cells, and are not blank.
   std::span<const Row> rows() const { return {rows_.as<Row>(), rows_.size() / sizeof(Row)}; }
-  CellFinder cells(std::uint32_t cell) const { return {text_.data(), marks_.ends().data(), cell}; }
+  CellFinder cells(std::uint32_t cell) const {
+    return {&text_.front(), marks_.ends().data(), cell};
+  }
   std::size_t bytes() const { return text_.size(); }
   const Marks& marks() const { return marks_; }
 

@@ -69,7 +69,8 @@ void to_utf8(std::string_view name, Encoding from, const NextPiece& next, const 
     char* out = output.data();
     std::size_t in_left = input.size();
     std::size_t out_left = output.size();
-    const bool stopped = ::iconv(opened, &in, &in_left, &out, &out_left) == std::size_t(-1);
+    const bool stopped =
+        ::iconv(opened, &in, &in_left, &out, &out_left) == static_cast<std::size_t>(-1);
     converted_bytes += input.size() - in_left;
     if (stopped && errno != EINVAL) {
       throw InputError(fmt::format("'{}' starts as {}, but has no such character at byte {}", name,

@@ -53,7 +53,8 @@ std::vector<std::string> matches_of(const std::string& path) {
 }
 
 void find(const std::string& path, bool single_file, std::vector<Found>& found) {
-  if (path.find('\0') != std::string::npos) cannot_read(path.c_str(), "its name holds a zero byte");
+  if (const std::size_t zero = path.find('\0'); zero != std::string::npos)
+    cannot_read(path.substr(0, zero), "its name holds a zero byte");
   if (names_a_descriptor(path)) {
     std::error_code left_to_spooling;
     return found.push_back({path, path == "-" || !fs::is_regular_file(path, left_to_spooling)});
