@@ -78,19 +78,23 @@ set(backend_sources
   src/cuda/gpu.cpp
   src/cuda/gpu_run.cpp
   src/cuda/gpu_segments.cpp
+  src/cuda/gpu_sorter.cpp
   src/cuda/kernels.cu
   src/cuda/lane.cpp
   src/cuda/lane_input.cpp
   src/cuda/memory.cpp
   src/cuda/own_kernels.cpp
   src/cuda/peer_check.cpp
-  src/cuda/peer_link.cpp)
+  src/cuda/peer_link.cpp
+  src/cuda/radix_sort.cu)
 list(TRANSFORM backend_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set(YOKE_CUDA_BACKEND_SOURCES ${backend_sources} PARENT_SCOPE)
 
 if(YOKE_HAS_CUDA)
   add_library(yoke_cuda STATIC ${backend_sources})
   target_include_directories(yoke_cuda SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
+  # Every program carries these kernels, so they are compressed, and CUB makes no profiler marks.
+  target_compile_options(yoke_cuda PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:-Xfatbin=-compress-all;-DNVTX_DISABLE>")
   target_link_libraries(yoke_cuda PUBLIC yoke_runtime PRIVATE yoke_internals yoke_warnings)
   target_link_libraries(yoke_library INTERFACE yoke_cuda)
 endif()

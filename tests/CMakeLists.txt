@@ -27,7 +27,8 @@ function(yoke_add_gtest name)
 endfunction()
 
 set(form_checks forms/batch_checks.cpp forms/cache_checks.cpp
-                forms/keyed_checks.cpp forms/reduce_checks.cpp forms/transform_checks.cpp)
+                forms/keyed_checks.cpp forms/reduce_checks.cpp forms/sort_checks.cpp
+                forms/transform_checks.cpp)
 add_library(form_checks_on_host STATIC ${form_checks})
 target_link_libraries(form_checks_on_host PUBLIC backend_on_host test_base)
 
@@ -56,6 +57,7 @@ yoke_add_gtest(runtime_test
     runtime/config_test.cpp
     runtime/cuda_device_test.cpp
     runtime/forms_test.cpp
+    runtime/gpu_sort_test.cpp
     runtime/nccl_test.cpp
     runtime/own_kernels_test.cpp
     runtime/text_test.cpp

@@ -8,6 +8,7 @@ set_source_files_properties(${fiber_sources} PROPERTIES COMPILE_OPTIONS "-O2;-fn
 add_library(cuda_on_host STATIC
   ${fiber_sources}
   src/api_copy.cpp
+  src/api_cub.cpp
   src/api_cublas.cpp
   src/api_device.cpp
   src/api_launch.cpp
@@ -46,6 +47,7 @@ endforeach()
 set_target_properties(cuda_on_host PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
 
 add_executable(cuda_on_host_test
+  tests/cub_test.cpp
   tests/cublas_test.cpp
   tests/device_test.cpp
   tests/fault_test.cpp

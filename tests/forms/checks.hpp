@@ -22,6 +22,7 @@ std::vector<FormCheck> keyed_checks();
 std::vector<FormCheck> transform_checks();
 std::vector<FormCheck> batch_checks();
 std::vector<FormCheck> cache_checks();
+std::vector<FormCheck> sort_checks();
 /// Each takes one of NCCL's paths, on a node with several GPUs and a low nccl.min_bytes.
 std::vector<FormCheck> peer_checks();
 /// These two run only when named: the first takes many passes, and the second 10 GB.
@@ -31,7 +32,7 @@ void check_large_broadcast(const Cluster& cluster);
 inline std::vector<FormCheck> all_form_checks() {
   std::vector<FormCheck> all;
   for (const auto& group : {reduce_checks(), keyed_checks(), transform_checks(), batch_checks(),
-                            cache_checks(), peer_checks()}) {
+                            cache_checks(), sort_checks(), peer_checks()}) {
     all.insert(all.end(), group.begin(), group.end());
   }
   return all;

@@ -43,9 +43,10 @@ class CudaEngine final : public Engine {
   CopiedBytes take_copied() override { return std::exchange(state_.gpu.copied, {}); }
 
   std::unique_ptr<StageRun> open(const Stage& stage) override {
-    // The runtime's own stages are host work, for the core that otherwise feeds this GPU.
-    if (!stage.plan.maps()) return std::make_unique<HostRun>(stage, lane_count(), nullptr);
     select();
+    // Apart from sorting, the runtime's own stages are host work, for the core that feeds this GPU.
+    if (!stage.plan.maps())
+      return std::make_unique<HostRun>(stage, lane_count(), nullptr, state_.sorter.row_sorter());
     return open_gpu_run(state_, device_, stage);
   }
 

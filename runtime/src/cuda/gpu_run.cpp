@@ -264,7 +264,7 @@ class GpuRun final : public StageRun {
   std::shared_ptr<JobSetup> setup_;
   std::vector<RowsView> side_rows_;
   std::map<SegmentId, Segment> segments_;
-  RowSorter sorter_;
+  RowSorter sorter_ = state_.sorter.row_sorter();
   /// By lane.
   std::vector<std::optional<Flight>> flights_;
   std::uint32_t streams_ = 1;

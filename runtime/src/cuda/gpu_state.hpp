@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "cuda/gpu_sorter.hpp"
 #include "cuda/lane.hpp"
 
 namespace yoke::detail {
@@ -31,6 +32,7 @@ struct GpuState {
   Gpu gpu;
   BlockCache cache;
   std::deque<Lane> lanes;
+  GpuSorter sorter{gpu};
   /// By job key, for the jobs that have a `setup`.
   std::map<std::string, std::shared_ptr<JobSetup>> setups;
 

@@ -19,18 +19,6 @@ CublasHandle& live(Runtime& runtime, const char* call, cublasHandle_t handle) {
   return found->second;
 }
 
-/// Aborts unless the range is live memory of `device`.
-Allocation* on_device(const Runtime& runtime, const char* call, int device, const void* begin,
-                      std::size_t bytes) {
-  if (bytes == 0) return nullptr;
-  Allocation* const allocation = runtime.memory.find_range(call, begin, bytes);
-  if (allocation == nullptr) broken_rule("%s got a host pointer (%p)", call, begin);
-  if (allocation->device != device) {
-    broken_rule("%s on device %d got %s", call, device, Place(*allocation, begin).text);
-  }
-  return allocation;
-}
-
 /// Column-major. `rows` and `columns` are those after any transposition.
 template <class Number>
 struct Matrix {
@@ -64,7 +52,7 @@ struct Product {
   /// Checked again when the work runs, because memory may have been freed while it was waiting.
   std::vector<Allocation*> memory(const Runtime& runtime) const {
     const auto find = [&](const void* begin, std::size_t bytes) {
-      return on_device(runtime, "cublasSgemm", handle.device, begin, bytes);
+      return runtime.memory.require_on_device("cublasSgemm", handle.device, begin, bytes);
     };
     return {find(a.data, a.bytes()), find(b.data, b.bytes()), find(c.data, c.bytes()),
             find(handle.workspace, handle.workspace_bytes)};
@@ -132,7 +120,7 @@ cublasStatus_t cublasSetWorkspace_v2(cublasHandle_t handle, void* workspace, std
   const Lock lock;
   CublasHandle& state = live(lock.runtime(), "cublasSetWorkspace", handle);
   if (reinterpret_cast<std::uintptr_t>(workspace) % 256 != 0) return CUBLAS_STATUS_INVALID_VALUE;
-  on_device(lock.runtime(), "cublasSetWorkspace", state.device, workspace, bytes);
+  lock.runtime().memory.require_on_device("cublasSetWorkspace", state.device, workspace, bytes);
   state.workspace = workspace;
   state.workspace_bytes = bytes;
   return CUBLAS_STATUS_SUCCESS;

@@ -64,6 +64,17 @@ Allocation* Memory::find_range(const char* call, const void* begin, std::size_t 
   return allocation;
 }
 
+Allocation* Memory::require_on_device(const char* call, int device, const void* begin,
+                                      std::size_t bytes) const {
+  if (bytes == 0) return nullptr;
+  Allocation* const allocation = find_range(call, begin, bytes);
+  if (allocation == nullptr) broken_rule("%s got a host pointer (%p)", call, begin);
+  if (allocation->device != device) {
+    broken_rule("%s on device %d got %s", call, device, Place(*allocation, begin).text);
+  }
+  return allocation;
+}
+
 std::vector<Allocation*> Memory::on_device(int device) const {
   std::vector<Allocation*> live;
   for (const auto& [data, allocation] : allocations_) {

@@ -39,6 +39,10 @@ class Memory {
   /// As `find`, but aborts unless the range is all inside a live allocation or all pageable.
   Allocation* find_range(const char* call, const void* begin, std::size_t bytes) const;
 
+  /// Aborts unless the range is live memory of `device`. Null if it is empty.
+  Allocation* require_on_device(const char* call, int device, const void* begin,
+                                std::size_t bytes) const;
+
   std::vector<Allocation*> on_device(int device) const;
   std::size_t used_bytes(int device) const;
 

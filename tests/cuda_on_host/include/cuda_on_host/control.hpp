@@ -53,6 +53,9 @@ struct Counters {
   std::uint64_t bytes_uploaded = 0;
   std::uint64_t downloads = 0;
   std::uint64_t launches = 0;
+  /// CUB's, and the keys in them.
+  std::uint64_t sorts = 0;
+  std::uint64_t sorted_keys = 0;
   std::size_t live_device_bytes = 0;
   std::size_t peak_device_bytes = 0;
   /// Uploads that could overlap a kernel: one on another stream of the same device, which the
