@@ -8,6 +8,7 @@ add_library(yoke_runtime STATIC
   src/cluster/master/driver_write.cpp
   src/cluster/master/job_run.cpp
   src/cluster/master/job_transfers.cpp
+  src/cluster/master/key_rounds.cpp
   src/cluster/master/master.cpp
   src/cluster/master/node_group.cpp
   src/cluster/master/report.cpp
@@ -79,7 +80,11 @@ set(backend_sources
   src/cuda/gpu_run.cpp
   src/cuda/gpu_segments.cpp
   src/cuda/gpu_sorter.cpp
+  src/cuda/held_keys.cpp
   src/cuda/kernels.cu
+  src/cuda/key_exchange.cpp
+  src/cuda/key_kernels.cu
+  src/cuda/key_list.cpp
   src/cuda/lane.cpp
   src/cuda/lane_input.cpp
   src/cuda/memory.cpp

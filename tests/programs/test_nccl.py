@@ -9,6 +9,7 @@ from launch import BIN, execute, run
 
 SETTINGS = ["nccl.min_bytes=1", "devices.cpu_threads=0", "devices.memory=16MiB"]
 SHARED = ["large side data", "large dense results"]
+KEYED = "keys: fixed size, custom reducer"
 SIDE_BYTES = 80_000
 CELL_BYTES = 5000 * 8
 
@@ -29,7 +30,7 @@ def test_every_path_with_one_gpu_per_rank(ranks, mode):
         assert result.messages == []
         return sum(job["bytes_moved"]["nccl"] for job in result.report["jobs"])
 
-    for check in SHARED:
+    for check in [*SHARED, KEYED]:
         assert bytes_over_nccl(check, ["balance.policy=equal"]) > 0, check
     # Whether a move pays back depends on timing.
     assert any(bytes_over_nccl("moving blocks") > 0 for _ in range(10))
@@ -78,6 +79,10 @@ def test_nccl_inside_each_of_three_hosts_and_mpi_between_them(tmp_path):
         assert 2 * CELL_BYTES < moved["mpi_between_nodes"] < 3 * CELL_BYTES
         assert moved["nccl"] == 6 * CELL_BYTES
         assert moved["mpi_in_node"] < 0.2 * CELL_BYTES
+
+        job, _ = traffic(KEYED)
+        assert job["bytes_moved"]["nccl"] > 0
+        assert "nccl_fallbacks" not in job
 
 
 @pytest.mark.skipif(not os.environ.get("YOKE_LARGE_TESTS"), reason="set YOKE_LARGE_TESTS=1")

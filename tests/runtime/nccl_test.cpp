@@ -1,4 +1,7 @@
+#include <atomic>
+#include <chrono>
 #include <ostream>
+#include <set>
 #include <thread>
 
 #include <cuda_on_host/control.hpp>
@@ -9,6 +12,7 @@
 
 #include "cuda/peer_link.hpp"
 #include "forms/checks.hpp"
+#include "runtime/jobs.hpp"
 #include "support/local_cluster.hpp"
 
 namespace yoke::test {
@@ -31,6 +35,19 @@ ClusterSpec gpus_only(std::uint32_t ranks, int gpus, bool eager,
 /// A broadcast, and then three reductions. Each is compared with a sequential reference.
 void broadcast_and_reduce(Cluster& cluster) {
   for (const FormCheck& check : peer_checks()) check.run(cluster);
+}
+
+constexpr std::uint64_t residues = 1000;
+/// On a GPU, each has a slot, a word for its hash, one for itself and one for its count.
+constexpr std::uint64_t residue_bytes = residues * 4 * 8;
+
+/// Under `equal`, each of up to four GPUs sees every key.
+void count_residues(Cluster& cluster) { EXPECT_TRUE(counts_residues(cluster, residues, 4)); }
+
+/// The first job's traffic includes NCCL's start-up check.
+void count_residues_twice(Cluster& cluster) {
+  count_residues(cluster);
+  count_residues(cluster);
 }
 
 std::uint64_t nccl_bytes(const RunResult& result) {
@@ -70,6 +87,18 @@ TEST_P(Nccl, CarriesSideDataAndDenseResultsInPlaceOfTheHost) {
   const auto& reduction = result.jobs.at(1).bytes_moved;
   EXPECT_EQ(reduction.at("nccl"), others * 5000 * sizeof(double));
   EXPECT_EQ(reduction.at("download"), 5000 * sizeof(double));
+  EXPECT_EQ(cuda_on_host::counters().live_device_bytes, 0U);
+}
+
+TEST_P(Nccl, MergesKeysSoThatEachLeavesTheGpusOnce) {
+  const RunResult result = run(count_residues_twice);
+  ASSERT_EQ(result.error, "");
+  const ReportedJob& job = result.jobs.at(1);
+  EXPECT_THAT(job.nccl_fallbacks, IsEmpty());
+  EXPECT_EQ(job.bytes_moved.at("nccl"),
+            static_cast<std::uint64_t>(GetParam().gpus - 1) * residue_bytes);
+  EXPECT_GE(job.bytes_moved.at("download"), residue_bytes);
+  EXPECT_LT(job.bytes_moved.at("download"), residue_bytes + 1000);
   EXPECT_EQ(cuda_on_host::counters().live_device_bytes, 0U);
 }
 
@@ -207,7 +236,7 @@ TEST(NcclFallback, CellsLostWithTheirGpusAreComputedAgain) {
 TEST(NcclFallback, BlocksThatArrivedAreNotTrustedIfAnotherMemberFailed) {
   using namespace detail;
   cuda_on_host::reset();
-  GpuState state(std::uint64_t{16} << 20, 2, 1);
+  GpuState state(std::uint64_t{16} << 20, 2, 1, 0);
   PeerLink link(state, {});
   const auto take = [&](const PeerStep& step) {
     PeerReply reply;
@@ -228,6 +257,124 @@ TEST(NcclFallback, BlocksThatArrivedAreNotTrustedIfAnotherMemberFailed) {
   EXPECT_TRUE(state.cache.find(plan.cache, {10, 20}).resident);
   take(Unstage{.leaves_group = true});
   EXPECT_FALSE(state.cache.find(plan.cache, {10, 20}).resident);
+}
+
+TEST(NcclKeys, TextTuplesAndStatesWithNoAtomicMerge) {
+  const std::set<std::string> names{"keys: words", "keys: fixed size, custom reducer",
+                                    "keys: tuples"};
+  const auto run_checks = [&](Cluster& cluster) {
+    for (const FormCheck& check : keyed_checks()) {
+      if (names.contains(check.name)) check.run(cluster.with({.name = check.name}));
+    }
+  };
+  for (const ClusterSpec& spec : {gpus_only(1, 2, false), gpus_only(3, 3, true)}) {
+    const RunResult result = run_locally(spec, run_checks);
+    ASSERT_EQ(result.error, "");
+    std::set<std::string> over_nccl;
+    for (const ReportedJob& job : result.jobs) {
+      EXPECT_THAT(job.nccl_fallbacks, IsEmpty()) << job.name;
+      if (job.bytes_moved.at("nccl") > 0) over_nccl.insert(job.name);
+    }
+    EXPECT_EQ(over_nccl, names);
+  }
+}
+
+/// The numbers below 12,000. Every fifth read is slow, and so draws a backup.
+struct FitfulNumbers {
+  using Item = std::uint64_t;
+
+  std::shared_ptr<std::atomic<int>> reads = std::make_shared<std::atomic<int>>();
+
+  static std::uint64_t size() { return 12 * residues; }
+  void read(std::uint64_t begin, std::uint64_t end, ItemWriter<Item>& out) const {
+    if (++*reads % 5 == 0) std::this_thread::sleep_for(std::chrono::milliseconds(40));
+    for (std::uint64_t item = begin; item < end; ++item) out.push(item);
+  }
+};
+
+TEST(NcclKeys, SegmentsThatLostToABackupAreLeftOut) {
+  // Whether a loser is sealed before the stage ends depends on timing.
+  for (int attempt = 0; attempt < 4; ++attempt) {
+    const RunResult result =
+        run_locally(gpus_only(1, 3, false, {"balance.policy=adaptive"}), [](Cluster& cluster) {
+          const auto counts = cluster.run(CountResidues{residues}, dataset(FitfulNumbers{}));
+          EXPECT_EQ(counts.size(), residues);
+          for (const auto& [residue, count] : counts.collect()) ASSERT_EQ(count, 12U) << residue;
+        });
+    ASSERT_EQ(result.error, "");
+  }
+}
+
+TEST(NcclKeys, SmallTablesNeverStartIt) {
+  const RunResult result =
+      run_locally(gpus_only(2, 2, false, {"nccl.min_bytes=" + std::to_string(residue_bytes + 1)}),
+                  count_residues);
+  ASSERT_EQ(result.error, "");
+  EXPECT_THAT(result.jobs.at(0).nccl_fallbacks, IsEmpty());
+  EXPECT_EQ(cuda_on_host::counters().nccl_groups, 0U);
+}
+
+TEST(NcclKeys, ExchangeThatFailsLeavesThemToTheHostWithoutAnotherMap) {
+  const auto downloaded = [](const RunResult& result) {
+    return result.jobs.at(0).bytes_moved.at("download");
+  };
+  const std::uint64_t once_each = downloaded(run_locally(gpus_only(2, 4, false), count_residues));
+  const auto expect_fallback = [&](const std::string& setting, const std::function<void()>& fault,
+                                   const std::string& reason) {
+    const RunResult result =
+        run_locally(gpus_only(2, 4, false, {setting}), count_residues_twice, fault);
+    expect_host_path(result, reason);
+    EXPECT_EQ(result.jobs.at(1).nccl_fallbacks, result.notices);
+    // A second map would download whole tables.
+    EXPECT_LE(downloaded(result), once_each + 3 * residue_bytes);
+  };
+  expect_fallback("nccl.library=/no/libnccl.so", {}, "/no/libnccl.so");
+  expect_fallback(
+      "nccl.timeout_seconds=0.3", [] { cuda_on_host::hang_collective(4, 1); },
+      "did not end in 0.3 s");
+  expect_fallback(
+      "nccl.timeout_seconds=1e6", [] { cuda_on_host::fail_collective(4, 2); }, "NCCL failed");
+}
+
+TEST(NcclKeys, GpuWithNoRoomSendsThemThroughTheHost) {
+  const RunResult result =
+      run_locally(gpus_only(1, 2, false, {"devices.memory=2MiB"}),
+                  [](Cluster& cluster) { EXPECT_TRUE(counts_residues(cluster, 10'000, 2)); });
+  ASSERT_EQ(result.error, "");
+  EXPECT_THAT(result.notices, IsEmpty());
+  EXPECT_THAT(result.jobs.at(0).nccl_fallbacks, Contains(HasSubstr("no room to keep its keys")));
+}
+
+TEST(NcclKeys, AnyOneFailedAllocationLeavesTheAnswerRight) {
+  const ClusterSpec spec = gpus_only(1, 2, false, {"devices.streams=1"});
+  ASSERT_EQ(run_locally(spec, count_residues).error, "");
+  const std::uint64_t allocations = cuda_on_host::counters().device_allocations / 2;
+  int fallbacks = 0;
+  for (std::uint64_t nth = allocations / 2; nth <= allocations; nth += 2) {
+    // The pool tries again after each thing that it can give up.
+    const RunResult result = run_locally(spec, count_residues, [&] {
+      for (std::uint64_t again = 0; again < 6; ++again)
+        cuda_on_host::fail_allocation(nth + again, 1);
+    });
+    ASSERT_EQ(result.error, "") << nth;
+    fallbacks += result.jobs.at(0).nccl_fallbacks.empty() ? 0 : 1;
+  }
+  EXPECT_GT(fallbacks, 0);
+}
+
+TEST(NcclKeys, LostWithTheirGpusAreComputedAgain) {
+  const RunResult result = run_locally(
+      gpus_only(1, 2, false, {"devices.cpu_threads=1", "nccl.timeout_seconds=1e6"}),
+      [](Cluster& cluster) {
+        const std::jthread saboteur([] {
+          while (cuda_on_host::counters().nccl_groups < 8) std::this_thread::yield();
+          cuda_on_host::raise_sticky_error();
+        });
+        count_residues(cluster);
+      },
+      [] { cuda_on_host::hang_collective(4, 0); });
+  EXPECT_EQ(result.error, "");
+  EXPECT_THAT(result.jobs.at(0).nccl_fallbacks, Contains(HasSubstr("CUDA error 700")));
 }
 
 TEST(Multicast, EntersEachNodeOnceAndReachesEachTargetOnce) {

@@ -30,7 +30,8 @@ class CudaEngine final : public Engine {
              const Settings& settings)
       : Engine(settings.streams),
         name_(properties.name),
-        state_(memory_bytes, static_cast<unsigned>(properties.multiProcessorCount), lane_count()),
+        state_(memory_bytes, static_cast<unsigned>(properties.multiProcessorCount), lane_count(),
+               settings.nccl.least_bytes),
         link_(state_, settings.nccl),
         device_{ordinal, name_, architecture_of(properties), memory_bytes,
                 state_.gpu.control.get()} {}
@@ -44,6 +45,7 @@ class CudaEngine final : public Engine {
 
   std::unique_ptr<StageRun> open(const Stage& stage) override {
     select();
+    state_.held_keys.clear();
     // Apart from sorting, the runtime's own stages are host work, for the core that feeds this GPU.
     if (!stage.plan.maps())
       return std::make_unique<HostRun>(stage, lane_count(), nullptr, state_.sorter.row_sorter());

@@ -103,15 +103,19 @@ class GpuRun final : public StageRun {
     return open.on_gpu->keys() + (open.on_host ? open.on_host->keys() : 0);
   }
 
-  SegmentOutput seal(SegmentId id, bool holds_cells) override {
+  SegmentOutput seal(SegmentId id, bool may_hold) override {
     Segment& sealed = segment(id);
     SegmentOutput output;
-    if (holds_cells && state_.cells_of != stage_.plan.job) {
+    if (may_hold && stage_.output() == OutputKind::cells && state_.cells_of != stage_.plan.job) {
       state_.cells = sealed.on_gpu->take_cells();
       state_.cells_of = stage_.plan.job;
       state_.cell_bytes = stage_.cell_bytes();
       output = std::move(sealed.on_gpu->output());
       output.cells_held = true;
+    } else if (may_hold &&
+               state_.held_keys.hold(stage_, id, sealed.on_gpu->table_keys(), room_bytes_)) {
+      output = std::move(sealed.on_gpu->output());
+      output.tables.held = true;
     } else {
       output = sealed.on_gpu->seal();
     }

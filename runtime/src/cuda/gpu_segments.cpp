@@ -1,46 +1,13 @@
 #include "cuda/gpu_segments.hpp"
 
-#include <bit>
-
-#include <yoke/detail/cpu/key_table.hpp>
+#include <algorithm>
 
 #include "cuda/kernels.hpp"
-#include "job/keeper.hpp"
+#include "cuda/key_list.hpp"
+#include "cuda/states.hpp"
 
 namespace yoke::detail {
 namespace {
-
-/// An array of states, and beside it the chain heads that states with no atomic merge need.
-class States {
- public:
-  States(Gpu& gpu, const JobType& type, std::uint32_t count) : count_(count) {
-    states_.reserve(gpu.memory, count * type.reducer.state_bytes);
-    if (needs_chains(type)) chains_.reserve<std::uint32_t>(gpu.memory, count);
-  }
-
-  static bool needs_chains(const JobType& type) {
-    return type.cuda->logs && !type.cuda->atomic_states;
-  }
-
-  void enqueue_reset(const Gpu& gpu, const JobType& type) const {
-    type.cuda->fill_identity(states_.as(), count_,
-                             Gpu::grid(count_, gpu.resident_blocks(), gpu.control));
-    if (needs_chains(type)) gpu.control.zero(chains_.as(), count_ * sizeof(std::uint32_t));
-  }
-
-  void bind(GpuSink& sink) const {
-    sink.states = states_.as();
-    sink.chains = chains_.as<std::uint32_t>();
-  }
-  std::byte* data() const { return states_.as(); }
-  std::uint32_t count() const { return count_; }
-  DeviceBuffer take() { return std::move(states_); }
-
- private:
-  std::uint32_t count_;
-  DeviceBuffer states_;
-  DeviceBuffer chains_;
-};
 
 /// A dense job's cells, or a value job's state for each block.
 class CellSegment final : public GpuSegment {
@@ -75,16 +42,6 @@ class CellSegment final : public GpuSegment {
   const JobType& type_;
   States states_;
 };
-
-/// Reads a key as for_each_key_word() wrote it, into KeyBytes.
-void pack_key(const Word* words, const Schema& schema, Buffer& key) {
-  key.resize(0);
-  for (std::size_t column = 0; column < schema.size(); ++column) {
-    const std::size_t bytes = schema[column].is_span ? *words++ : schema[column].element_bytes;
-    append_key_column(key, words, bytes, schema[column].is_span && column + 1 < schema.size());
-    words += (bytes + sizeof(Word) - 1) / sizeof(Word);
-  }
-}
 
 /// A hash table. It grows while memory allows, and after that is emptied to the host when full.
 class KeySegment final : public GpuSegment {
@@ -130,6 +87,11 @@ class KeySegment final : public GpuSegment {
     return GpuSegment::seal();
   }
 
+  DeviceKeys table_keys() override {
+    gpu_.kernels.next(gpu_.control, [] {});  // behind the batches in flight
+    return keys_of(gpu_, view_of(table_), table_.states.data(), stage_.type.reducer.state_bytes);
+  }
+
  private:
   static constexpr std::uint64_t growth = 4;
   static constexpr std::uint64_t most_slots = std::uint64_t{1} << 30;
@@ -169,12 +131,8 @@ class KeySegment final : public GpuSegment {
   }
 
   static GpuTable view_of(const Table& table) {
-    return {table.slots.as<Word>(),
-            table.arena.as<Word>(),
-            table.counters.as<TableCounters>(),
-            table.size.arena_words,
-            static_cast<std::uint32_t>(table.size.slots - 1),
-            static_cast<std::uint32_t>(std::countl_zero(table.size.slots) + 1)};
+    return table_view(table.slots.as<Word>(), table.size.slots, table.arena.as<Word>(),
+                      table.size.arena_words, table.counters.as<TableCounters>());
   }
 
   void enqueue_clear(const Table& table) const {
@@ -202,28 +160,11 @@ class KeySegment final : public GpuSegment {
   /// Keys of a batch that will run again may be among these, with identity states. That is
   /// harmless: the batch emits them again.
   void copy_to_host() {
-    gpu_.kernels.next(gpu_.control, [] {});  // behind the batches in flight
-    const auto counters = load_bytes<TableCounters>(
-        gpu_.download(table_.counters.as(), sizeof(TableCounters)).data());
-
+    const DeviceKeys keys = table_keys();
     keys_ = 0;
-    if (counters.keys == 0) return;
-    const std::size_t state_bytes = stage_.type.reducer.state_bytes;
-    const Buffer slots = gpu_.download(table_.slots.as(), table_.size.slots * sizeof(Word));
-    const Buffer states = gpu_.download(table_.states.data(), table_.size.slots * state_bytes);
-    const Buffer arena =
-        gpu_.download(table_.arena.as(),
-                      std::min<Word>(counters.arena_words, table_.size.arena_words) * sizeof(Word));
-
-    Keeper(stage_, output_).keep_keys([&](auto visit) {
-      Buffer key;
-      for (std::size_t index = 0; index < table_.size.slots; ++index) {
-        const Word slot = slots.as<Word>()[index];
-        if (slot == 0) continue;
-        pack_key(arena.as<Word>() + GpuTable::place_of(slot), stage_.type.key, key);
-        visit(KeyBytes(key.data(), key.size()), states.data() + index * state_bytes);
-      }
-    });
+    download_keys(gpu_, keys, stage_, output_);
+    output_.tables.largest_downloaded_bytes =
+        std::max(output_.tables.largest_downloaded_bytes, keys.packed_bytes());
   }
 
   Gpu& gpu_;

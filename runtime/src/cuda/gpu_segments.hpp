@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "cuda/gpu.hpp"
+#include "cuda/key_kernels.hpp"
 #include "job/segment_output.hpp"
 #include "job/stage.hpp"
 
@@ -34,6 +35,8 @@ class GpuSegment {
   virtual SegmentOutput seal() { return std::move(output_); }
   /// In place of that, for a dense job: leaves its cells on the device.
   virtual DeviceBuffer take_cells() { return {}; }
+  /// For a keyed job: what its table holds now.
+  virtual DeviceKeys table_keys() { return {}; }
 
  protected:
   SegmentOutput output_;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "cuda/gpu_sorter.hpp"
+#include "cuda/held_keys.hpp"
 #include "cuda/lane.hpp"
 
 namespace yoke::detail {
@@ -23,8 +24,9 @@ struct JobSetup {
 
 /// All that lasts on one GPU from stage to stage.
 struct GpuState {
-  GpuState(std::uint64_t memory_bytes, unsigned multiprocessors, std::uint32_t lane_count)
-      : gpu(memory_bytes, multiprocessors) {
+  GpuState(std::uint64_t memory_bytes, unsigned multiprocessors, std::uint32_t lane_count,
+           std::uint64_t least_nccl_bytes)
+      : gpu(memory_bytes, multiprocessors), held_keys(gpu, least_nccl_bytes) {
     for (std::uint32_t lane = 0; lane < lane_count; ++lane) lanes.emplace_back(gpu, cache);
     gpu.memory.reclaim = [this] { return reclaim(); };
   }
@@ -36,12 +38,13 @@ struct GpuState {
   /// By job key, for the jobs that have a `setup`.
   std::map<std::string, std::shared_ptr<JobSetup>> setups;
 
-  /// Side data that NCCL brought, and sealed cells that it is to take.
+  /// Side data that NCCL brought, and sealed cells and keys that it is to take.
   JobId sides_of{};
   std::vector<DeviceBatch> sides;
   JobId cells_of{};
   DeviceBuffer cells;
   std::uint64_t cell_bytes = 0;
+  HeldKeys held_keys;
 
   /// The lanes before this have a batch in flight, or will have one soon.
   std::size_t lanes_in_use = 0;

@@ -39,7 +39,8 @@ void PeerLink::take_step(const PeerStep& step, const std::function<bool()>& inte
   try {
     std::visit([&](const auto& known) { take(known, reply); }, step);
   } catch (const DeviceUnfit&) {
-    throw;  // nothing is in flight
+    gpu_.control.drain();  // nothing else is in flight
+    throw;
   } catch (...) {
     leave();
     throw;
@@ -141,6 +142,17 @@ void PeerLink::take(const ExpectBlocks& step, PeerReply&) {
   staged_.push_back(std::move(staged));
 }
 
+void PeerLink::take(const OfferKeys& step, PeerReply& reply) {
+  const std::vector<DeviceKeys> held = state_.held_keys.find(step.segments);
+  key_exchange_ = std::make_shared<KeyExchange>(gpu_, state_.held_keys.type(), held, step);
+  reply.key_shares = key_exchange_->outgoing_shares();
+}
+
+void PeerLink::take(const ExpectKeys& step, PeerReply&) {
+  staged_.push_back(
+      {key_exchange_->expect(member_, step.shares), [buffers = key_exchange_](PeerReply&) {}});
+}
+
 void PeerLink::take(const RunStaged&, PeerReply& reply) {
   if (!group_) throw Error("it has left the group");
   std::vector<NcclCall> calls;
@@ -162,9 +174,14 @@ void PeerLink::take(const RunStaged&, PeerReply& reply) {
   for (const Staged& staged : std::exchange(staged_, {})) staged.then(reply);
 }
 
+void PeerLink::take(const MergeKeys& step, PeerReply&) {
+  state_.held_keys.add(step.result, std::exchange(key_exchange_, nullptr)->merge());
+}
+
 void PeerLink::take(const Unstage& step, PeerReply&) {
   if (step.leaves_group) leave();
   staged_.clear();
+  key_exchange_.reset();
   // A member that aborts stops copying, yet its peers may see their transfers complete.
   if (step.leaves_group) state_.cache.drop(std::exchange(received_, {}));
   state_.sides.clear();

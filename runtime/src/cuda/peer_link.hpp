@@ -7,6 +7,7 @@
 
 #include "config/settings.hpp"
 #include "cuda/gpu_state.hpp"
+#include "cuda/key_exchange.hpp"
 #include "device/peer_steps.hpp"
 
 namespace yoke::detail {
@@ -36,9 +37,13 @@ class PeerLink {
   void take(const StageCells& step, PeerReply&);
   void take(const OfferBlocks& step, PeerReply& reply);
   void take(const ExpectBlocks& step, PeerReply&);
+  void take(const OfferKeys& step, PeerReply& reply);
+  void take(const ExpectKeys& step, PeerReply&);
   void take(const RunStaged&, PeerReply& reply);
+  void take(const MergeKeys& step, PeerReply&);
   void take(const Unstage& step, PeerReply&);
   void take(const SendCells& step, PeerReply& reply);
+  void take(const KeysToRuns& step, PeerReply& reply) { state_.held_keys.make_runs(step, reply); }
 
   /// Polls until `done`, and throws at the deadline.
   void await(const char* action, const std::function<bool()>& done) const;
@@ -53,6 +58,8 @@ class PeerLink {
   Member member_{};
   /// Moving blocks is staged in two steps, since a member may both give and get.
   std::vector<Staged> staged_;
+  /// From OfferKeys until MergeKeys.
+  std::shared_ptr<KeyExchange> key_exchange_;
   bool in_flight_ = false;
   /// Of transfers that were aborted. A peer that has not heard so may still write to their buffers.
   std::vector<Staged> abandoned_;

@@ -22,8 +22,8 @@ struct Order {
   Task task;
   std::shared_ptr<const Stage> stage;
   TimePoint arrived;
-  /// A GPU is to keep sealed cells, for NCCL to reduce.
-  bool holds_cells = false;
+  /// A GPU is to keep sealed cells, and large sealed hash tables, for NCCL.
+  bool may_hold = false;
   std::shared_ptr<std::atomic<bool>> recalled = std::make_shared<std::atomic<bool>>(false);
 
   /// If the task has been recalled, the device need start no more of its batches.

@@ -59,7 +59,7 @@ class StageRun {
 
   virtual std::uint64_t keys_in(SegmentId segment) const = 0;
   /// No batch of `segment` may be in flight.
-  virtual SegmentOutput seal(SegmentId segment, bool holds_cells) = 0;
+  virtual SegmentOutput seal(SegmentId segment, bool may_hold) = 0;
 };
 
 class Engine {

@@ -13,7 +13,9 @@
 #include <yoke/comm/nccl_group.hpp>
 
 #include "base/failure.hpp"
+#include "device/peer_keys.hpp"
 #include "device/usage.hpp"
+#include "job/segment_output.hpp"
 #include "job/stage.hpp"
 
 namespace yoke::detail {
@@ -76,7 +78,29 @@ struct ExpectBlocks {
   void fields(auto& archive) { archive(dataset, blocks); }
 };
 
+/// Partitions the keys of these held segments. Answered with `key_shares`, by receiver.
+struct OfferKeys {
+  std::vector<SegmentId> segments;
+  KeyOwners owners;
+  std::uint32_t member_count = 0;
+
+  void fields(auto& archive) { archive(segments, owners, member_count); }
+};
+
+struct ExpectKeys {
+  /// By sender.
+  std::vector<KeyShare> shares;
+
+  void fields(auto& archive) { archive(shares); }
+};
+
 struct RunStaged {};
+
+/// Merges the keys that arrived, and holds them as the segment `result`. It is a round of its own
+/// because they can be trusted only once every member's transfers have ended well.
+struct MergeKeys {
+  SegmentId result{};
+};
 
 /// Not answered. Also cuts short a step that is under way, which costs the member its group.
 struct Unstage {
@@ -88,8 +112,18 @@ struct SendCells {
   JobId job{};
 };
 
-using PeerStep = std::variant<RollCall, NameGroup, JoinGroup, StageSides, StageCells, OfferBlocks,
-                              ExpectBlocks, RunStaged, Unstage, SendCells>;
+/// Downloads these held segments as runs of the segment `result`, and drops all held keys. Needs no
+/// group. Answered with `runs`.
+struct KeysToRuns {
+  std::vector<SegmentId> segments;
+  SegmentId result{};
+
+  void fields(auto& archive) { archive(segments, result); }
+};
+
+using PeerStep =
+    std::variant<RollCall, NameGroup, JoinGroup, StageSides, StageCells, OfferBlocks, ExpectBlocks,
+                 OfferKeys, ExpectKeys, RunStaged, MergeKeys, Unstage, SendCells, KeysToRuns>;
 
 struct PeerRequest {
   RoundId round{};
@@ -103,6 +137,12 @@ struct PeerRequest {
   void fields(auto& archive) { archive(round, device, local_device, step, after_stage); }
 };
 
+struct NewRuns {
+  DatasetId dataset{};
+  SegmentId segment{};
+  std::vector<Run> runs;
+};
+
 struct PeerReply {
   RoundId round{};
   DeviceId device{};
@@ -111,12 +151,18 @@ struct PeerReply {
   NcclGroupId group_id{};
   std::vector<MovingBlock> blocks{};
   Buffer cells{};
+  std::vector<KeyShare> key_shares{};
+  /// The member's rank keeps these, and sends their summaries as `runs`.
+  NewRuns to_store{};
+  std::vector<RunSummary> runs{};
+  std::uint64_t spilled_bytes = 0;
   CopiedBytes copied{};
   /// What came to this member over NCCL, or for a reduction left it.
   std::uint64_t nccl_bytes = 0;
 
   void fields(auto& archive) {
-    archive(round, device, failure, group_id, blocks, cells, copied, nccl_bytes);
+    archive(round, device, failure, group_id, blocks, cells, key_shares, runs, spilled_bytes,
+            copied, nccl_bytes);
   }
 };
 

@@ -89,15 +89,15 @@ std::optional<Outcome> Pipeline::finish_task() {
   const Task& task = work.order.task;
   const StagePlan& plan = stage_->plan;
   const TimePoint finished = std::max(work.finished, last_task_end_);
-  Outcome outcome{
-      work.order,
-      {task.id, task.device,
-       seconds_between(std::max(work.order.arrived, last_task_end_), finished),
-       // Cells that stay on the device are sealed once, at the end.
-       work.order.holds_cells ? std::numeric_limits<double>::infinity()
-                              : seal_seconds(stage_->type, plan, run_->keys_in(task.segment)),
-       work.returned_items}};
-  if (task.seal) outcome.output = run_->seal(task.segment, work.order.holds_cells);
+  Outcome outcome{work.order,
+                  {task.id, task.device,
+                   seconds_between(std::max(work.order.arrived, last_task_end_), finished),
+                   // Cells that stay on the device are sealed once, at the end.
+                   work.order.may_hold && stage_->output() == OutputKind::cells
+                       ? std::numeric_limits<double>::infinity()
+                       : seal_seconds(stage_->type, plan, run_->keys_in(task.segment)),
+                   work.returned_items}};
+  if (task.seal) outcome.output = run_->seal(task.segment, work.order.may_hold);
   if (plan.is_cached()) {
     work.tally.report(engine_.cache().room_for(plan.cache), 1, outcome.completion, outcome.usage);
   }

@@ -28,11 +28,19 @@ struct Run {
   RunSummary summary;
 };
 
+/// Where the hash tables of a GPU's segment went.
+struct GpuTables {
+  /// The last stays on the GPU, for NCCL to exchange.
+  bool held = false;
+  std::uint64_t largest_downloaded_bytes = 0;
+};
+
 /// A segment on the host. The stage's OutputKind says which of cells, runs and rows it has.
 struct SegmentOutput {
   Buffer cells;
   /// There are more cells, which stay on the GPU for NCCL to reduce.
   bool cells_held = false;
+  GpuTables tables;
   std::vector<Run> runs;
   /// By the first input position of the batch that made each.
   std::multimap<std::uint64_t, SourcePtr> rows;

@@ -189,6 +189,7 @@ void JobRun::record(const TaskResult& result) {
   if (!result.runs.empty()) shuffle_->add(master_.device(device).rank, committed->id, result.runs);
   tallies_.absorb(result.tallies);
   if (result.cells_held) cell_holders_.insert(device);
+  transfers_.back().note_commit(device, committed->id, result.tables);
   merge_cells(cells_, result.cells, type_.reducer);
 }
 
@@ -231,7 +232,7 @@ std::map<Rank, Assignments> JobRun::take_assignments() {
   for (const Task& task : decisions.tasks) {
     to_rank_of(task.device)
         .tasks.push_back({master_.device(task.device).local_index, task,
-                          transfers_.back().holds_cells(task.device)});
+                          transfers_.back().may_hold(task.device)});
   }
   for (const Recall& recall : decisions.recalls)
     to_rank_of(recall.device).recalls.push_back(recall);
@@ -247,11 +248,11 @@ void JobRun::advance() {
     fail({Failure::Kind::run, "no device is left that can run it: " + last_loss_});
   } else if (scheduler_->complete()) {
     end_stage();
-    collect_held_cells();
+    collect_held_results();
   }
 }
 
-void JobRun::collect_held_cells() {
+void JobRun::collect_held_results() {
   const auto merge = [this](const Buffer& cells) { merge_cells(cells_, cells, type_.reducer); };
   const auto finish = [this](bool complete) {
     try {
@@ -262,6 +263,7 @@ void JobRun::collect_held_cells() {
       fail(Failure::current());
     }
   };
+  if (transfers_.back().any_holds_keys()) return transfers_.back().collect_keys(*shuffle_, finish);
   if (cell_holders_.empty()) return finish(true);
   transfers_.back().after_map(std::exchange(cell_holders_, {}), merge, finish);
 }

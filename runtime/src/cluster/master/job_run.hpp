@@ -47,7 +47,7 @@ class JobRun {
   std::map<Rank, Assignments> take_assignments();
   void advance();
   void end_stage();
-  void collect_held_cells();
+  void collect_held_results();
   void finish_stage();
   void start_second_stage();
   SourcePtr stored_rows();

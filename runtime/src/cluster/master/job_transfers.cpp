@@ -86,13 +86,17 @@ void JobTransfers::run(NodeGroup& group, std::deque<NodeGroup::Round> rounds, bo
              [this](const PeerReply& reply) {
                report_.devices[index_of(reply.device)].copied += reply.copied;
                report_.nccl_bytes += reply.nccl_bytes;
+               report_.spilled_bytes += reply.spilled_bytes;
              },
              [this, then = std::move(then)](Replies replies, const std::string& failure) {
-               if (!failure.empty() && std::ranges::count(report_.nccl_fallbacks, failure) == 0) {
-                 report_.nccl_fallbacks.push_back(failure);
-               }
+               if (!failure.empty()) note_fallback(failure);
                then(std::move(replies), failure.empty());
              }});
+}
+
+void JobTransfers::note_fallback(const std::string& reason) {
+  if (std::ranges::count(report_.nccl_fallbacks, reason) == 0)
+    report_.nccl_fallbacks.push_back(reason);
 }
 
 void JobTransfers::move_blocks(NodeGroup& group, const Then& then) {
@@ -129,6 +133,9 @@ void JobTransfers::move_blocks(NodeGroup& group, const Then& then) {
 
 void JobTransfers::prepare_reduction(NodeGroup& group, const Then& then) {
   const ReducerOps& reducer = job_.type.reducer;
+  // Only the map will show whether hash tables are large enough to start NCCL for.
+  if (job_.type.form == JobForm::keyed && !group.bypassed())
+    holders_.insert(group.members().begin(), group.members().end());
   if (job_.type.form != JobForm::dense || reducer.arithmetic.operation == Arithmetic::none ||
       job_.plan.shape.cells() * reducer.state_bytes < master_.settings.nccl.least_bytes) {
     return then();
@@ -175,7 +182,7 @@ void JobTransfers::after_map(const std::set<DeviceId>& holders,
               then();
             });
       },
-      [this, done = std::move(done)] { done(!lost_cells_); });
+      [this, done = std::move(done)] { done(!lost_results_); });
 }
 
 void JobTransfers::collect_through_host(NodeGroup& group, const std::set<DeviceId>& holders,
@@ -186,14 +193,77 @@ void JobTransfers::collect_through_host(NodeGroup& group, const std::set<DeviceI
     if (!holders.contains(member)) continue;
     steps.back() = SendCells{job_.plan.job};
     if (!master_.retired[index_of(member)].empty()) {
-      lost_cells_ = true;
+      lost_results_ = true;
       return then();
     }
   }
   run(group, {[steps](const Replies&) { return steps; }}, false,
       [this, then](const Replies& replies, bool arrived) {
-        lost_cells_ |= !arrived;
+        lost_results_ |= !arrived;
         for (const PeerReply& reply : replies) merge_(reply.cells);
+        then();
+      });
+}
+
+void JobTransfers::note_commit(DeviceId device, SegmentId segment, const GpuTables& tables) {
+  if (tables.held) held_keys_[device].push_back(segment);
+  const std::uint64_t bytes = tables.largest_downloaded_bytes;
+  if (bytes == 0 || bytes < master_.settings.nccl.least_bytes) return;
+  for (const NodeGroup& group : groups_) {
+    if (!group.member_of(device)) continue;
+    note_fallback(group.bypassed() ? group.bypass_reason()
+                                   : fmt::format("it had no room to keep its keys ({})",
+                                                 master_.report.roster.place_of(device)));
+  }
+}
+
+void JobTransfers::collect_keys(ShuffleRun& shuffle, std::function<void(bool)> done) {
+  auto by_device = std::exchange(held_keys_, {});
+  on_every_node(
+      [&](NodeGroup& group, const Then& then) {
+        HeldSegments held;
+        for (const DeviceId member : group.members()) held.push_back(std::move(by_device[member]));
+        merge_keys(group, held, [this, &group, held, &shuffle, then](bool merged) {
+          download_keys(group, held, merged, shuffle, then);
+        });
+      },
+      [this, done = std::move(done)] { done(!lost_results_); });
+}
+
+void JobTransfers::merge_keys(NodeGroup& group, const HeldSegments& held,
+                              std::function<void(bool)> then) {
+  if (std::ranges::count_if(held, [](const auto& it) { return !it.empty(); }) < 2)
+    return then(false);
+  // NCCL would wait for a member that is not needed, and that may be the reason for a backup.
+  for (std::size_t member = 0; member < held.size(); ++member) {
+    const DeviceId device = group.members()[member];
+    if (!held[member].empty() || report_.devices[index_of(device)].map.backed_up_items == 0)
+      continue;
+    note_fallback(
+        fmt::format("it was late with its items ({})", master_.report.roster.place_of(device)));
+    return then(false);
+  }
+  run(group, merge_rounds(master_, group, held), true,
+      [then = std::move(then)](const Replies&, bool merged) { then(merged); });
+}
+
+void JobTransfers::download_keys(NodeGroup& group, const HeldSegments& held, bool merged,
+                                 ShuffleRun& shuffle, const Then& then) {
+  for (std::size_t member = 0; member < held.size(); ++member) {
+    const DeviceId device = group.members()[member];
+    if (held[member].empty() || master_.retired[index_of(device)].empty()) continue;
+    note_fallback(
+        fmt::format("it was lost with its keys ({})", master_.report.roster.place_of(device)));
+    lost_results_ = true;
+  }
+  if (lost_results_) return then();
+  run(group, {download_round(group, held, merged)}, false,
+      [this, &shuffle, then](const Replies& replies, bool arrived) {
+        lost_results_ |= !arrived;
+        for (const PeerReply& reply : replies) {
+          if (reply.runs.empty()) continue;
+          shuffle.add(master_.device(reply.device).rank, result_segment(reply.device), reply.runs);
+        }
         then();
       });
 }

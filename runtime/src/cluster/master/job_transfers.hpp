@@ -2,15 +2,19 @@
 
 #include <deque>
 #include <functional>
+#include <map>
 #include <set>
 #include <vector>
 
+#include "cluster/master/key_rounds.hpp"
 #include "cluster/master/node_group.hpp"
+#include "cluster/master/shuffle_run.hpp"
 
 namespace yoke::detail {
 
 /// The bulk data around one job's map stage: side data and moving blocks before it, and a large
-/// dense result after it. Each goes over NCCL where it can, and otherwise through the host.
+/// dense result or large hash tables after it. Each goes over NCCL where it can, and otherwise
+/// through the host.
 class JobTransfers {
  public:
   struct Job {
@@ -33,9 +37,14 @@ class JobTransfers {
   void before_map(std::function<void()> ready);
   /// Once ready: the start of the stage, with its side data or word of where that went.
   StageStart stage_start() const;
-  /// Whether `device` is to keep its sealed cells for after_map().
-  bool holds_cells(DeviceId device) const { return holders_.contains(device); }
-  bool any_holds_cells() const { return !holders_.empty(); }
+  /// Whether `device` is to keep its sealed cells, or its large sealed hash tables.
+  bool may_hold(DeviceId device) const { return holders_.contains(device); }
+  bool any_holds_cells() const { return job_.type.form == JobForm::dense && !holders_.empty(); }
+
+  void note_commit(DeviceId device, SegmentId segment, const GpuTables& tables);
+  bool any_holds_keys() const { return !held_keys_.empty(); }
+  /// Adds the keys that GPUs kept to `shuffle`. `done` is told whether all of them arrived.
+  void collect_keys(ShuffleRun& shuffle, std::function<void(bool complete)> done);
 
   /// Gets the cells that `holders` kept. `done` is told whether all of them arrived.
   void after_map(const std::set<DeviceId>& holders, std::function<void(const Buffer&)> merge,
@@ -53,6 +62,11 @@ class JobTransfers {
   void prepare_reduction(NodeGroup& group, const Then& then);
   void send_sides_through_host(const std::vector<Rank>& ranks);
   void collect_through_host(NodeGroup& group, const std::set<DeviceId>& holders, const Then& then);
+  void merge_keys(NodeGroup& group, const HeldSegments& held,
+                  std::function<void(bool merged)> then);
+  void download_keys(NodeGroup& group, const HeldSegments& held, bool merged, ShuffleRun& shuffle,
+                     const Then& then);
+  void note_fallback(const std::string& reason);
   /// Calls `step` for every group, and `then` once each has called what it was given.
   void on_every_node(const std::function<void(NodeGroup&, const Then&)>& step, Then then);
 
@@ -63,7 +77,8 @@ class JobTransfers {
   std::set<Rank> without_sides_;
   std::set<DeviceId> holders_;
   std::function<void(const Buffer&)> merge_;
-  bool lost_cells_ = false;
+  std::map<DeviceId, std::vector<SegmentId>> held_keys_;
+  bool lost_results_ = false;
 };
 
 }  // namespace yoke::detail

@@ -37,6 +37,7 @@ class NodeGroup {
   const std::vector<DeviceId>& members() const { return members_; }
   std::optional<std::size_t> member_of(DeviceId device) const;
   bool bypassed() const { return !bypass_reason_.empty(); }
+  const std::string& bypass_reason() const { return bypass_reason_; }
 
   /// The same step for every member.
   Round all(const PeerStep& step) const;

@@ -84,7 +84,7 @@ struct Assignment {
   /// Among the devices of the worker's Ready.
   std::uint32_t local_device = 0;
   Task task;
-  bool holds_cells = false;
+  bool may_hold = false;
 };
 
 struct Assignments {
@@ -116,10 +116,11 @@ struct TaskResult {
   /// If it sealed one of cells.
   Buffer cells;
   bool cells_held = false;
+  GpuTables tables;
   Tallies tallies;
 
   void fields(auto& archive) {
-    archive(completion, usage, stored_positions, runs, cells, cells_held, tallies);
+    archive(completion, usage, stored_positions, runs, cells, cells_held, tables, tallies);
   }
 };
 

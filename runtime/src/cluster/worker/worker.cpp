@@ -177,7 +177,7 @@ void Worker::assign(const Assignment& assignment) {
   if (stage_failure_) return fail(slot, assignment.task, *stage_failure_);
   if (!stage_) return;
   if (slot.tasks.empty() && !slot.left_behind) slot.stalled_seconds = 0;
-  Order order{assignment.task, stage_, Clock::now(), assignment.holds_cells};
+  Order order{assignment.task, stage_, Clock::now(), assignment.may_hold};
   slot.tasks.push_back({order.task, order.recalled});
   slot.device->submit(std::move(order));
 }
@@ -194,6 +194,7 @@ void Worker::on(std::uint32_t local_device, Outcome outcome) {
                                                         {},
                                                         std::move(outcome.output.cells),
                                                         outcome.output.cells_held,
+                                                        outcome.output.tables,
                                                         std::move(outcome.output.tallies)});
   store(task.segment, outcome.output, result);
   if (task.urgent || std::ranges::all_of(slots_, [](const Slot& it) { return it.tasks.empty(); })) {
@@ -231,17 +232,24 @@ void Worker::on(std::uint32_t local_device, PeerReply reply) {
   Slot& slot = slots_[local_device];
   if (!slot.asked || slot.asked->first != reply.round) return;
   slot.asked.reset();
+  reply.runs = shelve(std::move(reply.to_store));
   messenger_.send(master_rank, std::move(reply));
+}
+
+std::vector<RunSummary> Worker::shelve(NewRuns made) {
+  std::vector<RunSummary> summaries;
+  for (Run& run : made.runs) {
+    const ItemRange rows{0, run.block->rows()};
+    parts_->shelf().put(made.dataset, {made.segment, summaries.size()},
+                        {std::move(run.block), rows, run.summary.position});
+    summaries.push_back(std::move(run.summary));
+  }
+  return summaries;
 }
 
 void Worker::store(SegmentId segment, SegmentOutput& output, TaskResult& result) {
   const DatasetId dataset = stage_->plan.output;
-  for (Run& run : output.runs) {
-    const ItemRange rows{0, run.block->rows()};
-    parts_->shelf().put(dataset, {segment, result.runs.size()},
-                        {std::move(run.block), rows, run.summary.position});
-    result.runs.push_back(std::move(run.summary));
-  }
+  result.runs = shelve({dataset, segment, std::move(output.runs)});
   if (output.rows.empty()) return;
   std::vector<SourcePtr> pieces;
   pieces.reserve(output.rows.size());

@@ -67,6 +67,7 @@ class Worker {
   void fail(Slot& slot, const Task& task, Failure failure);
   /// Keeps a sealed segment's rows or runs on this rank, and says so in `result`.
   void store(SegmentId segment, SegmentOutput& output, TaskResult& result);
+  std::vector<RunSummary> shelve(NewRuns made);
 
   double timeout_seconds_;
   double nccl_timeout_seconds_;

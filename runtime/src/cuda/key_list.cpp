@@ -1,0 +1,83 @@
+#include "cuda/key_list.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include <yoke/detail/cpu/key_table.hpp>
+
+#include "job/keeper.hpp"
+
+namespace yoke::detail {
+namespace {
+
+/// Reads a key as for_each_key_word() wrote it, into KeyBytes.
+void pack_key(const Word* words, const Schema& schema, Buffer& key) {
+  key.resize(0);
+  for (std::size_t column = 0; column < schema.size(); ++column) {
+    const std::size_t bytes = schema[column].is_span ? *words++ : schema[column].element_bytes;
+    append_key_column(key, words, bytes, schema[column].is_span && column + 1 < schema.size());
+    words += (bytes + sizeof(Word) - 1) / sizeof(Word);
+  }
+}
+
+}  // namespace
+
+KeyList::KeyList(Gpu& gpu, KeyCount size, std::uint64_t state_bytes)
+    : keys_{slots_.reserve<Word>(gpu.memory, size.keys),
+            arena_.reserve<Word>(gpu.memory, size.words),
+            states_.reserve(gpu.memory, size.keys * state_bytes),
+            size.keys,
+            size.words,
+            state_bytes,
+            size} {}
+
+KeyList KeyList::copy_of(Gpu& gpu, const DeviceKeys& keys) {
+  KeyList list(gpu, keys.live, keys.state_bytes);
+  DeviceBuffer cursor;
+  gpu.control.zero(cursor.reserve<KeyCount>(gpu.memory, 1), sizeof(KeyCount));
+  deal_keys(keys, KeyOwners{}, cursor.as<KeyCount>(), list.keys(),
+            Gpu::grid(keys.slot_count, gpu.resident_blocks(), gpu.control));
+  gpu.control.wait();
+  return list;
+}
+
+GpuTable table_view(Word* slots, Word slot_count, Word* arena, Word arena_words,
+                    TableCounters* counters) {
+  return {slots,
+          arena,
+          counters,
+          arena_words,
+          static_cast<std::uint32_t>(slot_count - 1),
+          static_cast<std::uint32_t>(std::countl_zero(slot_count) + 1)};
+}
+
+DeviceKeys keys_of(Gpu& gpu, const GpuTable& table, std::byte* states, std::uint64_t state_bytes) {
+  const auto counters =
+      load_bytes<TableCounters>(gpu.download(table.counters, sizeof(TableCounters)).data());
+  return {table.slots,
+          table.arena,
+          states,
+          Word{table.slot_mask} + 1,
+          std::min(counters.arena_words, table.arena_capacity),
+          state_bytes,
+          {counters.keys, counters.live_words}};
+}
+
+void download_keys(Gpu& gpu, const DeviceKeys& keys, const Stage& stage, SegmentOutput& output) {
+  if (keys.live.keys == 0) return;
+  const Buffer slots = gpu.download(keys.slots, keys.slot_count * sizeof(Word));
+  const Buffer states = gpu.download(keys.states, keys.slot_count * keys.state_bytes);
+  const Buffer arena = gpu.download(keys.arena, keys.arena_words * sizeof(Word));
+
+  Keeper(stage, output).keep_keys([&](auto visit) {
+    Buffer key;
+    for (std::size_t index = 0; index < keys.slot_count; ++index) {
+      const Word slot = slots.as<Word>()[index];
+      if (slot == 0) continue;
+      pack_key(arena.as<Word>() + GpuTable::place_of(slot), stage.type.key, key);
+      visit(KeyBytes(key.data(), key.size()), states.data() + index * keys.state_bytes);
+    }
+  });
+}
+
+}  // namespace yoke::detail
