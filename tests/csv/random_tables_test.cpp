@@ -9,8 +9,8 @@
 #include <rapidcheck.h>
 
 #include "csv/pieces.hpp"
-#include "support/temp_folder.hpp"
 #include "support/property.hpp"
+#include "support/temp_folder.hpp"
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size);

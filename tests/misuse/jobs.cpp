@@ -92,7 +92,8 @@ struct Job {
 void run_the_job(const yoke::Cluster& cluster) { cluster.run(Job{}, yoke::dataset(Ones{})); }
 
 void use_the_operators(const yoke::Cluster& cluster) {
-  const auto rows = yoke::zip(yoke::dataset(std::vector<int>{}), yoke::dataset(std::vector<Padded>{}));
+  const auto rows =
+      yoke::zip(yoke::dataset(std::vector<int>{}), yoke::dataset(std::vector<Padded>{}));
 #if defined(CAPTURING_SORT_KEY)
   cluster.sort(rows, [&cluster](auto row) { return get<0>(row) + cluster.args().size(); });
 #elif defined(STRUCT_SORT_KEY)

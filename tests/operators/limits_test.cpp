@@ -23,7 +23,8 @@ using testing::HasSubstr;
 Rows skewed_rows(std::int64_t count) {
   Rows rows;
   for (std::int64_t i = 0; i < count; ++i) {
-    rows.emplace_back(i % 2 == 0 ? "heavy" : std::to_string(i * 7919 % count) + " is a rather long key", i);
+    rows.emplace_back(
+        i % 2 == 0 ? "heavy" : std::to_string(i * 7919 % count) + " is a rather long key", i);
   }
   return rows;
 }
@@ -32,7 +33,8 @@ Rows skewed_rows(std::int64_t count) {
 bool holds_file_in(const std::string& folder) {
   std::error_code closed_meanwhile;
   for (const auto& descriptor : std::filesystem::directory_iterator("/proc/self/fd")) {
-    if (std::filesystem::read_symlink(descriptor, closed_meanwhile).string().starts_with(folder)) return true;
+    if (std::filesystem::read_symlink(descriptor, closed_meanwhile).string().starts_with(folder))
+      return true;
   }
   std::ifstream maps("/proc/self/maps");
   return std::string(std::istreambuf_iterator<char>(maps), {}).find(folder) != std::string::npos;
@@ -44,7 +46,8 @@ TEST(Spill, AKeyWithHalfOfAllRowsPassesEveryOperator) {
   std::erase_if(others, [](const Row& row) { return row.first == "heavy" && row.second > 2; });
   const TempFolder folder;
   const RunResult result = run_locally(
-      {3, {"devices.cpu_threads=1", "shuffle.memory=64KiB", "shuffle.spill_dir=" + folder.path()}}, [&](Cluster& cluster) {
+      {3, {"devices.cpu_threads=1", "shuffle.memory=64KiB", "shuffle.spill_dir=" + folder.path()}},
+      [&](Cluster& cluster) {
         const auto in_order = cluster.sort(dataset_of(rows), ByText{});
         EXPECT_TRUE(holds_file_in(folder.path()));
         EXPECT_TRUE(std::filesystem::is_empty(folder.path()));
@@ -61,8 +64,9 @@ TEST(Spill, AKeyWithHalfOfAllRowsPassesEveryOperator) {
 }
 
 TEST(Spill, AFolderThatIsMissingIsNamed) {
-  const RunResult result = run_locally({2, {"shuffle.memory=1KiB", "shuffle.spill_dir=/no/such/folder"}},
-                                       [](Cluster& cluster) { cluster.sort(dataset_of(skewed_rows(1000)), ByText{}); });
+  const RunResult result =
+      run_locally({2, {"shuffle.memory=1KiB", "shuffle.spill_dir=/no/such/folder"}},
+                  [](Cluster& cluster) { cluster.sort(dataset_of(skewed_rows(1000)), ByText{}); });
   EXPECT_NE(result.exit_code, 0);
   EXPECT_THAT(result.error, AllOf(HasSubstr("'/no/such/folder'"), HasSubstr("shuffle.spill_dir")));
 }
@@ -82,7 +86,9 @@ TEST(Shuffle, SurvivesADeviceThatFailsDuringTheMap) {
   const Rows rows = skewed_rows(20'000);
   const RunResult result = run_locally(
       {2, {"emulate=[{speed=1e5}, {rank=1, speed=1e5, events=[{at=0.03, fault='error'}]}]"}},
-      [&](Cluster& cluster) { EXPECT_TRUE(sorted(rows_of(cluster.run(FoldGroups{}, dataset_of(rows)))) == folds_of(rows)); });
+      [&](Cluster& cluster) {
+        EXPECT_TRUE(sorted(rows_of(cluster.run(FoldGroups{}, dataset_of(rows)))) == folds_of(rows));
+      });
   EXPECT_EQ(result.error, "");
   EXPECT_NE(result.jobs.at(0).devices.at(1).sat_out, "");
 }

@@ -33,9 +33,11 @@ ClusterSpec any_cluster(std::size_t items) {
   }
   if (any_in(0, 3) > 0) {
     spec.settings.emplace_back("balance.policy=queue");
-    spec.settings.push_back("balance.task_items=" + std::to_string(any_in(items / 40 + 1, items / 2 + 1)));
+    spec.settings.push_back("balance.task_items=" +
+                            std::to_string(any_in(items / 40 + 1, items / 2 + 1)));
   }
-  spec.settings.push_back("shuffle.memory=" + *rc::gen::element<std::string>("1KiB", "100KiB", "1GiB"));
+  spec.settings.push_back("shuffle.memory=" +
+                          *rc::gen::element<std::string>("1KiB", "100KiB", "1GiB"));
   return spec;
 }
 
@@ -48,7 +50,8 @@ Rows any_rows(std::size_t most) {
   Rows rows(any_in(0, 3) == 0 ? any_in<std::size_t>(0, 3) : any_in<std::size_t>(0, most));
   for (auto& [key, value] : rows) {
     key = random() % 50 == 0 ? "" : beginning;
-    for (auto left = random() % (most_letters + 1); left > 0; --left) key += letters[random() % letters.size()];
+    for (auto left = random() % (most_letters + 1); left > 0; --left)
+      key += letters[random() % letters.size()];
     value = static_cast<std::int64_t>(random() % 2001) - 1000;
   }
   return rows;
@@ -58,7 +61,8 @@ Rows any_rows(std::size_t most) {
 template <class Driver>
 auto on_any_cluster(std::size_t items, Driver driver) {
   std::invoke_result_t<Driver, Cluster&> value;
-  const RunResult result = run_locally(any_cluster(items), [&](Cluster& cluster) { value = driver(cluster); });
+  const RunResult result =
+      run_locally(any_cluster(items), [&](Cluster& cluster) { value = driver(cluster); });
   RC_ASSERT(result.error == "");
   return value;
 }
@@ -70,8 +74,8 @@ TEST(Sort, IsStableAndByBytes) {
   expect_property(runs, [] {
     const Rows rows = any_rows(6000);
     require(sorted_by_text(rows) == on_any_cluster(rows.size(), [&](Cluster& cluster) {
-      return rows_of(cluster.sort(dataset_of(rows), ByText{}));
-    }));
+              return rows_of(cluster.sort(dataset_of(rows), ByText{}));
+            }));
   });
 }
 
@@ -80,21 +84,24 @@ TEST(Sort, TakesTheFieldsOfAKeyInTurnAndEitherWay) {
     const Rows rows = any_rows(6000);
     Rows expected = rows;
     std::ranges::stable_sort(expected, [](const Row& left, const Row& right) {
-      return std::tuple(right.first, left.second / 100) < std::tuple(left.first, right.second / 100);
+      return std::tuple(right.first, left.second / 100) <
+             std::tuple(left.first, right.second / 100);
     });
     require(expected == on_any_cluster(rows.size(), [&](Cluster& cluster) {
-      return rows_of(cluster.sort(dataset_of(rows), [](const RowItem& row) {
-        return Tuple{Descending{get<0>(row)}, get<1>(row) / 100};
-      }));
-    }));
+              return rows_of(cluster.sort(dataset_of(rows), [](const RowItem& row) {
+                return Tuple{Descending{get<0>(row)}, get<1>(row) / 100};
+              }));
+            }));
   });
 }
 
 TEST(Sort, OrdersFloatsByValueWithNanLast) {
   expect_property(runs, [] {
     const double nan = std::numeric_limits<double>::quiet_NaN();
-    const auto special = rc::gen::element(0.0, -0.0, nan, -nan, highest<double>, lowest<double>, 5e-324, -5e-324);
-    const auto numbers = *rc::gen::container<std::vector<double>>(rc::gen::oneOf(rc::gen::arbitrary<double>(), special));
+    const auto special =
+        rc::gen::element(0.0, -0.0, nan, -nan, highest<double>, lowest<double>, 5e-324, -5e-324);
+    const auto numbers = *rc::gen::container<std::vector<double>>(
+        rc::gen::oneOf(rc::gen::arbitrary<double>(), special));
     std::vector<double> expected = numbers;
     std::ranges::stable_sort(expected, [](double left, double right) {
       return left < right || (!std::isnan(left) && std::isnan(right));
@@ -103,7 +110,8 @@ TEST(Sort, OrdersFloatsByValueWithNanLast) {
       const auto items = cluster.sort(numbers).collect();
       return std::vector(items.begin(), items.end());
     });
-    require(std::ranges::equal(std::as_bytes(std::span(found)), std::as_bytes(std::span(expected))));
+    require(
+        std::ranges::equal(std::as_bytes(std::span(found)), std::as_bytes(std::span(expected))));
   });
 }
 
@@ -122,9 +130,12 @@ TEST(Top, GivesTheGreatestAndOfEqualsTheEarlier) {
     std::ranges::stable_sort(ranked, std::greater{}, &Row::second);
     const auto [top, greatest] = on_any_cluster(rows.size(), [&](Cluster& cluster) {
       const auto by_value = [](const RowItem& row) { return get<1>(row); };
-      return std::pair(rows_of(cluster.top(dataset_of(rows), count, by_value)), cluster.run(Greatest5{}, dataset_of(rows)));
+      return std::pair(rows_of(cluster.top(dataset_of(rows), count, by_value)),
+                       cluster.run(Greatest5{}, dataset_of(rows)));
     });
-    const auto first = [&](std::size_t most) { return std::span(ranked).first(std::min(most, ranked.size())); };
+    const auto first = [&](std::size_t most) {
+      return std::span(ranked).first(std::min(most, ranked.size()));
+    };
     require(std::ranges::equal(top, first(count)));
     require(std::ranges::equal(greatest, first(5), {}, {}, &Row::second));
   });
@@ -134,8 +145,8 @@ TEST(ReduceByKey, GivesEachKeyOnce) {
   expect_property(runs, [] {
     const Rows rows = any_rows(20'000);
     require(sums_of(rows) == on_any_cluster(rows.size(), [&](Cluster& cluster) {
-      return sorted(rows_of(cluster.run(SumByKey{}, dataset_of(rows))));
-    }));
+              return sorted(rows_of(cluster.run(SumByKey{}, dataset_of(rows))));
+            }));
   });
 }
 
@@ -143,8 +154,8 @@ TEST(ReduceGroup, SeesAKeysValuesOnceAndInInputOrder) {
   expect_property(runs, [] {
     const Rows rows = any_rows(6000);
     require(folds_of(rows) == on_any_cluster(rows.size(), [&](Cluster& cluster) {
-      return sorted(rows_of(cluster.run(FoldGroups{}, dataset_of(rows))));
-    }));
+              return sorted(rows_of(cluster.run(FoldGroups{}, dataset_of(rows))));
+            }));
   });
 }
 
@@ -154,7 +165,9 @@ TEST(Join, PairsEqualKeysWhicheverSideIsSmall) {
     Rows right = any_rows(3000);
     // Keys of few kinds would give millions of pairs.
     for (Rows* side : {&left, &right}) {
-      for (auto& [key, value] : *side) key = key.substr(key.size() - std::min<std::size_t>(key.size(), 2)) + std::to_string(value / 8);
+      for (auto& [key, value] : *side)
+        key = key.substr(key.size() - std::min<std::size_t>(key.size(), 2)) +
+              std::to_string(value / 8);
     }
     const bool keeps_unmatched = any_in(0, 1) == 1;
     require(matches_of(left, right, keeps_unmatched) ==
@@ -196,15 +209,19 @@ TEST(Chain, CountsAndSetsAsideEachItemOnce) {
       negative += rows[i].second < 0 ? 1U : 0U;
       letters += rows[i].first.size();
     }
-    require(std::tuple(sums_of(folds_of(passed)), negative, letters, failed) ==
-            on_any_cluster(rows.size(), [&](Cluster& cluster) {
-              const auto screened = cluster.with({.max_failed_items = failed.size()}).submit(Screen{}, dataset_of(rows));
-              const auto sums = cluster.run(SumByKey{}, cluster.run(FoldGroups{}, screened.wait()));
-              Failed listed;
-              for (const FailedItem& item : cluster.failed_items()) listed.emplace_back(item.position.index, item.code);
-              return std::tuple(rows_of(cluster.sort(sums, ByText{})), screened.counter(Counter::negative),
-                                screened.counter(Counter::letters), listed);
-            }));
+    require(
+        std::tuple(sums_of(folds_of(passed)), negative, letters, failed) ==
+        on_any_cluster(rows.size(), [&](Cluster& cluster) {
+          const auto screened =
+              cluster.with({.max_failed_items = failed.size()}).submit(Screen{}, dataset_of(rows));
+          const auto sums = cluster.run(SumByKey{}, cluster.run(FoldGroups{}, screened.wait()));
+          Failed listed;
+          for (const FailedItem& item : cluster.failed_items())
+            listed.emplace_back(item.position.index, item.code);
+          return std::tuple(rows_of(cluster.sort(sums, ByText{})),
+                            screened.counter(Counter::negative), screened.counter(Counter::letters),
+                            listed);
+        }));
   });
 }
 

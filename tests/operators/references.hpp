@@ -35,7 +35,8 @@ inline Rows folds_of(const Rows& rows) {
   }
   groups.erase("");
   Rows folds;
-  for (const auto& [key, group] : groups) folds.insert(folds.end(), {{key, group.first}, {key, group.second}});
+  for (const auto& [key, group] : groups)
+    folds.insert(folds.end(), {{key, group.first}, {key, group.second}});
   return sorted(folds);
 }
 
@@ -53,10 +54,12 @@ inline std::vector<Match> matches_of(const Rows& left, const Rows& right, bool k
 }
 
 /// What yoke gives, in the same form.
-inline std::vector<Match> join_on(const Cluster& cluster, const Rows& left, const Rows& right, bool keeps_unmatched) {
+inline std::vector<Match> join_on(const Cluster& cluster, const Rows& left, const Rows& right,
+                                  bool keeps_unmatched) {
   std::vector<Match> matches;
   if (keeps_unmatched) {
-    for (const auto& [key, a, b, matched] : cluster.left_join(dataset_of(left), dataset_of(right)).collect()) {
+    for (const auto& [key, a, b, matched] :
+         cluster.left_join(dataset_of(left), dataset_of(right)).collect()) {
       matches.emplace_back(key, a, b, matched);
     }
   } else {

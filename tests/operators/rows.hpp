@@ -45,7 +45,9 @@ struct SumByKey {
 };
 
 /// Depends on the order of the values.
-inline std::int64_t fold_in(std::int64_t folded, std::int64_t value) { return (folded * 31 + value) % 1'000'003; }
+inline std::int64_t fold_in(std::int64_t folded, std::int64_t value) {
+  return (folded * 31 + value) % 1'000'003;
+}
 
 /// Gives nothing for the empty key, and for any other its folded values and then their count.
 struct FoldGroups {

@@ -35,21 +35,26 @@ std::string written(const Data& data, Format format) {
 
 /// As numpy.save starts a file.
 std::string npy_start(const std::string& type, const std::string& shape) {
-  std::string header = "{'descr': '" + type + "', 'fortran_order': False, 'shape': " + shape + ", }";
+  std::string header =
+      "{'descr': '" + type + "', 'fortran_order': False, 'shape': " + shape + ", }";
   header.resize(117, ' ');
   return "\x93NUMPY\1\0v\0"s + header + "\n";
 }
 
 TEST(Write, CsvQuotesWhatTextLeavesAlone) {
-  const auto rows = dataset_of({{"a,b", -1}, {"say \"hi\"", 0}, {"two\nlines", highest<std::int64_t>}, {"", 3}});
-  EXPECT_EQ(written(rows, CsvFormat{.header = {"x,y", "n"}}),
-            "\"x,y\",n\n\"a,b\",-1\n\"say \"\"hi\"\"\",0\n\"two\nlines\",9223372036854775807\n,3\n");
-  EXPECT_EQ(written(rows, TextFormat{}), "a,b\t-1\nsay \"hi\"\t0\ntwo\nlines\t9223372036854775807\n\t3\n");
+  const auto rows =
+      dataset_of({{"a,b", -1}, {"say \"hi\"", 0}, {"two\nlines", highest<std::int64_t>}, {"", 3}});
+  EXPECT_EQ(
+      written(rows, CsvFormat{.header = {"x,y", "n"}}),
+      "\"x,y\",n\n\"a,b\",-1\n\"say \"\"hi\"\"\",0\n\"two\nlines\",9223372036854775807\n,3\n");
+  EXPECT_EQ(written(rows, TextFormat{}),
+            "a,b\t-1\nsay \"hi\"\t0\ntwo\nlines\t9223372036854775807\n\t3\n");
   EXPECT_EQ(written(dataset_of({}), CsvFormat{';', {"x", "n"}}), "x;n\n");
 }
 
 TEST(Write, FloatsHaveTheFewestDigitsThatReadBack) {
-  const std::vector<Maybe<double>> numbers{{0.1, true}, {1e6, true}, {-2.5e-7, true}, {1e300, true}, {0, false}, {lowest<double>, true}};
+  const std::vector<Maybe<double>> numbers{{0.1, true},   {1e6, true}, {-2.5e-7, true},
+                                           {1e300, true}, {0, false},  {lowest<double>, true}};
   EXPECT_EQ(written(numbers, CsvFormat{}), "0.1\n1000000\n-2.5e-07\n1e+300\n\"\"\n-inf\n");
 }
 
@@ -61,8 +66,10 @@ TEST(Write, RanksPutTheirRowsInOrder) {
 
 TEST(Write, BinaryAndNpyHoldTheItemsBytes) {
   using Shorts = std::vector<std::int16_t>;
-  EXPECT_EQ(written(dataset_of({{"ab", 1}, {"", 258}}), BinaryFormat{}), "ab\1\0\0\0\0\0\0\0\2\1\0\0\0\0\0\0"s);
-  EXPECT_EQ(written(Shorts{1, -1, 256}, NpyFormat{}), npy_start("<i2", "(3,)") + "\1\0\xff\xff\0\1"s);
+  EXPECT_EQ(written(dataset_of({{"ab", 1}, {"", 258}}), BinaryFormat{}),
+            "ab\1\0\0\0\0\0\0\0\2\1\0\0\0\0\0\0"s);
+  EXPECT_EQ(written(Shorts{1, -1, 256}, NpyFormat{}),
+            npy_start("<i2", "(3,)") + "\1\0\xff\xff\0\1"s);
   EXPECT_EQ(written(std::vector<Shorts>{{1, 2}, {3, 4}, {5, 6}}, NpyFormat{}),
             npy_start("<i2", "(3, 2)") + "\1\0\2\0\3\0\4\0\5\0\6\0"s);
 }
@@ -83,7 +90,9 @@ TEST(Write, AFailureLeavesTheOldFileAndNoOther) {
   run_locally({2}, [&](Cluster& cluster) {
     EXPECT_THROW(cluster.write(dataset(BreaksLate{}), old, BinaryFormat{}), Error);
     EXPECT_THROW(cluster.write(dataset(BreaksLate{}), folder.path_of("new"), CsvFormat{}), Error);
-    EXPECT_THROW(cluster.write(std::vector<std::vector<std::int16_t>>{{1}, {2, 3}}, old, NpyFormat{}), Error);
+    EXPECT_THROW(
+        cluster.write(std::vector<std::vector<std::int16_t>>{{1}, {2, 3}}, old, NpyFormat{}),
+        Error);
   });
   EXPECT_EQ(content_of(old), "precious");
   EXPECT_EQ(std::distance(fs::directory_iterator(folder.path()), {}), 1);
@@ -94,13 +103,15 @@ TEST(Write, ReplacesWhatALinkLeadsToAndKeepsItsPermissions) {
   const std::string old = folder.write("old", "a much longer text");
   fs::permissions(old, fs::perms{0640});
   fs::create_symlink("old", folder.path_of("link"));
-  run_locally({}, [&](Cluster& cluster) { cluster.write(range(2), folder.path_of("link"), TextFormat{}); });
+  run_locally(
+      {}, [&](Cluster& cluster) { cluster.write(range(2), folder.path_of("link"), TextFormat{}); });
   EXPECT_EQ(content_of(old), "0\n1\n");
   EXPECT_EQ(fs::status(old).permissions(), fs::perms{0640});
 }
 
 TEST(Write, APathThatCannotBeWrittenIsBadInput) {
-  const RunResult result = run_locally({}, [](Cluster& cluster) { cluster.write(range(2), "/no/such/file", TextFormat{}); });
+  const RunResult result = run_locally(
+      {}, [](Cluster& cluster) { cluster.write(range(2), "/no/such/file", TextFormat{}); });
   EXPECT_EQ(result.exit_code, 2);
   EXPECT_THAT(result.error, HasSubstr("cannot write '/no/such/file': No such file"));
 }

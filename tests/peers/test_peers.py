@@ -1,4 +1,4 @@
-"""The examples beside DuckDB, NetworkX and scikit-learn on public tables; see scripts/check-peers."""
+"""The examples beside DuckDB, NetworkX and scikit-learn on public tables: scripts/check-peers."""
 
 import csv
 import io
@@ -58,7 +58,9 @@ def test_groupby_agrees_with_duckdb(output_of, name, key, value):
     assert [(k, int(n), float(low), float(high)) for k, n, _, low, high in found] == [
         (k, n, low, high) for k, n, _, low, high in expected
     ]
-    np.testing.assert_allclose([float(row[2]) for row in found], [row[2] for row in expected], rtol=1e-12)
+    np.testing.assert_allclose(
+        [float(row[2]) for row in found], [row[2] for row in expected], rtol=1e-12
+    )
 
 
 @pytest.mark.parametrize(
@@ -76,7 +78,9 @@ def test_join_agrees_with_duckdb(output_of, left, left_key, kind, right, right_k
         f"SELECT * FROM {as_text(left)} l {kind} JOIN {as_text(right)} r "
         f"ON l.{left_key} = r.{right_key}"
     ).fetchall()
-    assert Counter(map(tuple, found)) == Counter(tuple(cell or "" for cell in row) for row in expected)
+    assert Counter(map(tuple, found)) == Counter(
+        tuple(cell or "" for cell in row) for row in expected
+    )
 
 
 @pytest.mark.parametrize("weight", [None, "count"])
@@ -84,7 +88,9 @@ def test_pagerank_agrees_with_networkx(output_of, weight):
     path = TABLES / "flights-airport.csv"
     found = rows_of(output_of("pagerank", path, *(["--weight", weight] if weight else [])))
     graph = networkx.MultiDiGraph()
-    graph.add_weighted_edges_from(((a, b, int(n)) for a, b, n in rows_of(path.read_text())), "count")
+    graph.add_weighted_edges_from(
+        ((a, b, int(n)) for a, b, n in rows_of(path.read_text())), "count"
+    )
     expected = networkx.pagerank(graph, weight=weight, tol=1e-14, max_iter=1000)
     assert {node: float(rank) for node, rank in found} == pytest.approx(expected, abs=1e-9)
 

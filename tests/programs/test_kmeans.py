@@ -107,7 +107,9 @@ def test_no_passes_print_the_first_rows(tmp_path):
 def test_csv_columns_are_read_by_name(tmp_path, ranks, devices):
     points = cloud(4000, 2)
     with open(tmp_path / "points", "w", newline="", encoding="utf-8-sig") as file:
-        rows = [[str(y).replace(".", ","), 'a "b";\n1;2', str(x).replace(".", ",")] for x, y in points]
+        rows = [
+            [str(y).replace(".", ","), 'a "b";\n1;2', str(x).replace(".", ",")] for x, y in points
+        ]
         csv.writer(file, delimiter=";").writerows([["Points"], [], [" Y", "note", "X"], *rows])
     args = ["--columns", "x,y", tmp_path / "points"]
     check_file(args, points, 7, 3, ranks=ranks, devices=devices)
@@ -154,8 +156,12 @@ def test_real_tables_agree_with_a_plain_lloyd_loop(ranks, name, devices):
     if not path.exists():
         pytest.skip(f"there is no {path}; YOKE_TABLES names its folder")
     with open(path, newline="") as file:
-        points = np.array([[row["latitude"], row["longitude"]] for row in csv.DictReader(file)], float)
-    check_file([path, "--columns", "latitude,longitude"], points, 8, 5, ranks=ranks, devices=devices)
+        points = np.array(
+            [[row["latitude"], row["longitude"]] for row in csv.DictReader(file)], float
+        )
+    check_file(
+        [path, "--columns", "latitude,longitude"], points, 8, 5, ranks=ranks, devices=devices
+    )
 
 
 def test_the_cuda_baseline_agrees_too(tmp_path):

@@ -46,7 +46,9 @@ def test_counts_are_those_of_a_counter(tmp_path, k, canonical, ranks, devices):
     assert is_equal
 
 
-@pytest.mark.parametrize("record", [">r\nAC\n+\nII\n", "@r\nAC\nGT\nII\n", "@r\nAC\n+\nI\n", "@r\nAC\n"])
+@pytest.mark.parametrize(
+    "record", [">r\nAC\n+\nII\n", "@r\nAC\nGT\nII\n", "@r\nAC\n+\nI\n", "@r\nAC\n"]
+)
 def test_a_malformed_record_is_named_by_its_line(tmp_path, record):
     (tmp_path / "a.fq").write_text(fastq(READS[:2]) + record)
     result = run("kmers", tmp_path / "a.fq", "--k=2")

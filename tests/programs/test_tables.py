@@ -94,7 +94,9 @@ def test_pagerank_solves_the_linear_system(tmp_path, ranks, devices):
     # Nothing leads to the first ten nodes, and nothing leaves the last ten.
     names = KEYS[1:61]
     pick = random.Random(ranks).randrange
-    edges = [(i % 50, 10 + pick(50), pick(4)) for i in range(300)] + [(0, i, 1) for i in range(50, 60)]
+    edges = [(i % 50, 10 + pick(50), pick(4)) for i in range(300)] + [
+        (0, i, 1) for i in range(50, 60)
+    ]
     rows = [(names[source], names[target], weight) for source, target, weight in edges]
     path = save(tmp_path / "edges.csv", ["from", "to", "w"], rows)
     weighted = ranks != ALONE

@@ -13,7 +13,8 @@ template <class Property>
 void expect_property(int runs, Property property) {
   const rc::detail::TestParams params{.seed = 5, .maxSuccess = runs};
   rc::detail::TestListenerAdapter silent;
-  const auto result = rc::detail::checkTestable(property, rc::detail::TestMetadata{}, params, silent);
+  const auto result =
+      rc::detail::checkTestable(property, rc::detail::TestMetadata{}, params, silent);
   std::ostringstream message;
   rc::detail::printResultMessage(result, message);
   EXPECT_TRUE(result.template is<rc::detail::SuccessResult>()) << message.str();

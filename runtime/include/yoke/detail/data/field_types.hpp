@@ -180,7 +180,7 @@ inline constexpr std::size_t column_of_field = [] {
 template <Field T>
 Schema schema_of() {
   Schema schema(column_count<T>);
- ColumnType* next = schema.data();
+  ColumnType* next = schema.data();
   FieldTraits<T>::describe(next);
   return schema;
 }

@@ -144,7 +144,8 @@ class SortKeyWriter {
 struct WholeItem {
   template <class Item>
   const Item& operator()(const Item& item) const {
-    return item;  // NOLINT(bugprone-return-const-ref-from-parameter): used within the caller's statement
+    // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): the caller uses it at once
+    return item;
   }
 };
 
