@@ -15,11 +15,11 @@ constexpr std::size_t huge_page_bytes = std::size_t{2} << 20;
 class Heap final : public Allocator {
  public:
   MemoryBlock allocate(std::size_t bytes) override {
-    const std::size_t alignment = alignment_for(bytes);
-    bytes = (bytes + alignment - 1) / alignment * alignment;
-    void* data = ::operator new(bytes, std::align_val_t{alignment});
-    // Only advice: hash tables miss the TLB far less on huge pages, and fault in sooner.
-    if (alignment == huge_page_bytes) ::madvise(data, bytes, MADV_HUGEPAGE);
+    bytes = (bytes + cache_line_bytes - 1) / cache_line_bytes * cache_line_bytes;
+    void* data = ::operator new(bytes, std::align_val_t{alignment_for(bytes)});
+    // Only advice: hash tables miss the TLB far less on huge pages, and fault in sooner. What is
+    // left over lies on small pages, since half a huge one would be cleared and held for nothing.
+    if (bytes >= huge_page_bytes) ::madvise(data, bytes - bytes % huge_page_bytes, MADV_HUGEPAGE);
     return {static_cast<std::byte*>(data), bytes};
   }
 
@@ -29,7 +29,7 @@ class Heap final : public Allocator {
 
  private:
   static std::size_t alignment_for(std::size_t bytes) {
-    return bytes > huge_page_bytes - cache_line_bytes ? huge_page_bytes : cache_line_bytes;
+    return bytes >= huge_page_bytes ? huge_page_bytes : cache_line_bytes;
   }
 };
 

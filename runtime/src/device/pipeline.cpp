@@ -22,6 +22,10 @@ BatchLimits batch_limits_of(const Stage& stage) {
 }
 
 std::uint64_t host_batch_bytes(const Stage& stage, std::uint64_t usual_bytes) {
+  // Writes to one file take turns, and long ones let the kernel use fewer and larger pages.
+  constexpr std::uint64_t least_write_bytes = std::uint64_t{2} << 20;
+  if (std::holds_alternative<WriteRows>(stage.plan.step))
+    return std::max(usual_bytes, least_write_bytes);
   return stage.output() == OutputKind::runs ? stage.run_bytes() : usual_bytes;
 }
 

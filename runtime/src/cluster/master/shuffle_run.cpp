@@ -40,7 +40,7 @@ ShuffleRun::ShuffleRun(MasterState& master, Lease dataset, StagePlan& plan,
   // Any thread can take any partition. Its table is several times the size of the records in it.
   const bool keyed = output_kind(find_job(plan.job_key), plan) == OutputKind::keys;
   limits_ = {std::max<std::uint64_t>(64, 4 * threads), work_bytes / (keyed ? 8 : 4), !keyed};
-  plan.run_bytes = keyed ? std::uint64_t{64} << 20 : wanted_run_bytes(input);
+  plan.run_bytes = wanted_run_bytes(input);
   plan.sample_bytes = limits_.most_bytes / samples_per_partition;
 }
 
