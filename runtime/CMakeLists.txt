@@ -27,6 +27,7 @@ add_library(yoke_runtime STATIC
   src/cluster/worker/worker.cpp
   src/cpu/accumulator.cpp
   src/cpu/cpu_device.cpp
+  src/cpu/exact_bins.cpp
   src/cpu/key_table.cpp
   src/data/batch_shape.cpp
   src/data/blocks.cpp
@@ -40,10 +41,13 @@ add_library(yoke_runtime STATIC
   src/device/usage.cpp
   src/emulated/emulated_engine.cpp
   src/job/keeper.cpp
+  src/job/limbs.cpp
   src/job/registry.cpp
   src/job/stage.cpp
   src/job/tallies.cpp
   src/memory/block_cache.cpp)
+# These hold whatever flags a project that includes yoke gives to all its code.
+set_source_files_properties(src/cpu/exact_bins.cpp src/job/limbs.cpp PROPERTIES COMPILE_OPTIONS -fno-fast-math)
 add_subdirectory(src/balance)
 add_subdirectory(src/config)
 add_subdirectory(src/node)

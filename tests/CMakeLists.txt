@@ -26,7 +26,7 @@ function(yoke_add_gtest name)
                        PROPERTIES TIMEOUT 300)
 endfunction()
 
-set(form_checks forms/batch_checks.cpp forms/cache_checks.cpp
+set(form_checks forms/batch_checks.cpp forms/cache_checks.cpp forms/exact_checks.cpp
                 forms/keyed_checks.cpp forms/reduce_checks.cpp forms/sort_checks.cpp
                 forms/transform_checks.cpp)
 add_library(form_checks_on_host STATIC ${form_checks})

@@ -1,7 +1,8 @@
-// groupby FILE... --key COLUMN --value COLUMN: prints CSV "key,count,sum,min,max", sorted by the
-// keys' bytes.
+// groupby FILE... --key COLUMN --value COLUMN [--exact]: prints CSV "key,count,sum,min,max",
+// sorted by the keys' bytes.
 
 #include <cstdint>
+#include <type_traits>
 
 #include <yoke/yoke.hpp>
 
@@ -10,19 +11,25 @@
 
 namespace {
 
+using Summary = yoke::Tuple<std::uint64_t, double, double, double>;
+
+template <class Adder>
 struct GroupBy {
   using Key = yoke::Text;
-  using Value = yoke::Tuple<std::uint64_t, double, double, double>;
-  using Reduce = yoke::Tuple<yoke::Sum, yoke::Sum, yoke::Min, yoke::Max>;
+  using Value = Summary;
+  using Reduce = yoke::Tuple<yoke::Sum, Adder, yoke::Min, yoke::Max>;
 
   YOKE_HD void map(yoke::Tuple<yoke::Text, yoke::Maybe<double>> row, auto& emit) const {
     const auto& [key, value] = row;
-    if (value) emit(key, Value(1, *value, *value, *value));
+    if (!value) return;
+    // Adding 0 turns -0 into 0. Of the two, Min and Max would keep whichever came first.
+    const double number = std::is_same_v<Adder, yoke::ExactSum> ? *value + 0.0 : *value;
+    emit(key, Value(1, number, number, number));
   }
 };
 
 struct ByKey {
-  yoke::Text operator()(const yoke::Tuple<yoke::Text, GroupBy::Value>& group) const {
+  yoke::Text operator()(const yoke::Tuple<yoke::Text, Summary>& group) const {
     return get<0>(group);
   }
 };
@@ -35,7 +42,11 @@ int main(int argc, char** argv) {
     if (!options) return;
     const auto rows = yoke::csv<yoke::Text, yoke::Maybe<double>>(
         options->paths, {options->key, options->value}, options->csv);
-    cluster.write(cluster.sort(cluster.run(GroupBy{}, rows), ByKey{}), options->output,
+    const auto group = [&] {
+      return options->exact ? cluster.run(GroupBy<yoke::ExactSum>{}, rows)
+                            : cluster.run(GroupBy<yoke::Sum>{}, rows);
+    };
+    cluster.write(cluster.sort(group(), ByKey{}), options->output,
                   yoke::CsvFormat{.header = {"key", "count", "sum", "min", "max"}});
     print_failed_items(cluster);
   });

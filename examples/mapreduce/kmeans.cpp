@@ -1,11 +1,12 @@
-// kmeans FILE --k K --iterations N [--columns A,B]: Lloyd's algorithm in double precision, from the
-// first K rows of a .npy or CSV file.
+// kmeans FILE --k K --iterations N [--columns A,B] [--exact]: Lloyd's algorithm in double
+// precision, from the first K rows of a .npy or CSV file.
 
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <cstdio>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 #include <yoke/yoke.hpp>
@@ -17,10 +18,10 @@
 namespace {
 
 /// Adds each point to the row of its nearest centre: its coordinates, and then a count.
-template <class Real>
+template <class Real, class Adder>
 struct LloydPass {
   using Value = double;
-  using Reduce = yoke::Sum;
+  using Reduce = Adder;
   using Point = yoke::Span<Real>;
 
   std::uint32_t k;
@@ -63,8 +64,13 @@ struct LloydPass {
       const auto ranking = nearest.template rank<Tile::points, 1>(tile);
       for (std::size_t p = 0; p < count; ++p) {
         const Real* point = &points[(first + p) * columns];
-        double* row = rows + nearest.decide(point, ranking, p) * row_width();
-        for (std::size_t column = 0; column < columns; ++column) row[column] += point[column];
+        const std::uint32_t centre = nearest.decide(point, ranking, p);
+        double* row = rows + centre * row_width();
+        if constexpr (std::is_same_v<Adder, yoke::ExactSum>) {
+          emit.row(centre).add(Point(point, columns));  // A batch's own sums would be rounded.
+        } else {
+          for (std::size_t column = 0; column < columns; ++column) row[column] += point[column];
+        }
         row[columns] += 1;
       }
     }
@@ -112,8 +118,11 @@ void cluster_points(const yoke::Cluster& cluster, const KmeansOptions& options,
   if (centre < options.k) too_few(options, centre, columns);
   for (std::uint32_t pass = 0; pass < options.iterations; ++pass) {
     const ScreenedRows<Real> screened(centres, columns);
-    const auto rows = cluster.run(LloydPass<Real>{options.k, columns, screened.screen}, points,
-                                  screened.origin, group_centres(screened), centres);
+    const auto run_pass = [&]<class Adder>(Adder) {
+      return cluster.run(LloydPass<Real, Adder>{options.k, columns, screened.screen}, points,
+                         screened.origin, group_centres(screened), centres);
+    };
+    const auto rows = options.exact ? run_pass(yoke::ExactSum{}) : run_pass(yoke::Sum{});
     centre = 0;
     for (const yoke::Span<double> row : rows.collect()) {
       if (row[columns] > 0) move_centre(centre, row, row[columns]);

@@ -55,6 +55,10 @@ void add_output(CLI::App& app, std::string& output) {
   app.add_option("--output", output, "A file to write in place of stdout")->type_name("FILE");
 }
 
+void add_exact(CLI::App& app, bool& exact) {
+  app.add_flag("--exact", exact, "Round each sum only once, so that every run prints the same");
+}
+
 void add_table_flags(CLI::App& app, TableOptions& options) {
   add_output(app, options.output);
   add_csv_flags(app, options.csv);
@@ -80,6 +84,7 @@ std::optional<KmeansOptions> parse_kmeans_options(const Args& args) {
   app.add_option("FILE", options.file, "A .npy or CSV file with a point in each row")->required();
   add_count(app, "--k", options.k, 1U, "The number of clusters")->required();
   add_count(app, "--iterations", options.iterations, 0U, "The number of passes")->required();
+  add_exact(app, options.exact);
   add_list_flag(app, "--columns", options.columns,
                 "The columns of a CSV file; all by default, if it is named .csv, .tsv or .txt");
   add_csv_flags(app, options.csv);
@@ -137,6 +142,7 @@ std::optional<GroupbyOptions> parse_groupby_options(const Args& args) {
   add_column(app, "--key", options.key, "What to group by, as text")->required();
   add_column(app, "--value", options.value, "The numbers; rows where it is empty are left out")
       ->required();
+  add_exact(app, options.exact);
   add_table_flags(app, options);
   return parse(app, args) ? std::optional(options) : std::nullopt;
 }

@@ -21,6 +21,7 @@ struct KmeansOptions {
   yoke::CsvOptions csv;
   std::uint32_t k = 0;
   std::uint32_t iterations = 0;
+  bool exact = false;
 };
 std::optional<KmeansOptions> parse_kmeans_options(const Args& args);
 
@@ -61,6 +62,7 @@ struct GroupbyOptions : TableOptions {
   std::vector<std::string> paths;
   std::string key;
   std::string value;
+  bool exact = false;
 };
 std::optional<GroupbyOptions> parse_groupby_options(const Args& args);
 

@@ -19,6 +19,7 @@ struct FormCheck {
 
 std::vector<FormCheck> reduce_checks();
 std::vector<FormCheck> keyed_checks();
+std::vector<FormCheck> exact_checks();
 std::vector<FormCheck> transform_checks();
 std::vector<FormCheck> batch_checks();
 std::vector<FormCheck> cache_checks();
@@ -31,8 +32,8 @@ void check_large_broadcast(const Cluster& cluster);
 
 inline std::vector<FormCheck> all_form_checks() {
   std::vector<FormCheck> all;
-  for (const auto& group : {reduce_checks(), keyed_checks(), transform_checks(), batch_checks(),
-                            cache_checks(), sort_checks(), peer_checks()}) {
+  for (const auto& group : {reduce_checks(), keyed_checks(), exact_checks(), transform_checks(),
+                            batch_checks(), cache_checks(), sort_checks(), peer_checks()}) {
     all.insert(all.end(), group.begin(), group.end());
   }
   return all;

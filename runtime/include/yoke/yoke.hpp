@@ -8,6 +8,7 @@
 #include <yoke/api/csv.hpp>
 #include <yoke/api/dataset.hpp>
 #include <yoke/api/error.hpp>
+#include <yoke/api/exact_sum.hpp>
 #include <yoke/api/failed_item.hpp>
 #include <yoke/api/file_sources.hpp>
 #include <yoke/api/formats.hpp>

@@ -51,9 +51,18 @@ void prepare_for_cpu(const Stage& stage, HostBatch& batch) {
 Accumulator::Accumulator(const Stage& stage) : stage_(&stage) {
   if (stage.output() == OutputKind::cells) {
     output_.cells = identity_cells(stage.type.reducer, stage.plan.shape.cells());
+    if (const std::size_t term_bytes = stage.type.reducer.exact_term_bytes; term_bytes > 0) {
+      bins_ =
+          std::make_unique<ExactBins>(output_.cells.data(), stage.plan.shape.cells(), term_bytes);
+    }
   } else if (stage.output() == OutputKind::keys) {
     table_ = std::make_unique<KeyTable>(stage.type.reducer);
   }
+}
+
+CpuSink Accumulator::sink(HostBatch* rows, MapNews& news) {
+  if (bins_) bins_->check_arithmetic();
+  return {output_.cells.data(), bins_.get(), table_.get(), rows, &news};
 }
 
 std::uint64_t Accumulator::fold(const HostBatch& batch, Workspace& workspace) {
@@ -110,6 +119,7 @@ void Accumulator::empty_table() {
 SegmentOutput Accumulator::seal() && {
   if (keys() > 0) empty_table();
   table_.reset();
+  if (bins_) bins_->empty_all();
   return std::move(output_);
 }
 

@@ -4,6 +4,8 @@
 #include <memory>
 #include <vector>
 
+#include <yoke/detail/cpu/exact_bins.hpp>
+
 #include "job/keeper.hpp"
 #include "job/segment_output.hpp"
 #include "job/stage.hpp"
@@ -31,9 +33,7 @@ class Accumulator {
   std::uint64_t fold(const HostBatch& batch, Workspace& workspace);
 
   /// Where emits go: for a transform, to `rows`.
-  CpuSink sink(HostBatch* rows, MapNews& news) {
-    return {output_.cells.data(), table_.get(), rows, &news};
-  }
+  CpuSink sink(HostBatch* rows, MapNews& news);
 
   /// Empties the hash table if another batch like the last could take it past its memory.
   void limit_table();
@@ -48,6 +48,7 @@ class Accumulator {
 
   const Stage* stage_;
   std::unique_ptr<KeyTable> table_;
+  std::unique_ptr<ExactBins> bins_;
   std::uint64_t keys_before_batch_ = 0;
   SegmentOutput output_;
 };

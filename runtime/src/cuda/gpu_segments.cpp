@@ -181,7 +181,7 @@ std::unique_ptr<GpuSegment> open_gpu_segment(Gpu& gpu, const Stage& stage, unsig
   switch (stage.type.form) {
     case JobForm::value:
       return std::make_unique<CellSegment>(
-          gpu, stage.type, stage.type.cuda->map != nullptr ? map_blocks : own_kernel_states);
+          gpu, stage.type, stage.type.cuda->states_by_block ? map_blocks : own_kernel_states);
     case JobForm::dense:
       return std::make_unique<CellSegment>(gpu, stage.type,
                                            static_cast<std::uint32_t>(stage.plan.shape.cells()));

@@ -122,7 +122,7 @@ KeyList KeyExchange::merge() {
                sink.log.slots + next.keys, grid(size.keys));
     next += size;
   }
-  type_.cuda->apply_log(sink, grid(entries));
+  type_.cuda->merge_log(sink, grid(entries));
   return KeyList::copy_of(gpu_, keys_of(gpu_, sink.table, states.data(), arrived.state_bytes));
 }
 

@@ -41,7 +41,7 @@ void EmitRoom::raise_to(const EmitRoom& other) {
 }
 
 std::uint64_t EmitRoom::bytes(const JobType& type) const {
-  if (type.cuda->logs) return entries * (2 * sizeof(std::uint32_t) + type.reducer.state_bytes);
+  if (type.cuda->logs) return entries * (2 * sizeof(std::uint32_t) + type.cuda->log_entry_bytes);
   if (type.form != JobForm::transform) return 0;
   std::uint64_t total = entries * sizeof(EmitPlace);
   for (std::size_t i = 0; i < type.output.size(); ++i) {
@@ -106,7 +106,8 @@ const GpuSink& Lane::prepare_emits(const EmitRoom& room, const GpuSegment& segme
   } else if (type_->cuda->logs) {
     sink_.log.capacity = room.entries;
     sink_.log.slots = device_.emits[0].reserve<std::uint32_t>(memory, room.entries);
-    sink_.log.states = device_.emits[1].reserve(memory, room.entries * type_->reducer.state_bytes);
+    sink_.log.entries =
+        device_.emits[1].reserve(memory, room.entries * type_->cuda->log_entry_bytes);
     if (!type_->cuda->atomic_states) {
       sink_.log.links = device_.emits[2].reserve<std::uint32_t>(memory, room.entries);
     }

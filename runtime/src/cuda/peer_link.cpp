@@ -19,7 +19,7 @@ using Kind = NcclCall::Kind;
 constexpr std::chrono::microseconds poll_period{20};
 
 NcclNumber number_of(const ReducerOps& reducer) {
-  const bool wide = reducer.state_bytes == 8;
+  const bool wide = reducer.arithmetic.is_wide;
   if (reducer.arithmetic.is_float) return wide ? NcclNumber::float64 : NcclNumber::float32;
   if (reducer.arithmetic.is_signed) return wide ? NcclNumber::int64 : NcclNumber::int32;
   return wide ? NcclNumber::uint64 : NcclNumber::uint32;

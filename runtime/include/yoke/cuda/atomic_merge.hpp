@@ -53,22 +53,48 @@ __device__ __forceinline__ void add_by_halves(unsigned* halves, Word value) {
   if (high != 0) atomicAdd(&halves[1], high);
 }
 
-template <class Operator, Space Where, class T>
-__device__ __forceinline__ void atomic_merge(T& into, const T& from);
+/// A thread that finds a limb too large takes away all but one digit, whoever added it, and adds
+/// that to the next limb. The limbs may then come out differently each time, but not their value.
+template <class T>
+__device__ __forceinline__ void atomic_add_to_limb(Limbs<T>& sum, int limb, std::int64_t amount) {
+  for (; amount != 0; ++limb) {
+    Word* const word = reinterpret_cast<Word*>(&sum.of[limb]);
+    const Word old = atomicAdd(word, static_cast<Word>(amount));
+    if (limb >= Limbs<T>::top || excess_of(static_cast<std::int64_t>(old) + amount) == 0) return;
+    amount = static_cast<std::int64_t>(atomicAnd(word, Word{digit_mask})) >> digit_bits;
+  }
+}
 
-template <Space Where, class... Operators, class T, std::size_t... Indices>
+template <class T>
+__device__ __forceinline__ void atomic_add_exactly(Limbs<T>& into, T term) {
+  const Digits digits = Limbs<T>::digits_of(term);
+  for (int i = 0; i < Digits::count; ++i)
+    atomic_add_to_limb(into, digits.first_limb + i, digits.of[i]);
+}
+
+template <class T>
+__device__ __forceinline__ void atomic_add_exactly(Limbs<T>& into, const Limbs<T>& from) {
+  for (int limb = 0; limb < Limbs<T>::count; ++limb) atomic_add_to_limb(into, limb, from.of[limb]);
+}
+
+template <class Operator, Space Where, class T, class From>
+__device__ __forceinline__ void atomic_merge(T& into, const From& from);
+
+template <Space Where, class... Operators, class T, class From, std::size_t... Indices>
 __device__ __forceinline__ void atomic_merge_fields(const Tuple<Operators...>*, T& into,
-                                                    const T& from,
+                                                    const From& from,
                                                     std::index_sequence<Indices...>) {
   (atomic_merge<Operators, Where>(get<Indices>(into), get<Indices>(from)), ...);
 }
 
-/// For a Reduction whose `atomic` is true.
-template <class Operator, Space Where, class T>
-__device__ __forceinline__ void atomic_merge(T& into, const T& from) {
+/// For a Reduction whose `atomic` is true. `from` is a state or a value.
+template <class Operator, Space Where, class T, class From>
+__device__ __forceinline__ void atomic_merge(T& into, const From& from) {
   if constexpr (is_tuple<T>) {
     atomic_merge_fields<Where>(static_cast<const Operator*>(nullptr), into, from,
                                std::make_index_sequence<std::tuple_size_v<T>>{});
+  } else if constexpr (is_limbs<T>) {
+    atomic_add_exactly(into, from);
   } else if constexpr (std::is_floating_point_v<T> && std::is_same_v<Operator, Sum>) {
     atomicAdd(&into, from);
   } else if constexpr (std::is_floating_point_v<T>) {
@@ -83,5 +109,11 @@ __device__ __forceinline__ void atomic_merge(T& into, const T& from) {
     atomicMax(reinterpret_cast<AtomicInteger<T>*>(&into), static_cast<AtomicInteger<T>>(from));
   }
 }
+
+/// Whether a job's states hold limbs, which are too many for registers: they stay in memory, and
+/// values are added to them there.
+template <class Job>
+inline constexpr bool adds_in_memory =
+    ReductionOf<Job>::atomic && !std::is_same_v<StateOfJob<Job>, typename Job::Value>;
 
 }  // namespace yoke::detail

@@ -28,7 +28,7 @@ class JobKernels {
                     "yoke: on GPUs a Value has at most 16 fields; group plain ones in a struct");
       return false;
     } else {
-      static_assert(own_kernels || form != JobForm::value ||
+      static_assert(own_kernels || form != JobForm::value || adds_in_memory<Job> ||
                         block_warps * sizeof(StateOfJob<Job>) <= most_shared_bytes,
                     "yoke: on GPUs a single reduced value has at most 6 KiB; use dense keys");
       return ReductionOf<Job>::atomic;
@@ -39,6 +39,14 @@ class JobKernels {
                                    ? form != JobForm::transform
                                    : form == JobForm::keyed || (form == JobForm::dense && !atomic);
 
+  static constexpr bool reduces_in_registers() {
+    if constexpr (form == JobForm::value && !own_kernels) {
+      return !adds_in_memory<Job>;
+    } else {
+      return false;
+    }
+  }
+
   struct MapKernel {
     void (*kernel)(Bound, GpuSink);
     std::size_t shared_bytes;
@@ -47,7 +55,7 @@ class JobKernels {
   static MapKernel map_kernel([[maybe_unused]] DenseShape shape) {
     if constexpr (form == JobForm::transform) {
       return {map_to_output<Bound>, 0};
-    } else if constexpr (form == JobForm::value) {
+    } else if constexpr (reduces_in_registers()) {
       return {map_to_value<Bound>, block_warps * sizeof(StateOfJob<Job>)};
     } else if constexpr (logs) {
       return {map_to_log<Bound>, 0};
@@ -81,24 +89,32 @@ class JobKernels {
     launch(chosen.kernel, where.config(chosen.shared_bytes), Bound(input), sink);
   }
 
-  static void apply([[maybe_unused]] const GpuSink& sink, [[maybe_unused]] GpuLaunch where) {
-    if constexpr (logs) {
-      using Reduced = ReductionOf<Job>;
-      using State = StateOfJob<Job>;
-      auto* states = reinterpret_cast<State*>(sink.states);
-      if constexpr (atomic) {
-        launch(apply_log<Reduced>, where.config(cache_bytes<State>), sink.status, sink.log, states);
-      } else {
-        launch(chain_log<Reduced>, where.config(cache_bytes<std::uint32_t>), sink.status, sink.log,
-               sink.chains);
-        launch(apply_chains<Reduced>, where.config(), sink.status, sink.log, sink.chains, states);
-      }
+  template <class Entry>
+  static void apply(const GpuSink& sink, GpuLaunch where) {
+    using Reduced = ReductionOf<Job>;
+    using State = StateOfJob<Job>;
+    auto* states = reinterpret_cast<State*>(sink.states);
+    if constexpr (atomic) {
+      launch(apply_log<Reduced, Entry>, where.config(cache_bytes<State>), sink.status, sink.log,
+             states);
+    } else {
+      launch(chain_log<Reduced>, where.config(cache_bytes<std::uint32_t>), sink.status, sink.log,
+             sink.chains);
+      launch(apply_chains<Reduced>, where.config(), sink.status, sink.log, sink.chains, states);
     }
   }
 
   static constexpr CudaKernels erase() {
-    CudaKernels kernels{
-        .atomic_states = atomic, .logs = logs, .fill_identity = fill, .apply_log = apply};
+    CudaKernels kernels{.atomic_states = atomic,
+                        .logs = logs,
+                        .states_by_block = reduces_in_registers(),
+                        .fill_identity = fill};
+    if constexpr (logs) {
+      using Entry = std::conditional_t<atomic, typename Job::Value, StateOfJob<Job>>;
+      kernels.log_entry_bytes = sizeof(Entry);
+      kernels.apply_log = apply<Entry>;
+      if constexpr (form == JobForm::keyed) kernels.merge_log = apply<StateOfJob<Job>>;
+    }
     if constexpr (own_kernels) {
       using Batches = BatchJob<Bound>;
       kernels.map_batch = Batches::template map_batch<GpuDevice, GpuBatch, GpuBatchEmitter<Job>>;

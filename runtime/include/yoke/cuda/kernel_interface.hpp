@@ -64,7 +64,8 @@ struct GpuTable {
 /// Emits wait here until the whole batch is known to fit, so a batch applies whole or not at all.
 struct GpuLog {
   std::uint32_t* slots;
-  std::byte* states;
+  /// Values where states have an atomic merge, and otherwise states.
+  std::byte* entries;
   /// For states with no atomic merge: 1 + the next entry for the same slot, or 0.
   std::uint32_t* links;
   Word capacity;
@@ -114,7 +115,7 @@ struct GpuLaunch {
   }
 };
 
-/// A single reduced value has this many states for a job's own kernels to emit into.
+/// A single reduced value has this many states where they are shared, as by a job's own kernels.
 inline constexpr unsigned own_kernel_states = 64;
 
 /// The backend's side of a call to `map_batch`.
@@ -131,6 +132,9 @@ struct CudaKernels {
   bool atomic_states = false;
   /// Whether emits wait in a GpuLog.
   bool logs = false;
+  std::size_t log_entry_bytes = 0;
+  /// Whether a value job has a state for each block, rather than `own_kernel_states`.
+  bool states_by_block = false;
   /// The map kernel's blocks that fit on one multiprocessor of the current device. Fails where the
   /// program has no code for that device. Null without `map`.
   cudaError_t (*occupancy)(DenseShape shape, int* blocks) = nullptr;
@@ -140,6 +144,8 @@ struct CudaKernels {
   void (*map_batch)(const BatchCall& call) = nullptr;
   SetUp<GpuDevice> set_up = nullptr;
   void (*apply_log)(const GpuSink& sink, GpuLaunch where) = nullptr;
+  /// The same for a log whose entries are all states.
+  void (*merge_log)(const GpuSink& sink, GpuLaunch where) = nullptr;
 };
 
 /// Referring to this is what links the backend into a program.

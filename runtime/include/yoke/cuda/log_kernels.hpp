@@ -1,6 +1,6 @@
 #pragma once
 
-// Kernels that merge a batch's log of (slot, state) into the segment's states.
+// Kernels that merge a batch's log of (slot, entry) into the segment's states.
 //
 // A hot key would make every thread queue at one address. So each block keeps a small cache in
 // shared memory: a line belongs to the first slot that asks for it, which a hot slot nearly always
@@ -20,8 +20,14 @@ struct CacheLine {
   Payload payload;
 };
 
+constexpr unsigned lines_for(std::size_t line_bytes) {
+  unsigned lines = line_bytes <= 32 ? 512 : 32;
+  while (lines > 1 && lines * line_bytes > most_shared_bytes) lines /= 2;
+  return lines;
+}
+
 template <class Payload>
-inline constexpr unsigned cache_lines = sizeof(CacheLine<Payload>) <= 32 ? 512 : 32;
+inline constexpr unsigned cache_lines = lines_for(sizeof(CacheLine<Payload>));
 
 template <class Payload>
 inline constexpr std::size_t cache_bytes = cache_lines<Payload> * sizeof(CacheLine<Payload>);
@@ -67,21 +73,23 @@ __device__ __forceinline__ std::uint32_t entries_to_apply(const BatchStatus* sta
   return fits ? static_cast<std::uint32_t>(status->emitted) : 0;
 }
 
-template <class Reduced, class State = typename Reduced::State>
+template <class Reduced, class Entry, class State = typename Reduced::State>
 __global__ void __launch_bounds__(block_threads)
     apply_log(const BatchStatus* status, GpuLog log, State* states) {
   using Operator = typename Reduced::Operator;
   const std::uint32_t entries = entries_to_apply(status, log);
-  const auto* logged = reinterpret_cast<const State*>(log.states);
+  const auto* logged = reinterpret_cast<const Entry*>(log.entries);
+  // A small one is on its way while the cache is searched.
+  using Loaded = std::conditional_t<sizeof(Entry) <= 64, const Entry, const Entry&>;
 
   const SlotCache<State> cache(Reduced::identity());
   for (std::uint32_t i = grid_thread(); i < entries; i += grid_threads()) {
     const std::uint32_t slot = log.slots[i];
-    const State state = logged[i];
+    Loaded entry = logged[i];
     if (State* cached = cache.claim(slot)) {
-      atomic_merge<Operator, Space::shared>(*cached, state);
+      atomic_merge<Operator, Space::shared>(*cached, entry);
     } else {
-      atomic_merge<Operator, Space::global>(states[slot], state);
+      atomic_merge<Operator, Space::global>(states[slot], entry);
     }
   }
   cache.flush([&](std::uint32_t slot, const State& state) {
@@ -107,7 +115,7 @@ template <class Reduced, class State = typename Reduced::State>
 __global__ void __launch_bounds__(block_threads)
     chain_log(const BatchStatus* status, GpuLog log, std::uint32_t* chains) {
   const std::uint32_t entries = entries_to_apply(status, log);
-  auto* logged = reinterpret_cast<State*>(log.states);
+  auto* logged = reinterpret_cast<State*>(log.entries);
 
   const SlotCache<std::uint32_t> cache(0);
   for (std::uint32_t i = grid_thread(); i < entries; i += grid_threads()) {
@@ -126,7 +134,7 @@ template <class Reduced, class State = typename Reduced::State>
 __global__ void __launch_bounds__(block_threads)
     apply_chains(const BatchStatus* status, GpuLog log, std::uint32_t* chains, State* states) {
   const std::uint32_t entries = entries_to_apply(status, log);
-  auto* logged = reinterpret_cast<State*>(log.states);
+  auto* logged = reinterpret_cast<State*>(log.entries);
   for (std::uint32_t i = grid_thread(); i < entries; i += grid_threads()) {
     if (log.links[i] != 0) continue;
     const std::uint32_t slot = log.slots[i];

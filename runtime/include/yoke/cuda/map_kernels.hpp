@@ -46,9 +46,9 @@ struct AtomicCellSink : GpuSinkBase {
   StateOfJob<Job>* cells;
   unsigned stride = 1;
   __device__ void add(std::uint64_t cell, const typename Job::Value& value) const {
-    atomic_merge<typename ReductionOf<Job>::Operator, Where>(cells[cell * stride],
-                                                             state_from<ReductionOf<Job>>(value));
+    atomic_merge<typename ReductionOf<Job>::Operator, Where>(cells[cell * stride], value);
   }
+  __device__ void add(const typename Job::Value& value) const { add(0, value); }
 };
 
 template <class Job>
@@ -65,8 +65,12 @@ struct LogSink : GpuSinkBase {
     } else {
       memory.log.slots[entry] = static_cast<std::uint32_t>(key);
     }
-    reinterpret_cast<StateOfJob<Job>*>(memory.log.states)[entry] =
-        state_from<ReductionOf<Job>>(value);
+    if constexpr (ReductionOf<Job>::atomic) {
+      reinterpret_cast<typename Job::Value*>(memory.log.entries)[entry] = value;
+    } else {
+      reinterpret_cast<StateOfJob<Job>*>(memory.log.entries)[entry] =
+          state_from<ReductionOf<Job>>(value);
+    }
   }
 };
 
@@ -168,11 +172,17 @@ __global__ void __launch_bounds__(block_threads, least_map_blocks)
 
   __syncthreads();
   auto* states = reinterpret_cast<State*>(memory.states);
-  for (unsigned i = threadIdx.x; i < cells; i += blockDim.x) {
-    State merged = Reduced::identity();
-    for (unsigned copy = 0; copy < copies; ++copy)
-      Reduced::merge(merged, block_cells[i * copies + copy]);
-    atomic_merge<typename Reduced::Operator, Space::global>(states[i], merged);
+  if constexpr (adds_in_memory<typename Bound::Job>) {
+    for (unsigned i = threadIdx.x; i < cells * copies; i += blockDim.x) {
+      atomic_merge<typename Reduced::Operator, Space::global>(states[i / copies], block_cells[i]);
+    }
+  } else {
+    for (unsigned i = threadIdx.x; i < cells; i += blockDim.x) {
+      State merged = Reduced::identity();
+      for (unsigned copy = 0; copy < copies; ++copy)
+        Reduced::merge(merged, block_cells[i * copies + copy]);
+      atomic_merge<typename Reduced::Operator, Space::global>(states[i], merged);
+    }
   }
 }
 

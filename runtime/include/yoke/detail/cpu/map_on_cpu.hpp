@@ -5,7 +5,9 @@
 #include <cstdint>
 #include <memory>
 #include <new>
+#include <utility>
 
+#include <yoke/detail/cpu/exact_bins.hpp>
 #include <yoke/detail/cpu/key_table.hpp>
 #include <yoke/detail/job/emitter.hpp>
 
@@ -37,17 +39,41 @@ class CpuSinkFor<Job, JobForm::value> : public CpuSinkBase {
   StateOfJob<Job> state_ = ReductionOf<Job>::identity();
 };
 
+template <SumsExactly Job>
+class CpuSinkFor<Job, JobForm::value> : public CpuSinkBase {
+  using Value = typename Job::Value;
+
+ public:
+  CpuSinkFor(const MapInput&, const CpuSink& sink) : CpuSinkBase(sink), bins_(*sink.bins) {}
+  void add(Value value) {
+    waiting_[count_++] = value;
+    if (count_ == ExactBins::single_cell_bins) flush();
+  }
+  void flush() { bins_.add(0, Span<Value>(waiting_, std::exchange(count_, 0))); }
+
+ private:
+  ExactBins& bins_;
+  std::size_t count_ = 0;
+  Value waiting_[ExactBins::single_cell_bins];
+};
+
 template <class Job>
 class CpuSinkFor<Job, JobForm::dense> : public CpuSinkBase {
  public:
   CpuSinkFor(const MapInput&, const CpuSink& sink)
-      : CpuSinkBase(sink), cells_(static_cast<StateOfJob<Job>*>(sink.cells)) {}
+      : CpuSinkBase(sink), cells_(static_cast<StateOfJob<Job>*>(sink.cells)), bins_(sink.bins) {}
   void add(std::uint64_t cell, const typename Job::Value& value) {
     ReductionOf<Job>::add(cells_[cell], value);
+  }
+  template <Real Element>
+    requires(SumsExactly<Job> && sizeof(Element) <= sizeof(typename Job::Value))
+  void add_row(std::uint64_t first_cell, Span<Element> values) {
+    bins_->add(first_cell, values);
   }
 
  private:
   StateOfJob<Job>* cells_;
+  ExactBins* bins_;
 };
 
 template <class Job>

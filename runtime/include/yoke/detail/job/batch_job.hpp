@@ -19,10 +19,12 @@ class HostSink {
 
   template <class... Emitted>
   void add(const Emitted&... emitted) {
-    if (!sink_) [[unlikely]] {
-      sink_ = std::make_unique<CpuSinkFor<Job>>(MapInput{}, core_.host_sink());
-    }
-    sink_->add(emitted...);
+    opened().add(emitted...);
+  }
+  template <class Element>
+    requires AddsRows<CpuSinkFor<Job>, Element>
+  void add_row(std::uint64_t first_cell, Span<Element> values) {
+    opened().add_row(first_cell, values);
   }
   void report(const MapFault& fault) const { core_.news.report(fault); }
   void count(std::uint32_t counter, std::uint64_t amount) const {
@@ -33,6 +35,13 @@ class HostSink {
   }
 
  private:
+  CpuSinkFor<Job>& opened() {
+    if (!sink_) [[unlikely]] {
+      sink_ = std::make_unique<CpuSinkFor<Job>>(MapInput{}, core_.host_sink());
+    }
+    return *sink_;
+  }
+
   BatchCore& core_;
   std::unique_ptr<CpuSinkFor<Job>> sink_;
 };

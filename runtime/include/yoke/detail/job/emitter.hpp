@@ -11,6 +11,11 @@ namespace yoke::detail {
 template <class T>
 concept CounterName = std::integral<T> || std::is_enum_v<T>;
 
+/// Whether a sink has a faster way to add to several cells in a row than one by one.
+template <class Sink, class Element>
+concept AddsRows =
+    requires(Sink& sink, Span<Element> values) { sink.add_row(std::uint64_t{}, values); };
+
 /// The calls that every `emit` has. They are the same on every device; `Sink`, which may be a
 /// reference, does the device's part, with `report`, `count` and the `add` that the job's form
 /// needs. `Place` says which item to blame.
@@ -46,9 +51,7 @@ class EmitCalls : protected Place {
     template <std::convertible_to<Value> Element>
     YOKE_HD void add(Span<Element> values) const {
       if (values.empty() || !has_column(values.size() - 1)) return;
-      for (std::size_t i = 0; i < values.size(); ++i) {
-        emitter_.add_to_cell(first_cell_ + i, static_cast<Value>(values[i]));
-      }
+      emitter_.add_to_cells(first_cell_, values);
     }
 
    private:
@@ -122,6 +125,23 @@ class EmitCalls : protected Place {
 
   YOKE_CALLS_HOST_CODE
   YOKE_HD void add_to_cell(std::uint64_t cell, const Value& value) { sink_.add(cell, value); }
+
+  YOKE_CALLS_HOST_CODE
+  template <class Element>
+  YOKE_HD void add_to_cells(std::uint64_t first_cell, Span<Element> values) {
+    if constexpr (AddsRows<Sink, Element>) {
+      sink_.add_row(first_cell, values);
+    } else {
+      for (std::size_t i = 0; i < values.size(); ++i)
+        add_to_cell(first_cell + i, converted(values[i]));
+    }
+  }
+
+  /// Apart from add_to_cells(), where nvcc would not object to a conversion that is host code.
+  template <class Element>
+  YOKE_HD static Value converted(const Element& element) {
+    return static_cast<Value>(element);
+  }
 
   YOKE_HD void blame(MapFault::Kind kind, std::int64_t number) const {
     report({kind, number, this->blamed()});

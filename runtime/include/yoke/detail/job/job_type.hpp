@@ -75,22 +75,26 @@ struct MapInput {
 };
 
 class KeyTable;
+class ExactBins;
 
 /// Where a CPU's emits go; the job's form says which member is set.
 struct CpuSink {
   void* cells = nullptr;
+  /// With `cells`, where they are ExactSum's.
+  ExactBins* bins = nullptr;
   KeyTable* table = nullptr;
   HostBatch* output = nullptr;
   MapNews* news = nullptr;
 };
 
-/// A built-in reducer on one number of 4 or 8 bytes, which NCCL can apply too.
+/// A built-in reducer on numbers of 4 or 8 bytes, all of one type, which NCCL can apply too.
 struct Arithmetic {
   enum Operator : std::uint8_t { none, sum, min, max };
 
   Operator operation = none;
   bool is_float = false;
   bool is_signed = false;
+  bool is_wide = false;
 };
 
 struct ReducerOps {
@@ -102,6 +106,8 @@ struct ReducerOps {
   /// Writes one result: from one state, or from a row of them if the job has rows.
   void (*finish)(const void* states, std::size_t count, BatchWriter out) = nullptr;
   Arithmetic arithmetic{};
+  /// Where a state is ExactSum's and no more, the size of a term.
+  std::size_t exact_term_bytes = 0;
 };
 
 /// Calls a job's `setup`. Returns its state, or null if it declines the device.

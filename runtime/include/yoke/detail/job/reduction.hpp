@@ -5,6 +5,7 @@
 #include <type_traits>
 #include <utility>
 
+#include <yoke/api/exact_sum.hpp>
 #include <yoke/api/reducers.hpp>
 #include <yoke/detail/data/field_types.hpp>
 
@@ -20,9 +21,14 @@ struct StateOf<Reduce, Value> {
   using Type = typename Reduce::State;
 };
 
+template <Real Value>
+struct StateOf<ExactSum, Value> {
+  using Type = ExactSum::State<Value>;
+};
+
 template <class Reduce>
-concept BuiltInReducer =
-    std::same_as<Reduce, Sum> || std::same_as<Reduce, Min> || std::same_as<Reduce, Max>;
+concept BuiltInReducer = std::same_as<Reduce, Sum> || std::same_as<Reduce, Min> ||
+                         std::same_as<Reduce, Max> || std::same_as<Reduce, ExactSum>;
 
 template <class Reduce, class State, class Value>
 concept AddsValues =
@@ -60,8 +66,8 @@ struct Reduction {
 
   static constexpr bool valid = Reducer<Reduce, State, Value>;
   /// Whether GPUs merge states with atomic instructions.
-  static constexpr bool atomic = BuiltInReducer<Reduce> && std::is_arithmetic_v<State> &&
-                                 (sizeof(State) == 4 || sizeof(State) == 8);
+  static constexpr bool atomic = BuiltInReducer<Reduce> && std::is_arithmetic_v<Value> &&
+                                 (sizeof(Value) == 4 || sizeof(Value) == 8);
 
   YOKE_HD static State identity() {
     if constexpr (HasIdentity<Reduce, State>) {
@@ -97,6 +103,9 @@ struct Reduction {
     }
   }
 };
+
+template <std::integral Value>
+struct Reduction<ExactSum, Value> : Reduction<Sum, Value> {};
 
 template <class Indices, class Value, class... Fields>
 struct FieldwiseReduction;
@@ -138,6 +147,9 @@ using ReductionOf = Reduction<typename Job::Reduce, typename Job::Value>;
 
 template <class Job>
 using StateOfJob = typename ReductionOf<Job>::State;
+
+template <class Job>
+concept SumsExactly = std::same_as<typename Job::Reduce, ExactSum> && Real<typename Job::Value>;
 
 template <class Job>
 using ReducedOf = decltype(ReductionOf<Job>::finish(std::declval<const StateOfJob<Job>&>()));

@@ -21,14 +21,17 @@ struct ErasedReducer {
   using State = StateOfJob<Job>;
 
   static constexpr Arithmetic arithmetic() {
-    if constexpr (Reduced::atomic && std::is_arithmetic_v<State>) {
+    if constexpr (SumsExactly<Job>) {
+      return {.operation = Arithmetic::sum, .is_signed = true, .is_wide = true};
+    } else if constexpr (Reduced::atomic && std::is_arithmetic_v<State>) {
       using Operator = typename Reduced::Operator;
       return {std::is_same_v<Operator, Sum>   ? Arithmetic::sum
               : std::is_same_v<Operator, Min> ? Arithmetic::min
                                               : Arithmetic::max,
-              std::is_floating_point_v<State>, std::is_signed_v<State>};
+              std::is_floating_point_v<State>, std::is_signed_v<State>, sizeof(State) == 8};
+    } else {
+      return {};
     }
-    return {};
   }
 
   static void fill_identity(void* states, std::size_t count) {
@@ -80,6 +83,7 @@ JobType cpu_job_type() {
     using Erased = ErasedReducer<Job>;
     type.reducer = {sizeof(StateOfJob<Job>), alignof(StateOfJob<Job>), Erased::fill_identity,
                     Erased::merge,           Erased::finish,           Erased::arithmetic()};
+    if constexpr (SumsExactly<Job>) type.reducer.exact_term_bytes = sizeof(typename Job::Value);
     type.output =
         schema_of<std::conditional_t<HasRows<Job>, Span<ReducedOf<Job>>, ReducedOf<Job>>>();
   }

@@ -146,9 +146,10 @@ inline unsigned __ballot_sync(unsigned mask, int predicate) {
   }
 #define CUDA_ON_HOST_ADD(T) CUDA_ON_HOST_ATOMIC(atomicAdd, T, wrapping_sum(old, value))
 #define CUDA_ON_HOST_EXCHANGE(T) CUDA_ON_HOST_ATOMIC(atomicExch, T, value)
-#define CUDA_ON_HOST_MIN_MAX_OR(T)                             \
+#define CUDA_ON_HOST_MIN_MAX_AND_OR(T)                         \
   CUDA_ON_HOST_ATOMIC(atomicMin, T, value < old ? value : old) \
   CUDA_ON_HOST_ATOMIC(atomicMax, T, value > old ? value : old) \
+  CUDA_ON_HOST_ATOMIC(atomicAnd, T, (old & value))             \
   CUDA_ON_HOST_ATOMIC(atomicOr, T, old | value)
 #define CUDA_ON_HOST_CAS(T)                                                           \
   inline T atomicCAS(T* address, T expected, T desired) {                             \
@@ -174,10 +175,10 @@ CUDA_ON_HOST_EXCHANGE(int)
 CUDA_ON_HOST_EXCHANGE(unsigned)
 CUDA_ON_HOST_EXCHANGE(unsigned long long)
 CUDA_ON_HOST_EXCHANGE(float)
-CUDA_ON_HOST_MIN_MAX_OR(int)
-CUDA_ON_HOST_MIN_MAX_OR(unsigned)
-CUDA_ON_HOST_MIN_MAX_OR(long long)
-CUDA_ON_HOST_MIN_MAX_OR(unsigned long long)
+CUDA_ON_HOST_MIN_MAX_AND_OR(int)
+CUDA_ON_HOST_MIN_MAX_AND_OR(unsigned)
+CUDA_ON_HOST_MIN_MAX_AND_OR(long long)
+CUDA_ON_HOST_MIN_MAX_AND_OR(unsigned long long)
 CUDA_ON_HOST_CAS(int)
 CUDA_ON_HOST_CAS(unsigned)
 CUDA_ON_HOST_CAS(unsigned long long)
@@ -187,7 +188,7 @@ CUDA_ON_HOST_CAS(unsigned long long)
 #undef CUDA_ON_HOST_ATOMIC
 #undef CUDA_ON_HOST_ADD
 #undef CUDA_ON_HOST_EXCHANGE
-#undef CUDA_ON_HOST_MIN_MAX_OR
+#undef CUDA_ON_HOST_MIN_MAX_AND_OR
 #undef CUDA_ON_HOST_CAS
 
 // NOLINTEND(readability-identifier-naming,bugprone-reserved-identifier,bugprone-macro-parentheses)
