@@ -95,7 +95,7 @@ class Cluster {
       detail::JobRequest request;
       request.call = &typeid(Bound);
       request.options = call_options();
-      request.job_bytes = detail::bytes_of_job(job);
+      request.job_bytes = detail::bytes_without_padding(job);
       request.needs = detail::needs_of(job);
       request.shape = detail::dense_shape_of(job);
       request.input = untyped(detail::as_dataset(std::forward<Input>(input)));
@@ -179,7 +179,7 @@ class Cluster {
     detail::JobRequest request;
     request.call = &typeid(Sort);
     request.options = call_options();
-    request.job_bytes = detail::bytes_of_job(key);
+    request.job_bytes = detail::bytes_without_padding(key);
     request.input = untyped(data);
     request.most_items = count;
     return Dataset<Item>(session_->submit(std::move(request))->wait());

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include <yoke/api/position.hpp>
+#include <yoke/detail/data/padding.hpp>
 #include <yoke/detail/data/source_core.hpp>
 
 namespace yoke {
@@ -110,6 +111,9 @@ template <class S>
 concept ListsFiles = requires(const S& source) { source.files(); };
 
 template <class S>
+inline constexpr bool is_vector_source = false;
+
+template <class S>
 struct SourceRegistration;
 
 template <Source S>
@@ -132,7 +136,8 @@ class TypedSource final : public SourceCore {
  public:
   explicit TypedSource(S source)
       : SourceCore({static_cast<std::uint64_t>(source.size()), column_count<typename S::Item>,
-                    !counts_bytes<S>() && !RestrictsSplits<S>, counts_bytes<S>()}),
+                    !counts_bytes<S>() && !RestrictsSplits<S>, counts_bytes<S>(),
+                    is_vector_source<S>}),
         source_(std::move(source)) {}
 
   void read(std::uint64_t begin, std::uint64_t end, BatchWriter out) const override {
@@ -154,8 +159,7 @@ class TypedSource final : public SourceCore {
     if constexpr (SelfDescribing<S>) {
       return {SourceRegistration<S>::kind, source_.describe(), {}};
     } else if constexpr (copied_to_ranks<S>()) {
-      return {
-          SourceRegistration<S>::kind, {reinterpret_cast<const char*>(&source_), sizeof(S)}, {}};
+      return {SourceRegistration<S>::kind, bytes_without_padding(source_), {}};
     } else {
       return SourceCore::describe(shipper);
     }

@@ -49,6 +49,9 @@ struct VectorSource {
   }
 };
 
+template <class Element>
+inline constexpr bool is_vector_source<VectorSource<Element>> = true;
+
 }  // namespace detail
 
 /// The numbers from `begin` up to, and not including, `end`. They take no memory.
@@ -59,6 +62,11 @@ inline Dataset<std::uint64_t> range(std::uint64_t count) { return range(0, count
 /// std::vector a Span.
 template <detail::VectorElement Element>
 auto dataset(std::vector<Element> elements) {
+  if constexpr (!detail::Plain<Element>) {
+    for (Element& row : elements) detail::clear_padding(row.data(), row.size());
+  } else if constexpr (std::is_class_v<Element>) {
+    detail::clear_padding(elements.data(), elements.size());
+  }
   return dataset(detail::VectorSource<Element>{std::move(elements)});
 }
 

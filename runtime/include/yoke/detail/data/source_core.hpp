@@ -36,6 +36,8 @@ struct SourceShape {
   /// Whether position `i` is item `i`, as zip needs.
   bool item_per_position = true;
   bool counts_bytes = false;
+  /// Whether reading all of it costs no more than a copy.
+  bool in_memory = false;
 };
 
 /// Immutable, and read by many threads at once.

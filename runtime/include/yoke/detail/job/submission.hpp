@@ -69,16 +69,6 @@ class Session {
   virtual std::vector<FailedItem> failed_items() const = 0;
 };
 
-/// With padding cleared where the compiler can, so that equal jobs have equal bytes.
-template <class Job>
-std::string bytes_of_job(Job job) {
-  if constexpr (std::is_empty_v<Job>) return std::string(sizeof job, '\0');
-#if __has_builtin(__builtin_clear_padding) && !defined(__CUDACC__)
-  __builtin_clear_padding(&job);
-#endif
-  return {reinterpret_cast<const char*>(&job), sizeof job};
-}
-
 template <class T>
 Dataset<T> as_dataset(Dataset<T> data) {
   return data;
@@ -102,6 +92,7 @@ SideRequest side_request(const Dataset<T>& side) {
     HostBatch batch;
     batch.reset(1);
     for (const T& item : side.collect()) batch.columns[0].push(&item, sizeof(T));
+    clear_padding(batch.columns[0].data.as<T>(), batch.rows());
     return {std::move(batch)};
   } else if constexpr (Plain<T>) {
     return {.source = untyped(side), .item_bytes = sizeof(T)};
