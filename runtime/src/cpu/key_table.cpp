@@ -2,6 +2,7 @@
 #include <atomic>
 #include <bit>
 #include <limits>
+#include <span>
 #include <utility>
 
 #include <unistd.h>
@@ -17,6 +18,8 @@ namespace {
 
 constexpr std::size_t least_capacity = 4 * KeyTable::most_staged;
 constexpr std::size_t long_key_chunk_bytes = std::size_t{64} << 10;
+/// A core has only so many loads in flight, and one more prefetch would make it wait, not probe.
+constexpr std::size_t keys_ahead = 64;
 /// Below this, a table grows fourfold: moving its keys fewer times is worth the memory.
 constexpr std::size_t small_table_bytes = std::size_t{4} << 20;
 
@@ -90,26 +93,44 @@ void* const* KeyTable::resolve() {
   for (std::size_t i = 0; i < count; ++i) {
     if (!is_long(staged_[i])) hashes_[i] = hash_short(staged_[i].low, staged_[i].high);
     hashes_[i] *= salt;
-    const std::byte* home = slots + (hashes_[i] >> home_shift) * slot_bytes;
-    __builtin_prefetch(home, 1);
-    __builtin_prefetch(home + reach_bytes, 1);
   }
+  const auto slot_of = [&](std::size_t i, std::size_t step) -> Slot& {
+    return *reinterpret_cast<Slot*>(slots +
+                                    (((hashes_[i] >> home_shift) + step) & mask) * slot_bytes);
+  };
+  const auto prefetch = [&](const Slot& slot) {
+    __builtin_prefetch(&slot, 1);
+    __builtin_prefetch(reinterpret_cast<const std::byte*>(&slot) + reach_bytes, 1);
+  };
+  const auto holds = [](const Slot& slot, const Slot& key) {
+    return ((slot.low ^ key.low) | (slot.high ^ key.high)) == 0;
+  };
+
+  // Most keys are in their home slot. The others wait, with no branch to mispredict, until the
+  // slots behind it have come from memory too.
+  std::array<std::uint32_t, most_staged> waiting;
+  std::size_t waiting_count = 0;
+  for (std::size_t i = 0; i < std::min(count, keys_ahead); ++i) prefetch(slot_of(i, 0));
   for (std::size_t i = 0; i < count; ++i) {
+    if (i + keys_ahead < count) prefetch(slot_of(i + keys_ahead, 0));
+    Slot& home = slot_of(i, 0);
+    resolved_[i] = &home + 1;
+    waiting[waiting_count] = static_cast<std::uint32_t>(i);
+    waiting_count += static_cast<std::size_t>(!holds(home, staged_[i])) |
+                     static_cast<std::size_t>(is_long(staged_[i]));
+  }
+  for (const std::uint32_t i : std::span(waiting.data(), waiting_count)) prefetch(slot_of(i, 2));
+  for (const std::uint32_t i : std::span(waiting.data(), waiting_count)) {
     const Slot key = staged_[i];
-    std::size_t index = hashes_[i] >> home_shift;
     if (is_long(key)) {
-      resolved_[i] = &find_long(key, index) + 1;
+      resolved_[i] = &find_long(key, hashes_[i] >> home_shift) + 1;
       continue;
     }
-    for (;; index = (index + 1) & mask) {
-      Slot& slot = *reinterpret_cast<Slot*>(slots + index * slot_bytes);
-      if (((slot.low ^ key.low) | (slot.high ^ key.high)) != 0) [[unlikely]] {
-        if (slot.high != 0) continue;
-        claim(slot, key);
-      }
-      resolved_[i] = &slot + 1;
-      break;
-    }
+    std::size_t step = 0;
+    while (slot_of(i, step).high != 0 && !holds(slot_of(i, step), key)) ++step;
+    Slot& slot = slot_of(i, step);
+    if (slot.high == 0) claim(slot, key);
+    resolved_[i] = &slot + 1;
   }
   staged_long_bytes_.clear();
   return resolved_.data();
