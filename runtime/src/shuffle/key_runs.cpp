@@ -1,9 +1,12 @@
 #include "shuffle/key_runs.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <limits>
 #include <utility>
+
+#include <hwy/contrib/sort/vqsort.h>
 
 #include <yoke/api/error.hpp>
 
@@ -46,6 +49,40 @@ void unpack_key(KeyBytes key, const Schema& schema, BatchWriter out) {
       bytes = load_bytes<KeySize>(std::exchange(next, next + sizeof(KeySize)));
     }
     out.column(column).push(std::exchange(next, next + bytes), bytes);
+  }
+}
+
+/// Calls `visit(key, state)` by bucket, hash and key: an order that no schedule has a say in.
+template <class Visit>
+void for_each_in_order(const KeyTable& table, Visit visit) {
+  struct Entry {
+    KeyBytes key;
+    const void* state;
+  };
+  std::vector<Entry> entries;
+  // The bucket, more bits of the hash, and in the low half the entry's index.
+  std::vector<std::uint64_t> words;
+  entries.reserve(table.size());
+  words.reserve(table.size());
+  table.for_each([&](KeyBytes key, const void* state) {
+    const std::uint64_t hash = KeyTable::hash(key);
+    words.push_back((hash % bucket_count) << 50 | (hash >> 46) << 32 | entries.size());
+    entries.push_back({key, state});
+  });
+  hwy::Sorter()(words.data(), words.size(), hwy::SortAscending());
+
+  const auto entry_of = [&](std::uint64_t word) -> const Entry& {
+    return entries[static_cast<std::uint32_t>(word)];
+  };
+  for (auto next = words.begin(); next != words.end();) {
+    const auto ties_end = std::find_if(
+        next + 1, words.end(), [&](std::uint64_t word) { return word >> 32 != *next >> 32; });
+    if (ties_end - next > 1) {
+      std::sort(next, ties_end, [&](std::uint64_t left, std::uint64_t right) {
+        return std::ranges::lexicographical_compare(entry_of(left).key, entry_of(right).key);
+      });
+    }
+    for (; next != ties_end; ++next) visit(entry_of(*next).key, entry_of(*next).state);
   }
 }
 
@@ -118,7 +155,7 @@ HostBatch reduce_records(std::span<const Slice> slices, const JobType& type) {
   HostBatch rows;
   rows.reset(type.key.size() + type.output.size());
   const BatchWriter out(rows);
-  table.for_each([&](KeyBytes key, const void* state) {
+  for_each_in_order(table, [&](KeyBytes key, const void* state) {
     unpack_key(key, type.key, out);
     reducer.finish(state, 1, out.skip_columns(type.key.size()));
   });

@@ -30,6 +30,7 @@ class KeyRunWriter {
 };
 
 /// Merges the records of equal keys, and returns a row for each key: its columns, then its result.
+/// The rows of all partitions together are in the same order however they were cut.
 HostBatch reduce_records(std::span<const Slice> slices, const JobType& type);
 
 }  // namespace yoke::detail
