@@ -21,7 +21,9 @@ add_library(yoke_scheduler STATIC
   src/stage/decisions.cpp
   src/stage/forecast.cpp
   src/stage/ledger.cpp
+  src/stage/narrowing.cpp
   src/stage/pending_items.cpp
+  src/stage/range_set.cpp
   src/stage/stage_scheduler.cpp
   src/stage/stage_view.cpp
   src/stage/stragglers.cpp)

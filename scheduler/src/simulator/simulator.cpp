@@ -53,8 +53,12 @@ class Simulator::Run {
 
   SimulatedResult run(std::unique_ptr<Policy> policy) {
     start(std::move(policy));
-    while (!scheduler_->complete() && !scheduler_->stranded()) {
+    while (!scheduler_->complete() && !scheduler_->stranded() && !result_.failed_task) {
       const double timer = std::max(scheduler_->timer(), master_free_at_);
+      if (job_.cut_off_at < (events_.empty() ? timer : std::min(timer, events_.top().at))) {
+        master_free_at_ = std::max(master_free_at_, job_.cut_off_at);
+        break;
+      }
       if (events_.empty() || timer < events_.top().at) {
         if (std::isinf(timer)) throw std::logic_error("the simulation waits for nothing");
         scheduler_->on_timer(master_free_at_ = timer);
@@ -99,12 +103,13 @@ class Simulator::Run {
   };
 
   void start(std::unique_ptr<Policy> policy) {
-    StageSpec spec{job_.items,    {},        job_.seal_seconds, job_.ordered, job_.backups,
-                   job_.holdings, job_.hints};
+    StageSpec spec{job_.items,    {},         job_.seal_seconds, job_.ordered, job_.backups,
+                   job_.holdings, job_.hints, job_.done};
     CachedPassSpec pass{job_.name, {}, cluster_.workers, job_.later_passes};
     const auto& profiles = job_.profiles.empty() ? memory_.profiles : job_.profiles;
     for (std::size_t i = 0; i < cluster_.devices.size(); ++i) {
-      const bool takes_part = cluster_.retired[i].empty();
+      const bool takes_part =
+          cluster_.retired[i].empty() && (!job_.only_device || index_of(*job_.only_device) == i);
       spec.devices.push_back({takes_part ? cluster_.devices[i].least_items() : 0,
                               cluster_.devices[i].rank(), profiles.at(i)});
       pass.takes_part.push_back(takes_part);
@@ -177,6 +182,8 @@ class Simulator::Run {
     }
     if (report.loss) {
       const auto& [device, loss] = *report.loss;
+      result_.failed_task = loss.bad_task;
+      if (loss.bad_task) return;
       result_.devices[index_of(device)].sat_out = loss.reason;
       if (loss.retires) cluster_.retired[index_of(device)] = "retired: " + loss.reason;
       scheduler_->remove_device(device, master_free_at_);

@@ -70,6 +70,11 @@ std::optional<VirtualDevice::Loss> VirtualDevice::advance(double now, std::vecto
       const EmulatedFault fault = flights_.front().outcome.fault;
       if (fault == EmulatedFault::error) return lose({"emulated error"});
       if (fault == EmulatedFault::hang) return lose({"it finished no batch in time"});
+      const ItemRange range = flights_.front().range;
+      if (const auto bad = std::ranges::lower_bound(job_->bad_items, range.begin);
+          bad != job_->bad_items.end() && *bad < range.end) {
+        return lose({"a bad item", false, oldest_in_flight().task});
+      }
       finish_batch();
     } else if (!start_batch(now)) {
       return std::nullopt;
@@ -110,10 +115,14 @@ double VirtualDevice::ship(ItemRange range, double now) {
                          bytes / settings_->shipping_bytes_per_second;
 }
 
+VirtualDevice::Work& VirtualDevice::oldest_in_flight() {
+  return *std::ranges::find_if(queue_, [](const Work& it) { return it.in_flight > 0; });
+}
+
 void VirtualDevice::finish_batch() {
   const Flight flight = flights_.front();
   flights_.erase(flights_.begin());
-  Work& work = *std::ranges::find_if(queue_, [](const Work& it) { return it.in_flight > 0; });
+  Work& work = oldest_in_flight();
   --work.in_flight;
   const std::uint64_t bytes = flight.range.size() * job_->item_bytes;
   if (job_->cached) work.tally.add(flight.range, bytes, flight.resident, flight.outcome.times);

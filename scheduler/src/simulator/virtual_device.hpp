@@ -25,6 +25,8 @@ class VirtualDevice {
     std::string reason;
     /// Or else it only sits this job out.
     bool retires = true;
+    /// Set if the fault is an item's.
+    std::optional<Task> bad_task{};
   };
 
   explicit VirtualDevice(const SimulatedDevice& spec);
@@ -76,6 +78,7 @@ class VirtualDevice {
   std::uint64_t cache_bytes() const { return job_->cached ? memory_bytes_ / 4 * 3 : 0; }
   bool start_batch(double now);
   double ship(ItemRange range, double now);
+  Work& oldest_in_flight();
   void finish_batch();
   Done finish_task(double now);
 

@@ -98,7 +98,10 @@ void StageScheduler::hand_out(std::optional<DeviceId> first, bool asks_all) {
       if (last_asked_ != first) offer_run(last_asked_);
     }
   }
-  if (any_pending()) return;
+  if (!any_pending()) seal_all();
+}
+
+void StageScheduler::seal_all() {
   while (!unsealed_.empty()) issue(*unsealed_.begin(), {.task = {.seal = true}});
 }
 

@@ -11,18 +11,25 @@ namespace {
 bool overlap(const Ledger::Segment& first, const Ledger::Segment& second) {
   return std::ranges::any_of(first.ranges, [&](ItemRange a) {
     return std::ranges::any_of(second.ranges,
-                               [&](ItemRange b) { return a.begin < b.end && b.begin < a.end; });
+                               [&](ItemRange b) { return !shared_items(a, b).empty(); });
   });
 }
 
 }  // namespace
 
 Ledger::Ledger(std::uint64_t items, std::vector<Holding> holdings,
-               std::shared_ptr<const CostHints> hints)
-    : total_items_(items), pending_(items, std::move(holdings), std::move(hints)) {}
+               std::shared_ptr<const CostHints> hints, SegmentId first_segment)
+    : total_items_(items),
+      next_segment_(static_cast<std::uint64_t>(first_segment)),
+      pending_(items, std::move(holdings), std::move(hints)) {}
+
+void Ledger::skip(ItemRange range) {
+  pending_.remove(range);
+  committed_items_ += range.size();
+}
 
 SegmentId Ledger::open(DeviceId device) {
-  const SegmentId id{segments_opened_++};
+  const SegmentId id{next_segment_++};
   open_.emplace_hint(open_.end(), id, Segment{id, device, {}, 0});
   return id;
 }

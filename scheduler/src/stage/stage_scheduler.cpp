@@ -10,7 +10,7 @@ namespace yoke::detail {
 
 StageScheduler::StageScheduler(const StageSpec& spec, std::unique_ptr<Policy> policy, double now,
                                CachedPass* cached)
-    : ledger_(spec.items, spec.holdings, spec.hints),
+    : ledger_(spec.items, spec.holdings, spec.hints, spec.first_segment),
       policy_(std::move(policy)),
       cached_(cached),
       ordered_(spec.ordered),
@@ -19,7 +19,8 @@ StageScheduler::StageScheduler(const StageSpec& spec, std::unique_ptr<Policy> po
       last_completion_(now),
       next_review_(now) {
   view_.started = view_.now = now;
-  view_.total_items = spec.items;
+  for (const ItemRange range : spec.done.ranges()) ledger_.skip(range);
+  view_.total_items = ledger_.pending().count();
   view_.hints = spec.hints ? spec.hints : std::make_shared<const CostHints>();
   view_.backups = spec.backups && policy_->allows_rescues();
   for (const StageDevice& device : spec.devices) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -10,7 +11,7 @@ namespace yoke::detail {
 enum class DeviceId : std::uint32_t {};
 /// Numbers the tasks of one stage.
 enum class TaskId : std::uint64_t {};
-/// Numbers the segments of one stage.
+/// Numbers the segments of one stage, from StageSpec::first_segment.
 enum class SegmentId : std::uint64_t {};
 /// A place that holds items, from which they must be shipped to devices elsewhere: a rank.
 enum class SiteId : std::uint32_t {};
@@ -27,6 +28,12 @@ struct ItemRange {
   constexpr bool empty() const { return begin == end; }
   friend constexpr bool operator==(ItemRange, ItemRange) = default;
 };
+
+/// Empty if they share no item.
+constexpr ItemRange shared_items(ItemRange first, ItemRange second) {
+  const ItemRange shared{std::max(first.begin, second.begin), std::min(first.end, second.end)};
+  return shared.begin < shared.end ? shared : ItemRange{};
+}
 
 /// Rounds `items` down to a count in [low, high]. Safe for infinities, NaN and values past 2^64.
 constexpr std::uint64_t clamp_items(double items, std::uint64_t low, std::uint64_t high) {

@@ -57,6 +57,14 @@ struct SimulatedJob {
   std::shared_ptr<const CostHints> hints{};
   /// By DeviceId. If empty, those of the last job of this name.
   std::vector<SpeedProfile> profiles{};
+  RangeSet done{};
+
+  /// The others are left out.
+  std::optional<DeviceId> only_device{};
+  /// In rising order. A batch with one of them fails, on any device, and that ends the job.
+  std::vector<std::uint64_t> bad_items{};
+  /// When, since the first job started, the job ends however far it has come, as at a rank's loss.
+  double cut_off_at = std::numeric_limits<double>::infinity();
 
   std::function<void(const Ledger::Segment&)> on_commit{};
 };
@@ -78,8 +86,10 @@ struct SimulatedResult {
   /// Between different ranks.
   std::uint64_t messages = 0;
   std::uint64_t completions = 0;
-  /// False if no device was left that could run it.
+  /// False if no device was left that could run it, or it was ended early.
   bool complete = false;
+  /// The task that met a bad item.
+  std::optional<Task> failed_task{};
 };
 
 /// Runs jobs one after another through the real scheduler, in virtual time, on devices that batch,

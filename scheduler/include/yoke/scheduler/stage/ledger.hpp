@@ -31,7 +31,10 @@ class Ledger {
   };
 
   explicit Ledger(std::uint64_t items, std::vector<Holding> holdings = {},
-                  std::shared_ptr<const CostHints> hints = nullptr);
+                  std::shared_ptr<const CostHints> hints = nullptr, SegmentId first_segment = {});
+
+  /// Counts pending items as done.
+  void skip(ItemRange range);
 
   SegmentId open(DeviceId device);
   /// Moves pending items into an open, trusted segment.
@@ -62,7 +65,7 @@ class Ledger {
  private:
   std::uint64_t total_items_;
   std::uint64_t committed_items_ = 0;
-  std::uint64_t segments_opened_ = 0;
+  std::uint64_t next_segment_;
   PendingItems pending_;
   std::map<SegmentId, Segment> open_;
   std::set<SegmentId> doubted_;

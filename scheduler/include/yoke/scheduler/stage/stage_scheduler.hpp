@@ -13,6 +13,7 @@
 #include <yoke/scheduler/model/speed_history.hpp>
 #include <yoke/scheduler/policy/policy.hpp>
 #include <yoke/scheduler/stage/ledger.hpp>
+#include <yoke/scheduler/stage/range_set.hpp>
 
 namespace yoke::detail {
 
@@ -38,6 +39,10 @@ struct StageSpec {
   std::vector<Holding> holdings{};
   /// May be null.
   std::shared_ptr<const CostHints> hints{};
+  /// Items to leave out, as after a fault. There may be none where the input is cached.
+  RangeSet done{};
+  /// Keeps the segments apart from those of an earlier try.
+  SegmentId first_segment{};
 };
 
 struct DeviceTotals {
@@ -83,6 +88,9 @@ class StageScheduler {
 
   /// The device does no more in this stage, and its uncommitted items go to others.
   void remove_device(DeviceId device, double now);
+
+  /// Has every device seal its segment behind the tasks that it has, whatever that costs.
+  void seal_all();
 
   /// When on_timer() is due, unless another event comes first. May be infinite.
   double timer() const { return timer_; }
