@@ -1,25 +1,37 @@
 add_library(yoke_runtime STATIC
+  src/base/digest.cpp
   src/base/failure.cpp
+  src/base/stop_signals.cpp
   src/base/threads.cpp
   src/base/type_names.cpp
   src/base/unnamed_file.cpp
   src/cluster/master/driver_join.cpp
   src/cluster/master/driver_session.cpp
   src/cluster/master/driver_write.cpp
+  src/cluster/master/errands.cpp
+  src/cluster/master/identifier.cpp
+  src/cluster/master/job_ending.cpp
+  src/cluster/master/job_faults.cpp
   src/cluster/master/job_run.cpp
   src/cluster/master/job_transfers.cpp
   src/cluster/master/key_rounds.cpp
   src/cluster/master/master.cpp
   src/cluster/master/node_group.cpp
+  src/cluster/master/progress.cpp
   src/cluster/master/report.cpp
+  src/cluster/master/result.cpp
+  src/cluster/master/results.cpp
   src/cluster/master/run_master.cpp
+  src/cluster/master/saver.cpp
   src/cluster/master/shuffle_run.cpp
   src/cluster/master/ticket.cpp
   src/cluster/messaging/event_loop.cpp
+  src/cluster/messaging/heartbeats.cpp
   src/cluster/messaging/messenger.cpp
   src/cluster/program.cpp
   src/cluster/rank_loop.cpp
   src/cluster/start_up.cpp
+  src/cluster/start_up_talk.cpp
   src/cluster/store/parts.cpp
   src/cluster/store/prefetcher.cpp
   src/cluster/store/stored_sources.cpp
@@ -29,6 +41,7 @@ add_library(yoke_runtime STATIC
   src/cpu/cpu_device.cpp
   src/cpu/exact_bins.cpp
   src/cpu/key_table.cpp
+  src/data/batch_digest.cpp
   src/data/batch_shape.cpp
   src/data/blocks.cpp
   src/data/buffer.cpp
@@ -49,6 +62,7 @@ add_library(yoke_runtime STATIC
 # These hold whatever flags a project that includes yoke gives to all its code.
 set_source_files_properties(src/cpu/exact_bins.cpp src/job/limbs.cpp PROPERTIES COMPILE_OPTIONS -fno-fast-math)
 add_subdirectory(src/balance)
+add_subdirectory(src/checkpoint)
 add_subdirectory(src/config)
 add_subdirectory(src/node)
 add_subdirectory(src/operators)

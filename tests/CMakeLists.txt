@@ -42,6 +42,7 @@ yoke_add_gtest(scheduler_test
   SOURCES
     scheduler/adaptive_test.cpp
     scheduler/cache_test.cpp
+    scheduler/faults_test.cpp
     scheduler/ledger_test.cpp
     scheduler/models_test.cpp
     scheduler/policies_test.cpp
@@ -65,6 +66,7 @@ yoke_add_gtest(runtime_test
 
 add_subdirectory(balance)
 add_subdirectory(csv)
+add_subdirectory(faults)
 add_subdirectory(files)
 add_subdirectory(nccl)
 add_subdirectory(node)

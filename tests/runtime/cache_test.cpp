@@ -53,8 +53,7 @@ TEST(Cache, SteadyPassReadsNothingUploadsNothingAndTakesOneMessageEachWay) {
     const RunResult result = three_passes(spec, 6'000);
     const ReportedJob& steady = result.jobs.at(2);
     EXPECT_EQ(steady.bytes_moved.at("upload"), 0U);
-    // The ping of every second may fall in one of the two.
-    EXPECT_LE(std::min(steady.messages, result.jobs[1].messages), 4U);
+    EXPECT_LE(steady.messages, 4U);
     for (const ReportedDevice& device : steady.devices) {
       EXPECT_GT(device.cache.at("hits"), 0U);
       EXPECT_EQ(device.cache.at("host_hits") + device.cache.at("misses"), 0U);

@@ -71,12 +71,13 @@ TEST(Cluster, UncaughtExceptionInTheDriverEndsEveryRank) {
   EXPECT_EQ(run_locally({3}, [](Cluster&) { throw 7; }).exit_code, 1);
 }
 
-TEST(Cluster, ExceptionInMapNamesTheJobRankDeviceAndItems) {
+TEST(Cluster, ExceptionInMapNamesTheJobRankDeviceAndItem) {
   const RunResult result =
       run_locally({2, {equal}}, [](Cluster& cluster) { run_host_only_job(cluster, 200'000); });
   EXPECT_EQ(result.exit_code, 1);
-  EXPECT_THAT(result.error, AllOf(HasSubstr("job HostOnly failed: item 123456 is cursed"),
-                                  HasSubstr("rank 1, device cpu, items 100000 to 199999")));
+  EXPECT_THAT(result.error,
+              AllOf(HasSubstr("job HostOnly failed: item 123456: item 123456 is cursed"),
+                    HasSubstr("rank 1, device cpu)")));
 }
 
 TEST(Cluster, WithNoDeviceAtAllIsAnError) {

@@ -10,6 +10,7 @@
 #include <yoke/comm/local_transport.hpp>
 
 #include "cluster/program.hpp"
+#include "support/outage.hpp"
 #include "support/temp_folder.hpp"
 
 namespace yoke::test {
@@ -26,7 +27,9 @@ RunResult read_report(const std::string& path) {
                            {},
                            job.at("messages"),
                            job.at("bytes_moved"),
-                           job.value("nccl_fallbacks", std::vector<std::string>{})});
+                           job.value("nccl_fallbacks", std::vector<std::string>{}),
+                           job.value("resumed_items", std::uint64_t{0}),
+                           job.value("rebuild", false)});
     for (const auto& device : job.at("devices")) {
       result.jobs.back().devices.push_back(
           {device.at("name"), device.at("kind"), device.at("rank"), device.at("items"),
@@ -65,17 +68,23 @@ RunResult run_locally(const ClusterSpec& spec, const std::function<void(Cluster&
   for (const std::string& setting : spec.settings)
     program.command_line.push_back("--yoke-set=" + setting);
 
-  const auto transports = detail::make_local_transports(spec.ranks);
+  auto transports = detail::make_local_transports(spec.ranks);
   std::vector<int> exit_codes(spec.ranks);
   std::vector<std::jthread> ranks;
   ranks.reserve(spec.ranks);
   for (std::uint32_t rank = 0; rank < spec.ranks; ++rank) {
-    ranks.emplace_back(
-        [&, rank] { exit_codes[rank] = detail::run_rank(*transports[rank], program); });
+    if (spec.outage) transports[rank] = spec.outage->wrap(std::move(transports[rank]));
+    ranks.emplace_back([&, rank] {
+      try {
+        exit_codes[rank] = detail::run_rank(*transports[rank], program);
+      } catch (const RankEnded&) {
+        exit_codes[rank] = 1;
+      }
+    });
   }
   ranks.clear();
 
-  if (std::ranges::count(exit_codes, exit_codes[0]) != spec.ranks) {
+  if (!spec.outage && std::ranges::count(exit_codes, exit_codes[0]) != spec.ranks) {
     throw std::logic_error("the ranks ended with different exit codes");
   }
   RunResult result = read_report(folder.path_of("report.json"));

@@ -3,12 +3,15 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include <yoke/api/cluster.hpp>
 
 namespace yoke::test {
+
+class Outage;
 
 struct ClusterSpec {
   std::uint32_t ranks = 1;
@@ -18,6 +21,8 @@ struct ClusterSpec {
   int gpus = 0;
   bool eager_streams = false;
   bool gpus_share_a_card = false;
+  /// Cuts links while the ranks run.
+  std::shared_ptr<Outage> outage{};
 };
 
 struct ReportedDevice {
@@ -45,6 +50,8 @@ struct ReportedJob {
   std::uint64_t messages = 0;
   std::map<std::string, std::uint64_t> bytes_moved{};
   std::vector<std::string> nccl_fallbacks{};
+  std::uint64_t resumed_items = 0;
+  bool is_rebuild = false;
 };
 
 /// How a run ended, from its exit code and its report.

@@ -1,6 +1,8 @@
+#include <algorithm>
 #include <condition_variable>
 #include <cstdlib>
 #include <deque>
+#include <functional>
 #include <mutex>
 #include <utility>
 
@@ -13,13 +15,16 @@ struct Exchange {
   std::mutex mutex;
   std::condition_variable rank_closed;
   std::vector<std::deque<Message>> inboxes;
-  std::size_t closed_ranks = 0;
+  std::vector<bool> closed;
 };
 
 class LocalTransport final : public Transport {
  public:
   LocalTransport(std::shared_ptr<Exchange> exchange, Rank rank)
-      : exchange_(std::move(exchange)), rank_(rank) {}
+      : exchange_(std::move(exchange)),
+        rank_(rank),
+        signs_of_life_(rank_count()),
+        given_up_(rank_count()) {}
 
   Rank rank() const override { return rank_; }
   std::uint32_t rank_count() const override {
@@ -27,6 +32,7 @@ class LocalTransport final : public Transport {
   }
 
   void send(Rank to, SharedBytes bytes) override {
+    if (given_up_.at(index_of(to))) return;
     const std::lock_guard lock(exchange_->mutex);
     exchange_->inboxes.at(index_of(to)).push_back({rank_, std::move(bytes)});
   }
@@ -34,27 +40,36 @@ class LocalTransport final : public Transport {
   std::optional<Message> poll() override {
     const std::lock_guard lock(exchange_->mutex);
     auto& inbox = exchange_->inboxes[index_of(rank_)];
+    while (!inbox.empty() && given_up_[index_of(inbox.front().from)]) inbox.pop_front();
     if (inbox.empty()) return std::nullopt;
     Message message = std::move(inbox.front());
     inbox.pop_front();
+    ++signs_of_life_[index_of(message.from)];
     return message;
   }
 
   bool transferring() const override { return false; }
 
-  bool close(std::chrono::seconds patience) override {
+  std::uint64_t signs_of_life(Rank peer) const override { return signs_of_life_[index_of(peer)]; }
+  void give_up_on(Rank peer) override { given_up_[index_of(peer)] = true; }
+
+  bool close(std::chrono::milliseconds patience) override {
     std::unique_lock lock(exchange_->mutex);
-    ++exchange_->closed_ranks;
+    exchange_->closed[index_of(rank_)] = true;
     exchange_->rank_closed.notify_all();
-    return exchange_->rank_closed.wait_for(lock, patience,
-                                           [&] { return exchange_->closed_ranks == rank_count(); });
+    return exchange_->rank_closed.wait_for(lock, patience, [&] {
+      return std::ranges::equal(exchange_->closed, given_up_, std::logical_or{});
+    });
   }
 
   void abort(int exit_code) override { std::_Exit(exit_code); }
+  void leave() override { std::_Exit(1); }
 
  private:
   std::shared_ptr<Exchange> exchange_;
   Rank rank_;
+  std::vector<std::uint64_t> signs_of_life_;
+  std::vector<bool> given_up_;
 };
 
 }  // namespace
@@ -62,6 +77,7 @@ class LocalTransport final : public Transport {
 std::vector<std::unique_ptr<Transport>> make_local_transports(std::uint32_t rank_count) {
   const auto exchange = std::make_shared<Exchange>();
   exchange->inboxes.resize(rank_count);
+  exchange->closed.resize(rank_count);
   std::vector<std::unique_ptr<Transport>> transports;
   transports.reserve(rank_count);
   for (std::uint32_t i = 0; i < rank_count; ++i) {

@@ -7,12 +7,15 @@
 #include <future>
 #include <optional>
 #include <stdexcept>
+#include <string>
 #include <string_view>
 #include <thread>
 
+#include <dlfcn.h>
 #include <mpi.h>
 
 #include <yoke/comm/mpi_transport.hpp>
+#include <yoke/comm/run_marks.hpp>
 
 namespace yoke::detail {
 namespace {
@@ -58,6 +61,41 @@ std::uint32_t slurm_task_count() {
   const bool in_step =
       environment_number("SLURM_STEP_ID").value_or(first_special_step) < first_special_step;
   return in_step || !first_task ? std::max(environment_number("SLURM_NTASKS").value_or(1), 1U) : 1;
+}
+
+bool under_yoke_run() { return !environment(run_mark_variable).empty(); }
+
+bool launcher_bears_losses() {
+  const auto is_on = [](const char* name) {
+    return environment(name) == "1" || environment(name) == "true";
+  };
+  return under_yoke_run() || is_on("OMPI_MCA_orte_enable_recovery") ||
+         is_on("OMPI_MCA_mpi_ft_enable");
+}
+
+void tell_yoke_run(std::string_view what) {
+  if (!under_yoke_run()) return;
+  const std::string line = std::string(environment(run_mark_variable)).append(what) + '\n';
+  std::fputs(line.c_str(), stderr);
+}
+
+bool acknowledge_failures() {
+  // Looked up, since a program built against Open MPI 4 also runs with 5.
+  const auto acknowledge =
+      reinterpret_cast<int (*)(MPI_Comm)>(::dlsym(RTLD_DEFAULT, "MPIX_Comm_failure_ack"));
+  return acknowledge != nullptr && acknowledge(MPI_COMM_WORLD) == MPI_SUCCESS;
+}
+
+void end_all_ranks_at_exit() {
+  if (under_yoke_run()) return;
+  ::on_exit(
+      [](int exit_code, void*) {
+        std::fflush(nullptr);
+        // An abort may overtake output that the launcher has yet to pass on.
+        std::this_thread::sleep_for(std::chrono::seconds(1));
+        MPI_Abort(MPI_COMM_WORLD, exit_code);
+      },
+      nullptr);
 }
 
 void initialise_mpi() {

@@ -14,20 +14,32 @@ Failure Failure::current() {
     return {Kind::input, error.what()};
   } catch (const DeviceUnfit& error) {
     return {Kind::device_unfit, error.what()};
+  } catch (const StickyDeviceFailure& error) {
+    return {Kind::device_sticky, error.what()};
+  } catch (const DeviceCallFailed& error) {
+    return {Kind::device_call, error.what()};
   } catch (const DeviceFailure& error) {
     return {Kind::device_failure, error.what()};
+  } catch (const RankLost& error) {
+    return {Kind::rank_lost, error.what()};
+  } catch (const DatasetChanged& error) {
+    return {Kind::dataset_changed, error.what()};
+  } catch (const Error& error) {
+    return {Kind::run, error.what()};
   } catch (const std::bad_alloc&) {
     return {Kind::run, "out of host memory"};
   } catch (const std::exception& error) {
-    return {Kind::run, error.what()};
+    return {Kind::thrown, error.what()};
   } catch (...) {
-    return {Kind::run, "something other than a std::exception was thrown"};
+    return {Kind::thrown, "something other than a std::exception was thrown"};
   }
 }
 
 std::exception_ptr Failure::to_exception() const {
-  return kind == Kind::input ? std::make_exception_ptr(InputError(message))
-                             : std::make_exception_ptr(Error(message));
+  if (kind == Kind::input) return std::make_exception_ptr(InputError(message));
+  if (kind == Kind::rank_lost) return std::make_exception_ptr(RankLost(message));
+  if (kind == Kind::dataset_changed) return std::make_exception_ptr(DatasetChanged(message));
+  return std::make_exception_ptr(Error(message));
 }
 
 void print_notice(const std::string& message) {

@@ -21,15 +21,45 @@ class DeviceFailure : public Error {
   using Error::Error;
 };
 
-/// Another rank does not answer, so the run cannot end in good order.
+/// So is every other GPU of the process, and the items may be to blame.
+class StickyDeviceFailure : public DeviceFailure {
+ public:
+  using DeviceFailure::DeviceFailure;
+};
+
+/// A call failed, and the device still works.
+class DeviceCallFailed : public DeviceFailure {
+ public:
+  using DeviceFailure::DeviceFailure;
+};
+
+/// A rank that is needed no longer answers.
 class RankLost : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A dataset that was lost cannot be had again as it was.
+class DatasetChanged : public Error {
  public:
   using Error::Error;
 };
 
 /// An exception, in a form that can cross threads and ranks.
 struct Failure {
-  enum class Kind : std::uint8_t { run, input, device_unfit, device_failure, device_hang };
+  enum class Kind : std::uint8_t {
+    run,
+    input,
+    /// Anything but an Error, which is most likely from a job's own code.
+    thrown,
+    device_unfit,
+    device_failure,
+    device_sticky,
+    device_call,
+    device_hang,
+    rank_lost,
+    dataset_changed,
+  };
 
   Kind kind = Kind::run;
   std::string message;
@@ -37,9 +67,9 @@ struct Failure {
   /// Call inside a catch block.
   static Failure current();
 
-  bool retires_device() const { return kind == Kind::device_failure || kind == Kind::device_hang; }
+  bool retires_device() const { return kind >= Kind::device_failure && kind <= Kind::device_hang; }
   int exit_code() const { return kind == Kind::input ? 2 : 1; }
-  /// An InputError or an Error.
+  /// An Error, or a subclass that has nothing to do with devices.
   std::exception_ptr to_exception() const;
 
   void fields(auto& archive) { archive(kind, message); }

@@ -4,8 +4,11 @@
 
 namespace yoke::detail {
 
-/// Numbers the jobs of a run, from 1.
+/// Numbers the tries at the jobs of a run, from 1.
 enum class JobId : std::uint64_t {};
+
+/// Numbers the entries of a checkpoint from 0, in the order of the driver's calls.
+enum class EntryId : std::uint64_t {};
 
 /// Numbers the stages of all jobs in the order that they start, from 1.
 enum class StageId : std::uint64_t {};
@@ -18,5 +21,7 @@ enum class RoundId : std::uint64_t {};
 
 /// Matches the answer to a fetch with its request.
 enum class FetchId : std::uint64_t {};
+
+constexpr std::uint64_t index_of(EntryId entry) { return static_cast<std::uint64_t>(entry); }
 
 }  // namespace yoke::detail

@@ -9,13 +9,13 @@
 namespace yoke::detail {
 namespace {
 
-constexpr std::chrono::seconds shutdown_patience{60};
-
 int run_worker(Transport& transport, const Program& program) {
   RankLoop loop(transport);
-  const std::optional<int> refused =
-      join_cluster(loop.messenger(), program.command_line.front(), loop.device_opener());
-  return refused ? *refused : loop.serve({});
+  const std::optional<int> refused = join_cluster(
+      loop.messenger(), loop.heartbeats(), program.command_line.front(), loop.device_opener());
+  const int exit_code = refused ? *refused : loop.serve({});
+  if (!loop.close()) throw RankLost("rank 0 did not shut down");
+  return exit_code;
 }
 
 /// Fails as a bad config does, so that the report is written and MPI is shut down.
@@ -33,19 +33,17 @@ Program refusing(Program program, std::uint32_t slurm_tasks) {
 }  // namespace
 
 int run_rank(Transport& transport, const Program& program) {
-  const bool is_master = transport.rank() == master_rank;
   try {
-    const int exit_code =
-        is_master ? run_master(transport, program) : run_worker(transport, program);
-    // The master gives up first, so that one message is printed.
-    if (transport.close((is_master ? 1 : 2) * shutdown_patience)) return exit_code;
-    throw Error("another rank did not shut down");
+    return transport.rank() == master_rank ? run_master(transport, program)
+                                           : run_worker(transport, program);
+  } catch (const GivenUpOn&) {
+    transport.leave();
   } catch (...) {
     print_notice(fmt::format("{} rank {}: {}", host_name(), index_of(transport.rank()),
                              Failure::current().message));
     transport.abort(1);
-    return 1;
   }
+  return 1;
 }
 
 int run_program(const Program& program) {

@@ -19,10 +19,8 @@ microseconds pause_after(Clock::duration quiet) {
                    std::min(waited / 200, microseconds(1000))});
 }
 
-/// No other message follows from one, so it is no reason to poll more often.
-bool is_heartbeat(const AnyMessage& message) {
-  return std::holds_alternative<Ping>(message) || std::holds_alternative<Pong>(message);
-}
+/// With checkpoints. Plain mpirun kills a rank one second after it has sent SIGTERM.
+constexpr double signal_check_seconds = 0.05;
 
 template <class... Handlers>
 struct Overloaded : Handlers... {
@@ -49,8 +47,9 @@ RankLoop::~RankLoop() {
 
 OpenDevices RankLoop::device_opener() {
   return [this](const Settings& settings, const Share& share, Ready& ready) {
-    tick_seconds_ = std::clamp(settings.task_timeout_seconds / 4, 1e-3, 1.0);
-    silence_limit_seconds_ = silence_limit_seconds(settings);
+    tick_seconds_ = std::clamp(
+        std::min(settings.task_timeout_seconds / 4, settings.rank_timeout_seconds / 10), 1e-3, 1.0);
+    if (!settings.checkpoint_dir.empty()) stop_signals_.emplace();
     parts_->set_spill_folder(settings.spill_folder());
     worker_.emplace(settings, share, messenger_, events_, parts_, ready);
   };
@@ -69,12 +68,22 @@ int RankLoop::serve(const MasterHooks& master) {
       next_tick = seconds_after(Clock::now(), tick_seconds_);
       tick(master);
     }
-    const TimePoint wake = master.on_round ? std::min(next_tick, master.on_round()) : next_tick;
-    // Nothing would wake the loop for a message that the two calls above sent to this rank.
+    TimePoint wake = master.on_round ? std::min(next_tick, master.on_round()) : next_tick;
+    if (stop_signals_) {
+      if (const std::optional<int> signal = StopSignals::take())
+        messenger_.send(master_rank, StopRequest{*signal});
+      wake = std::min(wake, seconds_after(Clock::now(), signal_check_seconds));
+    }
+    // Nothing would wake the loop for a message that the calls above sent to this rank.
     const bool received = receive_all(master);
     pause = ran_events || received ? microseconds(0) : pause_until(wake);
   }
   return *exit_code_;
+}
+
+bool RankLoop::close() {
+  const std::chrono::duration<double> patience(heartbeats_.limit_seconds(master_rank));
+  return transport_.close(std::chrono::ceil<std::chrono::milliseconds>(patience));
 }
 
 microseconds RankLoop::pause_until(TimePoint wake) const {
@@ -88,7 +97,8 @@ microseconds RankLoop::pause_until(TimePoint wake) const {
 bool RankLoop::receive_all(const MasterHooks& master) {
   bool any = false;
   while (std::optional<Received> received = messenger_.poll()) {
-    const bool is_activity = !is_heartbeat(received->message);
+    // No other message follows from a heartbeat, so it is no reason to poll more often.
+    const bool is_activity = !std::holds_alternative<Heartbeat>(received->message);
     dispatch(*received, master);
     if (is_activity) last_activity_ = Clock::now();
     any = true;
@@ -107,9 +117,11 @@ void RankLoop::dispatch(Received& received, const MasterHooks& master) {
                  [&](RunsReady& ready) { worker_->on(ready); },
                  [&](Fetch& request) { parts_->on(received.from, std::move(request)); },
                  [&](Fetched& answer) { parts_->on(std::move(answer)); },
-                 [&](Ping&) {
-                   seconds_since_ping_ = 0;
-                   messenger_.send(master_rank, Pong{});
+                 [&](Heartbeat& heartbeat) { heartbeats_.on(received.from, heartbeat); },
+                 [&](RankGone& gone) {
+                   if (gone.rank == messenger_.rank()) throw GivenUpOn();
+                   messenger_.give_up_on(gone.rank);
+                   parts_->give_up_on(gone.rank);
                  },
                  [&](Shutdown& shutdown) { exit_code_ = shutdown.exit_code; },
                  [&](auto&) { master.on_message(received); },
@@ -119,11 +131,13 @@ void RankLoop::dispatch(Received& received, const MasterHooks& master) {
 
 void RankLoop::tick(const MasterHooks& master) {
   worker_->tick(tick_seconds_);
-  if (master.on_tick) return master.on_tick(tick_seconds_);
-  if (seconds_since_ping_) *seconds_since_ping_ += tick_seconds_;
-  // Twice the limit, so that a master that is alive is the one to name a silent rank.
-  if (seconds_since_ping_ > 2 * silence_limit_seconds_) {
-    throw RankLost(fmt::format("rank 0 has been silent for {} s", 2 * silence_limit_seconds_));
+  transport_.set_stall_limit(heartbeats_.stall_limit_seconds());
+  std::vector<Rank> silent = heartbeats_.tick(tick_seconds_);
+  if (master.on_silent) {
+    for (const Rank rank : silent) master.on_silent(rank);
+  } else if (!silent.empty()) {
+    if (silent.front() == master_rank) give_up_on_master(messenger_, heartbeats_);
+    messenger_.send(master_rank, Unreachable{std::move(silent)});
   }
 }
 

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 
+#include "base/stop_signals.hpp"
 #include "base/threads.hpp"
 #include "cluster/start_up.hpp"
 #include "cluster/worker/worker.hpp"
@@ -15,15 +16,10 @@ namespace yoke::detail {
 struct MasterHooks {
   /// Gets the messages that workers send the master.
   std::function<void(Received&)> on_message;
-  std::function<void(double seconds)> on_tick;
+  std::function<void(Rank)> on_silent;
   /// Called in every round of the loop. Returns the latest moment for the next call.
   std::function<TimePoint()> on_round;
 };
-
-/// How long a rank may leave pings unanswered, or go without one, before the run ends.
-inline double silence_limit_seconds(const Settings& settings) {
-  return std::max(settings.task_timeout_seconds, 10.0);
-}
 
 /// All that every rank has. The thread that makes it runs it, and alone uses the transport.
 class RankLoop {
@@ -34,14 +30,18 @@ class RankLoop {
   ~RankLoop();
 
   Messenger& messenger() { return messenger_; }
+  Heartbeats& heartbeats() { return heartbeats_; }
   const std::shared_ptr<EventLoop>& events() const { return events_; }
   const std::shared_ptr<Parts>& parts() const { return parts_; }
 
   /// For start-up to call.
   OpenDevices device_opener();
 
-  /// Serves until the master's Shutdown, and returns its exit code.
+  /// Serves until the master's Shutdown, and returns its exit code. On a worker it throws
+  /// RankLost if the master falls silent, and GivenUpOn.
   int serve(const MasterHooks& master);
+  /// Transport::close(), with the patience that the config gives.
+  bool close();
 
  private:
   std::chrono::microseconds pause_until(TimePoint wake) const;
@@ -52,6 +52,7 @@ class RankLoop {
 
   Transport& transport_;
   Messenger messenger_;
+  Heartbeats heartbeats_{messenger_};
   std::shared_ptr<EventLoop> events_ = std::make_shared<EventLoop>();
   std::shared_ptr<Parts> parts_;
   LeavableThreads part_server_;
@@ -59,9 +60,7 @@ class RankLoop {
 
   TimePoint last_activity_;
   double tick_seconds_ = 1;
-  double silence_limit_seconds_ = 0;
-  /// Unset until the first ping: the master may still be waiting for other ranks to start.
-  std::optional<double> seconds_since_ping_;
+  std::optional<StopSignals> stop_signals_;
   std::optional<int> exit_code_;
 };
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <map>
 #include <set>
-#include <thread>
 #include <utility>
 
 #include "base/watchdog.hpp"
+#include "cluster/start_up_talk.hpp"
 #include "cluster/worker/open_devices.hpp"
 #include "job/registry.hpp"
 
@@ -18,36 +18,27 @@ constexpr double hello_seconds = 8;
 /// Starting CUDA on a node of many GPUs can take a minute.
 constexpr double set_up_seconds = 300;
 
-std::optional<Received> receive(Messenger& messenger, TimePoint deadline) {
-  for (std::chrono::microseconds pause(20);; pause = std::min(2 * pause, decltype(pause)(500))) {
-    const bool late = Clock::now() > deadline;
-    // MPI may need one call to notice a message and another to hand it over.
-    for (int attempt = 0; attempt < 2; ++attempt) {
-      if (std::optional<Received> received = messenger.poll()) return received;
-    }
-    if (late) return std::nullopt;
-    std::this_thread::sleep_for(pause);
-  }
-}
-
-/// One `T` from each rank, by rank.
+/// One `T` from each rank that is not lost, by rank. `on_late` throws, or gives up on the rank.
 template <class T>
-std::vector<T> gather(Messenger& messenger, T own, double patience_seconds, const char* advice) {
-  std::vector<T> gathered(messenger.rank_count());
-  std::vector<bool> heard(gathered.size());
-  gathered[0] = std::move(own);
-  heard[0] = true;
+std::map<Rank, T> gather(Messenger& messenger, StartUpTalk& talk, T own, double patience_seconds,
+                         const std::function<void(Rank)>& on_late) {
+  std::map<Rank, T> gathered;
+  gathered.emplace(master_rank, std::move(own));
   const TimePoint deadline = seconds_after(Clock::now(), patience_seconds);
-  for (std::size_t count = 1; count < gathered.size(); ++count) {
-    std::optional<Received> received = receive(messenger, deadline);
-    if (!received || !std::holds_alternative<T>(received->message)) {
-      throw RankLost(fmt::format("rank {} did not answer within {} s of starting; {}",
-                                 std::ranges::find(heard, false) - heard.begin(), patience_seconds,
-                                 advice));
+  for (std::uint32_t next = 1; next < messenger.rank_count();) {
+    if (gathered.contains(Rank{next}) || messenger.is_lost(Rank{next})) {
+      ++next;
+      continue;
     }
-    gathered[index_of(received->from)] = std::get<T>(std::move(received->message));
-    heard[index_of(received->from)] = true;
+    const bool late = Clock::now() > deadline;
+    std::optional<Received> received = talk.receive();
+    if (received && std::holds_alternative<T>(received->message)) {
+      gathered.emplace(received->from, std::get<T>(std::move(received->message)));
+    } else if (!received && late) {
+      on_late(Rank{next});
+    }
   }
+  std::erase_if(gathered, [&](const auto& entry) { return messenger.is_lost(entry.first); });
   return gathered;
 }
 
@@ -106,49 +97,87 @@ std::vector<ExcludedDevice> excluded_devices(const std::vector<Inventory>& inven
 
 }  // namespace
 
+void give_up_on_master(Messenger& messenger, const Heartbeats& heartbeats) {
+  messenger.give_up_on(master_rank);
+  throw RankLost("rank 0 " + silent_for(heartbeats, master_rank));
+}
+
+std::string silent_for(const Heartbeats& heartbeats, Rank rank) {
+  return fmt::format("has been silent for {} s (faults.rank_timeout_seconds)",
+                     heartbeats.limit_seconds(rank));
+}
+
+void give_up_on(Rank rank, const std::string& reason, Messenger& messenger, RunReport& report) {
+  messenger.send(rank, RankGone{rank});
+  messenger.give_up_on(rank);
+  print_notice(report.notices.emplace_back(
+      fmt::format("going on without {}, which {}", report.roster.place_of(rank), reason)));
+}
+
 Roster greet_workers(Messenger& messenger, const std::string& program) {
-  const std::vector<Hello> hellos =
-      gather(messenger, own_hello(program), hello_seconds, "is it running a different program?");
+  StartUpTalk talk(messenger, nullptr, {});
+  const auto hellos = gather(messenger, talk, own_hello(program), hello_seconds, [](Rank rank) {
+    throw RankLost(fmt::format(
+        "rank {} did not answer within {} s of starting; is it running a different program?",
+        index_of(rank), hello_seconds));
+  });
   Roster roster;
-  for (std::size_t rank = 0; rank < hellos.size(); ++rank) {
-    roster.hosts.push_back(hellos[rank].host);
-    const std::string differs = difference(hellos[0], hellos[rank], rank);
+  for (const auto& [rank, hello] : hellos) {
+    roster.hosts.push_back(hello.host);
+    const std::string differs = difference(hellos.at(master_rank), hello, index_of(rank));
     if (differs.empty()) continue;
     throw InputError(fmt::format(
         "ranks are running different programs, '{}' on {} rank 0 and '{}' on {} rank {}: {}",
-        program, hellos[0].host, hellos[rank].program, hellos[rank].host, rank, differs));
+        program, roster.hosts.front(), hello.program, hello.host, index_of(rank), differs));
   }
   return roster;
 }
 
-void set_up_cluster(Messenger& messenger, const Settings& settings, const OpenDevices& open,
-                    RunReport& report) {
-  constexpr const char* advice = "its GPU driver may hang";
+Settings set_up_cluster(Messenger& messenger, Heartbeats& heartbeats,
+                        const std::function<Settings()>& configure, const OpenDevices& open,
+                        RunReport& report) {
+  StartUpTalk talk(messenger, &heartbeats, [&](Rank rank) {
+    give_up_on(rank, silent_for(heartbeats, rank), messenger, report);
+  });
+  const std::string hangs =
+      fmt::format("did not open its devices in {} s; its GPU driver may hang", set_up_seconds);
+  const auto on_late = [&](Rank rank) { give_up_on(rank, hangs, messenger, report); };
+  const auto on_own_devices = [&](const std::function<void()>& work) {
+    const Watchdog watchdog(set_up_seconds, report.roster.place_of(master_rank) + ' ' + hangs);
+    talk.wait_for(work);
+  };
+
+  Settings settings;
+  talk.wait_for([&] { settings = configure(); });
+  heartbeats.set_timeout(settings.rank_timeout_seconds);
   send_settings(messenger, settings, report.roster);
-  // Nobody else waits for rank 0 with a deadline when it is alone. The two waits below come first.
-  const Watchdog watchdog(3 * set_up_seconds, fmt::format("{} did not open its devices in {} s; {}",
-                                                          report.roster.place_of(master_rank),
-                                                          3 * set_up_seconds, advice));
   const Settings own_settings = settings.for_host(report.roster.hosts.front());
   Ready own;
-  const std::vector<Inventory> inventories = gather(
-      messenger, take_inventory(own_settings, master_rank, messenger.rank_count(), own.notices),
-      set_up_seconds, advice);
+  std::vector<Inventory> inventories(1);
+  on_own_devices([&] {
+    inventories[0] = take_inventory(own_settings, master_rank, messenger.rank_count(), own.notices);
+  });
+  std::vector<Rank> ranks;
+  for (auto& [rank, inventory] :
+       gather(messenger, talk, std::exchange(inventories, {})[0], set_up_seconds, on_late)) {
+    ranks.push_back(rank);
+    inventories.push_back(std::move(inventory));
+  }
   report.roster.excluded = excluded_devices(inventories);
   const std::vector<Share> shares = divide_nodes(inventories);
-  for (std::uint32_t rank = 1; rank < shares.size(); ++rank)
-    messenger.send(Rank{rank}, shares[rank]);
-  open(own_settings, shares[0], own);
+  for (std::size_t i = 1; i < shares.size(); ++i) messenger.send(ranks[i], shares[i]);
+  on_own_devices([&] { open(own_settings, shares[0], own); });
 
-  const std::vector<Ready> all = gather(messenger, std::move(own), set_up_seconds, advice);
-  for (std::uint32_t rank = 0; rank < all.size(); ++rank) {
-    for (std::uint32_t local = 0; local < all[rank].devices.size(); ++local) {
-      report.roster.devices.push_back({all[rank].devices[local], Rank{rank}, local});
+  for (const auto& [rank, ready] :
+       gather(messenger, talk, std::move(own), set_up_seconds, on_late)) {
+    for (std::uint32_t local = 0; local < ready.devices.size(); ++local) {
+      report.roster.devices.push_back({ready.devices[local], rank, local});
     }
-    for (const std::string& notice : all[rank].notices) {
-      print_notice(report.notices.emplace_back(report.roster.place_of(Rank{rank}) + ": " + notice));
+    for (const std::string& notice : ready.notices) {
+      print_notice(report.notices.emplace_back(report.roster.place_of(rank) + ": " + notice));
     }
   }
+  return settings;
 }
 
 void require_devices(const Settings& settings, const Roster& roster) {
@@ -173,25 +202,41 @@ void require_devices(const Settings& settings, const Roster& roster) {
                          "that can be used");
 }
 
-std::optional<int> join_cluster(Messenger& messenger, const std::string& program,
-                                const OpenDevices& open) {
+std::optional<int> join_cluster(Messenger& messenger, Heartbeats& heartbeats,
+                                const std::string& program, const OpenDevices& open) {
   messenger.send(master_rank, own_hello(program));
+  StartUpTalk talk(messenger, &heartbeats, [&](Rank) { give_up_on_master(messenger, heartbeats); });
+  const auto on_own_devices = [&](const std::function<void()>& work) {
+    // By then the master has given up on this rank.
+    const Watchdog watchdog(3 * set_up_seconds, host_name() + ": its GPU driver hangs");
+    talk.wait_for(work);
+  };
   Settings settings;
   Ready ready;
   while (true) {
-    std::optional<Received> received =
-        receive(messenger, seconds_after(Clock::now(), 2 * set_up_seconds));
-    if (!received) throw RankLost("rank 0 did not answer at start-up; is it running this program?");
+    std::optional<Received> received = talk.receive();
+    if (!received) continue;
+    if (std::holds_alternative<RankGone>(received->message)) throw GivenUpOn();
     if (const auto* shutdown = std::get_if<Shutdown>(&received->message))
       return shutdown->exit_code;
     if (const auto* share = std::get_if<Share>(&received->message)) {
-      open(settings, *share, ready);
+      on_own_devices([&] { open(settings, *share, ready); });
+      // Before Ready, the master has only these two to say.
+      if (std::optional<Received> late = talk.receive()) {
+        if (const auto* shutdown = std::get_if<Shutdown>(&late->message))
+          return shutdown->exit_code;
+        throw GivenUpOn();
+      }
       messenger.send(master_rank, std::move(ready));
       return std::nullopt;
     }
     settings = std::get<Settings>(std::move(received->message));
-    messenger.send(master_rank, take_inventory(settings, messenger.rank(), messenger.rank_count(),
-                                               ready.notices));
+    heartbeats.set_timeout(settings.rank_timeout_seconds);
+    Inventory inventory;
+    on_own_devices([&] {
+      inventory = take_inventory(settings, messenger.rank(), messenger.rank_count(), ready.notices);
+    });
+    messenger.send(master_rank, std::move(inventory));
   }
 }
 

@@ -36,6 +36,13 @@ std::uint32_t read_gpu_count(const ConfigValue& value) {
   return static_cast<std::uint32_t>(value.count(0, 1'000'000));
 }
 
+ItemRange read_item_range(const ConfigValue& list) {
+  const std::vector<ConfigValue> ends = list.one_or_many();
+  if (ends.empty() || ends.size() > 2) list.reject("an item's number, or [FIRST, LAST]");
+  const std::uint64_t first = ends.front().count(0, most_count);
+  return {first, ends.back().count(first, most_count) + 1};
+}
+
 /// Those that may differ from host to host.
 constexpr auto host_keys = std::to_array<Key<Settings>>({
     {"cache.host_memory",
@@ -63,7 +70,14 @@ constexpr auto host_keys = std::to_array<Key<Settings>>({
 
 /// Those that hold for the whole cluster. Outside a host table, these come first.
 constexpr auto cluster_keys = std::to_array<Key<Settings>>({
+    {"checkpoint.dir", [](auto& to, auto& value) { to.checkpoint_dir = value.path(); }},
+    {"checkpoint.every_seconds",
+     [](auto& to, auto& value) { to.checkpoint_every_seconds = value.positive_number(); }},
+    {"debug.items", [](auto& to, auto& value) { to.debug.items = read_item_range(value); }},
+    {"debug.job", [](auto& to, auto& value) { to.debug.job = value.count(1, most_count); }},
     {"devices.min_gpus", [](auto& to, auto& value) { to.min_gpus = read_gpu_count(value); }},
+    {"faults.rank_timeout_seconds",
+     [](auto& to, auto& value) { to.rank_timeout_seconds = value.number(0.1, 1e9); }},
     {"nccl.enabled", [](auto& to, auto& value) { to.nccl.enabled = value.flag(); }},
     {"nccl.min_bytes", [](auto& to, auto& value) { to.nccl.least_bytes = value.bytes(); }},
     {"nccl.timeout_seconds",
@@ -188,6 +202,7 @@ Settings load_settings(const std::vector<std::string>& files,
     apply_document(parse_assignment(assignment), "", settings, job_keys);
   }
   job_keys.check_together();
+  if (settings.debug.job > 0) settings.checkpoint_dir.clear();
   return settings;
 }
 

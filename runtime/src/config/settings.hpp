@@ -59,6 +59,13 @@ struct NcclSettings {
   void fields(auto& archive) { archive(enabled, library, least_bytes, timeout_seconds); }
 };
 
+/// debug.job and debug.items.
+struct DebugRun {
+  /// Among the driver's jobs that have a map, from 1; or 0 in an ordinary run.
+  std::uint64_t job = 0;
+  ItemRange items{0, std::numeric_limits<std::uint64_t>::max()};
+};
+
 /// What a [job.NAME] table may override.
 struct JobSettings {
   BalanceSettings balance;
@@ -98,6 +105,11 @@ struct Settings : JobSettings {
   /// Empty for the default, which each rank finds for itself.
   std::string spill_dir;
   NcclSettings nccl;
+  double rank_timeout_seconds = 10;
+  /// Empty for none.
+  std::string checkpoint_dir;
+  double checkpoint_every_seconds = 60;
+  DebugRun debug;
   /// Empty for the user's cache.
   std::string profiles_dir;
   Workload workload;
@@ -119,7 +131,8 @@ struct Settings : JobSettings {
 
   void fields(auto& archive) {
     archive(cpu_threads, memory, streams, filter, bind, min_gpus, min_host_gpus, cache_host_memory,
-            shuffle_memory, spill_dir, nccl, task_timeout_seconds, workload, emulated);
+            shuffle_memory, spill_dir, nccl, task_timeout_seconds, rank_timeout_seconds,
+            checkpoint_dir, workload, emulated);
   }
 };
 

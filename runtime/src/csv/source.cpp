@@ -48,7 +48,11 @@ class CsvFiles final : public SourceCore {
     });
   }
 
-  SourceSpec describe(SourceShipper&) const override { return {kind, to_state(files_), {}}; }
+  SourceSpec describe(SourceShipper&) const override {
+    if (file_witness != nullptr)
+      file_witness->options = to_state(files_.request.missing) + to_state(files_.tables);
+    return {kind, to_state(files_), {}};
+  }
   std::vector<std::string> files() const override { return names_of(files_.entries); }
   std::vector<std::uint64_t> lines_at(const std::vector<Position>& positions) const override {
     return detail::lines_at(files_.entries, positions);

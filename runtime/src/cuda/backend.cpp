@@ -95,7 +95,12 @@ class CudaBackend final : public GpuBackend {
 }  // namespace
 
 void check_cuda(cudaError_t status, const char* action) {
-  if (status != cudaSuccess) throw DeviceFailure(take_error(status, action));
+  if (status == cudaSuccess) return;
+  const std::string message = take_error(status, action);
+  // This frees nothing and waits for nothing, and fails only in a context that is beyond use.
+  if (cudaFree(nullptr) == cudaSuccess) throw DeviceCallFailed(message);
+  cudaGetLastError();
+  throw StickyDeviceFailure(message);
 }
 
 void check_launch(cudaError_t status, const char* action) {

@@ -9,7 +9,8 @@ class BlockSource final : public SourceCore {
  public:
   explicit BlockSource(Block block)
       : SourceCore({.positions = block->rows(),
-                    .columns = static_cast<std::uint32_t>(block->columns.size())}),
+                    .columns = static_cast<std::uint32_t>(block->columns.size()),
+                    .in_memory = true}),
         block_(std::move(block)) {}
 
   void read(std::uint64_t begin, std::uint64_t end, BatchWriter out) const override {
@@ -46,6 +47,15 @@ SourcePtr make_chain(std::vector<SourcePtr> pieces) {
   ends.reserve(pieces.size());
   for (const SourcePtr& piece : pieces) ends.push_back(shape.positions += piece->shape().positions);
   return std::make_shared<Chain>(shape, std::move(pieces), std::move(ends));
+}
+
+SourcePtr make_blocks_source(const std::vector<Block>& blocks, std::uint32_t columns) {
+  if (blocks.empty())
+    return std::make_shared<Chain>(SourceShape{.columns = columns}, std::vector<SourcePtr>{},
+                                   std::vector<std::uint64_t>{});
+  std::vector<SourcePtr> pieces(blocks.size());
+  std::ranges::transform(blocks, pieces.begin(), make_block_source);
+  return make_chain(std::move(pieces));
 }
 
 }  // namespace yoke::detail

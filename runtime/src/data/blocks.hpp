@@ -30,5 +30,7 @@ void for_each_overlap(const std::vector<std::uint64_t>& ends, ItemRange range, V
 SourcePtr make_block_source(Block block);
 /// The rows of such sources, one after another. There is at least one.
 SourcePtr make_chain(std::vector<SourcePtr> pieces);
+/// The rows of any number of blocks, which have `columns`.
+SourcePtr make_blocks_source(const std::vector<Block>& blocks, std::uint32_t columns);
 
 }  // namespace yoke::detail

@@ -89,12 +89,16 @@ RowsView RowCursor::next() {
   return {state_->views.data(), batch->rows()};
 }
 
+void for_each_batch(const SourceCore& source, const std::function<void(const HostBatch&)>& visit) {
+  Reader reader(source);
+  while (const HostBatch* batch = reader.next()) visit(*batch);
+}
+
 HostBatch read_whole(const SourceCore& source) {
   HostBatch whole;
   whole.reset(source.shape().columns);
-  Reader reader(source);
-  while (const HostBatch* batch = reader.next())
-    BatchWriter(whole).append(*batch, 0, batch->rows());
+  for_each_batch(
+      source, [&](const HostBatch& batch) { BatchWriter(whole).append(batch, 0, batch.rows()); });
   return whole;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include <yoke/detail/data/source_core.hpp>
@@ -9,6 +10,9 @@ namespace yoke::detail {
 
 /// Replaces `batch` with the items of `range`. Text is left unsplit.
 void read_batch(const SourceCore& source, ItemRange range, HostBatch& batch);
+
+/// From start to end, in batches of about a megabyte.
+void for_each_batch(const SourceCore& source, const std::function<void(const HostBatch&)>& visit);
 
 /// As read_whole(), but gives up early on a source of more than about `most_bytes`, and on a bad
 /// row.

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include "data/item_names.hpp"
+#include "data/reading.hpp"
+#include "data/text_split.hpp"
 
 namespace yoke::detail {
 
@@ -19,8 +21,31 @@ void Tallies::absorb(const Tallies& other) {
   set_aside.insert(set_aside.end(), other.set_aside.begin(), other.set_aside.end());
 }
 
+std::vector<SetAside> locate(const std::vector<SetAside>& items, const SourceCore& input) {
+  std::vector<SetAside> located;
+  HostBatch batch;
+  for (const SetAside& item : items) {
+    located.push_back(item);
+    if (!item.failed_devices || (input.shape().item_per_position && input.files().empty()))
+      continue;
+    const std::uint64_t at = item.row.position.index;
+    try {
+      read_batch(input, {at, at + 1}, batch);
+    } catch (...) {
+      continue;  // Reading it may be the very thing that fails.
+    }
+    split_text(batch);
+    for (std::uint32_t row = 0; row < batch.rows(); ++row) {
+      if (row > 0) located.push_back(item);
+      located.back().row.position = batch.origins_view().position_of(row);
+    }
+  }
+  return located;
+}
+
 std::string describe(const SetAside& item, const std::vector<std::string>& files,
                      std::uint64_t line) {
+  if (item.failed_devices) return name_item(item.row.position, files, line) + item.row.cause;
   if (!item.code) return describe_bad_row(item.row, files, line);
   return fmt::format("{} called emit.fail({})", name_item(item.row.position, files, line),
                      *item.code);

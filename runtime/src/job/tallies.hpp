@@ -12,14 +12,18 @@
 
 namespace yoke::detail {
 
-/// A bad row, or an item that called emit.fail.
+/// A bad row, an item that called emit.fail, or one that made devices fail.
 struct SetAside {
   BadRow row;
   /// Set in place of the row's cause.
   std::optional<std::int64_t> code{};
+  /// For the last of the three, of which the master knows only the position in the input.
+  bool failed_devices = false;
 
-  Failure::Kind kind() const { return code ? Failure::Kind::run : Failure::Kind::input; }
-  void fields(auto& archive) { archive(row, code); }
+  Failure::Kind kind() const {
+    return code || failed_devices ? Failure::Kind::run : Failure::Kind::input;
+  }
+  void fields(auto& archive) { archive(row, code, failed_devices); }
 };
 
 /// What a segment holds besides its result, and commits with it.
@@ -33,6 +37,10 @@ struct Tallies {
 
   void fields(auto& archive) { archive(counters, set_aside); }
 };
+
+/// Reads `input` to find where those that made devices fail lie in its files. A source with split
+/// points may have several items at one position, and each is then listed.
+std::vector<SetAside> locate(const std::vector<SetAside>& items, const SourceCore& input);
 
 /// `line` is that of the item in `files`, or 0.
 std::string describe(const SetAside& item, const std::vector<std::string>& files,

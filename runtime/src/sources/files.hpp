@@ -48,11 +48,27 @@ struct FileEntry {
   std::shared_ptr<FileRoute> route{};
 
   template <class Direction>
-  void fields(Archive<Direction>& archive) {
-    archive(name, bytes, has_early_lf, place);
-    if constexpr (Direction::reads) route = restore_route(place);
-  }
+  void fields(Archive<Direction>& archive);
 };
+
+/// What a source shows of its files when it is described.
+struct FileWitness {
+  std::vector<FileEntry> files;
+  /// Options that bear on the items, and that a few of those might not give away.
+  std::string options;
+};
+/// Is filled in by every describe() on this thread, if set.
+inline thread_local FileWitness* file_witness = nullptr;
+
+template <class Direction>
+void FileEntry::fields(Archive<Direction>& archive) {
+  archive(name, bytes, has_early_lf, place);
+  if constexpr (Direction::reads) {
+    route = restore_route(place);
+  } else if (file_witness != nullptr) {
+    file_witness->files.push_back(*this);
+  }
+}
 
 /// What a source takes its files to hold. Bytes are unpacked only if their name ends in ".gz".
 /// Text is unpacked if it is gzip, and comes as UTF-8, perhaps with a byte-order mark.

@@ -40,12 +40,22 @@ class Transport {
   /// Whether a large transfer is under way, which advances only while poll() is called.
   virtual bool transferring() const = 0;
 
-  /// Waits until every rank has called close() and all that was sent has left. Messages that
-  /// arrive meanwhile are dropped. False if that takes longer than `patience`.
-  virtual bool close(std::chrono::seconds patience) = 0;
+  /// Rises whenever anything arrives from `peer`, be it only a piece of a message.
+  virtual std::uint64_t signs_of_life(Rank peer) const = 0;
+  /// From now on nothing is sent to `peer` or taken from it, and close() does not wait for it.
+  virtual void give_up_on(Rank peer) = 0;
+  /// A call that the library underneath does not return from in this time ends the process.
+  virtual void set_stall_limit(double /*seconds*/) {}
 
-  /// Ends every rank's process at once.
+  /// Waits until every rank has called close() and all that was sent has left. Messages that
+  /// arrive meanwhile are dropped. False if that takes longer than `patience`. On rank 0, ranks
+  /// that did not take part are ended when this process exits.
+  virtual bool close(std::chrono::milliseconds patience) = 0;
+
+  /// Ends this process at once, and on rank 0 the whole run.
   [[noreturn]] virtual void abort(int exit_code) = 0;
+  /// For a rank that the others have given up on: gets out of their way.
+  [[noreturn]] virtual void leave() = 0;
 };
 
 /// The ranks to which `rank` passes a broadcast from the master: a binomial tree, with the

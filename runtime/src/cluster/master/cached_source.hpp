@@ -2,11 +2,13 @@
 
 #include <memory>
 #include <utility>
+#include <vector>
 
 #include <yoke/detail/data/source_core.hpp>
 #include <yoke/scheduler/cache/cached_pass.hpp>
 
 #include "cluster/master/leases.hpp"
+#include "sources/zip.hpp"
 
 namespace yoke::detail {
 
@@ -16,6 +18,8 @@ struct CachedDataset {
   CacheRecord record{};
   /// For each position, as last measured.
   double item_bytes = 0;
+  /// MasterState::rebuilds when the blocks were read.
+  std::uint64_t rebuilds = 0;
 };
 
 /// What Cluster::cache() returns. A cache is only a copy, so this reads as the source inside does.
@@ -27,6 +31,7 @@ class CachedSource final : public SourceCore {
         dataset_(std::make_shared<CachedDataset>(CachedDataset{std::move(lease)})) {}
 
   const std::shared_ptr<CachedDataset>& dataset() const { return dataset_; }
+  const SourcePtr& inner() const { return inner_; }
 
   void read(std::uint64_t begin, std::uint64_t end, BatchWriter out) const override {
     inner_->read(begin, end, out);
@@ -41,5 +46,17 @@ class CachedSource final : public SourceCore {
   SourcePtr inner_;
   std::shared_ptr<CachedDataset> dataset_;
 };
+
+/// The sources that `source` is made of, in order, with caches and zips taken apart.
+inline std::vector<SourcePtr> leaves_of(const SourcePtr& source) {
+  if (const auto* cached = dynamic_cast<const CachedSource*>(source.get()))
+    return leaves_of(cached->inner());
+  std::vector<SourcePtr> leaves;
+  for (const SourcePtr& half : halves_of(*source)) {
+    for (SourcePtr& leaf : leaves_of(half)) leaves.push_back(std::move(leaf));
+  }
+  if (leaves.empty()) leaves.push_back(source);
+  return leaves;
+}
 
 }  // namespace yoke::detail

@@ -8,13 +8,24 @@
 namespace yoke::detail {
 namespace {
 
+constexpr std::uint64_t usual_broadcast_bytes = std::uint64_t{32} << 20;
+
 /// Every rank holds a broadcast side, its keys and an index, so it must fit the smallest several
 /// times.
 std::uint64_t most_broadcast_bytes(const Roster& roster) {
-  std::uint64_t bytes = std::uint64_t{32} << 20;
+  std::uint64_t bytes = usual_broadcast_bytes;
   for (const ClusterDevice& device : roster.devices)
     bytes = std::min(bytes, device.info.work_bytes / 8);
   return bytes;
+}
+
+/// A side that turns out too large has shown the driver nothing.
+std::optional<HostBatch> read_to_broadcast(const SourcePtr& side, std::uint64_t most_bytes) {
+  if (!results_in(side).empty()) {
+    const Result::Glance glance;
+    if (!read_if_small(*side, most_bytes)) return std::nullopt;
+  }
+  return read_if_small(*side, most_bytes);
 }
 
 }  // namespace
@@ -31,31 +42,36 @@ SourcePtr DriverSession::join(const JoinRequest& request, const CallOptions& opt
   // Cost hints are for the left side.
   const CallOptions unhinted{options.name, {}, options.max_failed_items};
 
+  // A resumed run must join as the first did, whatever its devices.
+  const std::optional<JoinRows::Way> earlier = journal_ ? journal_->next_join_way() : std::nullopt;
   for (const JoinRows::Way way : {JoinRows::Way::right_broadcast, JoinRows::Way::left_broadcast}) {
     const bool sends_left = way == JoinRows::Way::left_broadcast;
     // No one rank could tell that a broadcast row has no match anywhere.
-    if (sends_left && step.keeps_unmatched) break;
+    if ((sends_left && step.keeps_unmatched) || earlier.value_or(way) != way) continue;
     std::optional<HostBatch> small =
-        read_if_small(*(sends_left ? left : right).source, most_broadcast_bytes(roster_));
+        read_to_broadcast((sends_left ? left : right).source,
+                          earlier ? usual_broadcast_bytes : most_broadcast_bytes(roster_));
     if (!small) continue;
     step.way = way;
+    if (journal_) journal_->note_join_way(way);
     SubmittedJob job = prepare(step, "BroadcastJoin", (sends_left ? right : left).source,
                                sends_left ? unhinted : options);
     std::vector<SideRequest> sides(1);
     sides.front().items = std::move(*small);
     add_sides(std::move(sides), {}, job);
     job.result_columns = columns;
-    return run(std::move(job)).rows;
+    return enter_and_run(std::move(job)).rows;
   }
 
-  JobResult shuffled = run(prepare(HashRuns{step.key}, "Shuffle", right.source, unhinted));
+  if (journal_) journal_->note_join_way(JoinRows::Way::shuffled);
+  JobResult shuffled =
+      enter_and_run(prepare(HashRuns{step.key}, "Shuffle", right.source, unhinted));
   SubmittedJob job = prepare(HashRuns{step.key}, "Join", left.source, options);
   step.way = JoinRows::Way::shuffled;
-  step.right_runs = std::move(shuffled.runs);
   job.second_step = std::move(step);
-  job.keep_alive.push_back(std::move(shuffled.runs_lease));
+  job.reads.push_back(std::move(shuffled.stored));
   job.result_columns = columns;
-  return run(std::move(job)).rows;
+  return enter_and_run(std::move(job)).rows;
 }
 
 }  // namespace yoke::detail

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/archive.hpp"
 #include "base/type_names.hpp"
 #include "cluster/store/stored_sources.hpp"
 #include "data/batch_shape.hpp"
@@ -28,6 +29,10 @@ class Shipper final : public SourceShipper {
       : parts_(parts), leases_(leases), job_(job) {}
 
   SourceSpec ship(SourcePtr source) override {
+    if (std::shared_ptr<Result> result = result_in(*source)) {
+      job_.reads.push_back(std::move(result));
+      return {std::string(result_kind), to_state(job_.reads.size() - 1), {}};
+    }
     const Lease lease = leases_.new_dataset();
     job_.keep_alive.push_back(lease);
     parts_.put(*lease, SegmentId{}, source);
@@ -69,13 +74,21 @@ SubmittedJob DriverSession::prepare(Step step, const std::string& name, SourcePt
   job.max_failed_items = options.max_failed_items;
   if (options.item_cost) job.hints = sample_costs(options, input->shape(), job.name);
   job.plan.input = describe(input, job);
+  job.input_shape = input->shape();
   job.input = std::move(input);
   return job;
 }
 
 SourceSpec DriverSession::describe(const SourcePtr& source, SubmittedJob& job) {
+  for (SourcePtr& leaf : leaves_of(source)) {
+    if (!result_in(*leaf)) job.keep_alive.push_back(std::move(leaf));
+  }
   Shipper shipper(*parts_, leases_, job);
   return source->describe(shipper);
+}
+
+void DriverSession::enter(SubmittedJob& job) {
+  if (journal_) job.entry = journal_->enter(identifier_.of(job), *parts_, leases_);
 }
 
 std::shared_ptr<const Ticket> DriverSession::start(SubmittedJob job) {
@@ -90,7 +103,7 @@ void DriverSession::add_sides(std::vector<SideRequest> sides, const JobType& typ
   const bool sets_up = type.set_up_cpu != nullptr || type.sets_up_gpus;
   std::vector<HostBatch> batches;
   for (SideRequest& side : sides) {
-    if (!side.source || sets_up || !is_stored(*side.source)) {
+    if (!side.source || sets_up || !result_in(*side.source)) {
       job.plan.sides.push_back(BatchShape::of(
           batches.emplace_back(side.source ? read_whole(*side.source) : std::move(side.items))));
       continue;
@@ -101,7 +114,6 @@ void DriverSession::add_sides(std::vector<SideRequest> sides, const JobType& typ
     job.plan.sides.push_back(
         {.columns = {
              {.rows = rows, .row_bytes = side.item_bytes, .data_bytes = rows * side.item_bytes}}});
-    job.keep_alive.push_back(std::move(side.source));
     batches.emplace_back();
   }
   job.sides = std::make_shared<std::vector<HostBatch>>(std::move(batches));
@@ -142,8 +154,9 @@ std::shared_ptr<const JobTicket> DriverSession::submit(JobRequest request) {
   if (const auto* cached = dynamic_cast<const CachedSource*>(request.input.get());
       cached != nullptr && !sorts) {
     job.cached = cached->dataset();
-    plan.cache = *job.cached->lease;
   }
+  if (!sorts) job.map_number = ++maps_submitted_;
+  enter(job);
   return start(std::move(job));
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <string>
@@ -7,23 +8,28 @@
 
 #include <yoke/detail/job/submission.hpp>
 
+#include "cluster/master/identifier.hpp"
 #include "cluster/master/roster.hpp"
 #include "cluster/master/ticket.hpp"
 #include "cluster/store/parts.hpp"
 
 namespace yoke::detail {
 
+class OutputFile;
+
 /// Prepares jobs on the driver's thread, where a mistake can be thrown straight at the caller.
 class DriverSession final : public Session {
  public:
   using HandOver = std::function<void(SubmittedJob)>;
 
+  /// `journal` is null without checkpoints.
   DriverSession(std::vector<std::string> args, Roster roster, std::shared_ptr<Parts> parts,
-                Leases& leases, HandOver hand_over)
+                Leases& leases, std::shared_ptr<Journal> journal, HandOver hand_over)
       : args_(std::move(args)),
         roster_(std::move(roster)),
         parts_(std::move(parts)),
         leases_(leases),
+        journal_(std::move(journal)),
         hand_over_(std::move(hand_over)) {}
 
   const std::vector<std::string>& args() const override { return args_; }
@@ -39,15 +45,26 @@ class DriverSession final : public Session {
                        const CallOptions& options);
   /// Submits, then waits.
   JobResult run(SubmittedJob job) { return start(std::move(job))->result(); }
+  JobResult enter_and_run(SubmittedJob job) {
+    enter(job);
+    return run(std::move(job));
+  }
 
   void add_sides(std::vector<SideRequest> sides, const JobType& type, SubmittedJob& job);
   SourceSpec describe(const SourcePtr& source, SubmittedJob& job);
+  /// Gives the job the next entry of the checkpoints, if the run has any. Throws InputError where
+  /// that is another job's.
+  void enter(SubmittedJob& job);
   std::shared_ptr<const Ticket> start(SubmittedJob job);
+  void write_once(const WriteRequest& request, const CallOptions& options, OutputFile& file);
 
   std::vector<std::string> args_;
   Roster roster_;
   std::shared_ptr<Parts> parts_;
   Leases& leases_;
+  std::shared_ptr<Journal> journal_;
+  Identifier identifier_;
+  std::atomic<std::uint64_t> maps_submitted_ = 0;
   HandOver hand_over_;
   std::shared_ptr<FailedItems> failed_items_ = std::make_shared<FailedItems>();
 };

@@ -3,6 +3,9 @@
 // bytes.
 
 #include <algorithm>
+#include <filesystem>
+
+#include <sys/stat.h>
 
 #include "cluster/master/driver_session.hpp"
 #include "data/reading.hpp"
@@ -79,12 +82,58 @@ void stream(const Content& content, const OutputFile& file) {
   }
 }
 
+SavedFile file_at(const std::string& path) {
+  struct stat status{};
+  ::stat(path.c_str(), &status);
+  return {static_cast<std::uint64_t>(status.st_size), status.st_mtim.tv_sec,
+          status.st_mtim.tv_nsec};
+}
+
+/// For a write that a checkpoint has finished.
+bool passes_over(const JournalEntry& entry, const WriteRequest& request) {
+  if (entry.is_overwritten || entry.finished->job.file == file_at(request.path)) return true;
+  const auto is_absent = [](const auto& result) { return result->failure().has_value(); };
+  if (std::ranges::none_of(results_in(request.table.source), is_absent)) return false;
+  // The driver may well have removed it, or written it again after the checkpoint.
+  print_notice(
+      fmt::format("'{}' has changed or gone since it was written, and the checkpoint no longer has "
+                  "its rows; going on",
+                  request.path));
+  return true;
+}
+
 }  // namespace
 
 void DriverSession::write(const WriteRequest& request, const CallOptions& options) {
   const bool one_host =
       std::ranges::count(roster_.hosts, roster_.hosts.front()) == std::ssize(roster_.hosts);
-  OutputFile file(request.path, one_host);
+  std::optional<OutputFile> file(std::in_place, request.path, one_host);
+  if (file->is_stream()) {
+    for (const auto& result : results_in(request.table.source)) result->note_read();
+    return write_once(request, options, *file);
+  }
+
+  std::optional<JournalEntry> entry;
+  if (journal_) entry = journal_->enter(identifier_.of(request), *parts_, leases_);
+  if (entry && entry->finished && passes_over(*entry, request)) return;
+  // Each loss of a rank may cost one try.
+  for (std::size_t tries = 1;; ++tries) {
+    try {
+      write_once(request, options, *file);
+      break;
+    } catch (const DatasetChanged&) {
+      if (tries == roster_.hosts.size()) throw;
+      file.emplace(request.path, one_host);
+    }
+  }
+  if (!entry) return;
+  SavedJob saved{
+      .identity = entry->identity, .kind = SavedJob::Kind::file, .file = file_at(request.path)};
+  journal_->note({entry->id, std::move(saved), nullptr, std::filesystem::absolute(request.path)});
+}
+
+void DriverSession::write_once(const WriteRequest& request, const CallOptions& options,
+                               OutputFile& file) {
   const Formatter format = [&](const FormatRows& step) {
     return run(prepare(step, "Format", request.table.source, options)).rows;
   };

@@ -1,3 +1,6 @@
+// How a job's stages start and go on. job_faults.cpp has what goes wrong, and job_ending.cpp what
+// follows a stage.
+
 #include "cluster/master/job_run.hpp"
 
 #include <algorithm>
@@ -5,7 +8,6 @@
 #include <utility>
 
 #include "balance/policies.hpp"
-#include "data/blocks.hpp"
 #include "data/reading.hpp"
 #include "job/registry.hpp"
 
@@ -23,37 +25,98 @@ JobRun::JobRun(MasterState& master, std::deque<NodeGroup>& groups, SubmittedJob 
       job_(std::move(job)),
       type_(find_job(job_.plan.job_key)),
       settings_(master.settings.for_job(job_.name)) {
+  if (job_.entry) progress_ = std::move(job_.entry->progress);
   report_.name = job_.name;
   report_.policy = settings_.balance.policy;
-  report_.items = job_.input->shape().positions;
+  report_.items = job_.input_shape.positions;
+  report_.resumed_items = progress_.first.done().count();
+  report_.is_rebuild = job_.rebuilds != nullptr;
   report_.cached = job_.cached != nullptr;
   report_.devices.resize(master_.retired.size());
   job_.plan.max_failed_items = job_.max_failed_items.value_or(settings_.max_failed_items);
-  master_.messenger.take_traffic();
-  prepare_map(true);
 }
 
-void JobRun::prepare_map(bool uses_nccl) {
-  StagePlan& plan = job_.plan;
-  plan.job = JobId{++master_.jobs_started};
+void JobRun::start() {
+  if (tries_++ == 0) {
+    start_ = Clock::now();
+    master_.messenger.take_traffic();
+  } else {
+    settings_ = master_.settings.for_job(job_.name);
+  }
+  state_ = State::running;
+  if (job_.entry && job_.entry->finished) return pass_over();
+  transfers_.reset();
+  shuffle_.reset();
+  in_first_stage_ = true;
+  first_plan_ = job_.plan;
+  if (master_.settings.debug.job > 0) {
+    settings_.task_timeout_seconds = std::numeric_limits<double>::infinity();
+    settings_.balance.backups = false;
+    first_plan_.needs.timeout_seconds = 0;
+  }
   note_retired_devices();
+  choose_trial();
+  if (state_ == State::ended) return;
+  tallies_ = progress_.first.all_tallies();
+  tallies_.absorb(progress_.second.all_tallies());
+  if (check_failed_items() && locate_inputs()) prepare_map();
+}
+
+bool JobRun::locate_inputs() {
+  for (const std::shared_ptr<Result>& read : job_.reads) {
+    if (read->place()) continue;
+    fail(read->failure().value());
+    return false;
+  }
+  locate_results(first_plan_.input, job_.reads);
+  for (GatheredSide& side : first_plan_.gathered_sides) locate_results(side.source, job_.reads);
+  return true;
+}
+
+RangeSet JobRun::items_to_leave_out() const {
+  if (!in_first_stage_) return progress_.second.done();
+  RangeSet done = progress_.first.done();
+  if (trial_) done.add_all_but(trial_->items, report_.items);
+  if (is_debugged()) done.add_all_but(master_.settings.debug.items, report_.items);
+  return done;
+}
+
+/// What GPUs hold is in no checkpoint, so only a job that is known to be short may leave it there.
+bool JobRun::may_hold_results() const {
+  if (!job_.entry) return true;
+  const auto last = master_.job_seconds.find(job_.name);
+  return last != master_.job_seconds.end() &&
+         last->second < master_.settings.checkpoint_every_seconds / 10;
+}
+
+void JobRun::prepare_map() {
+  StagePlan& plan = first_plan_;
+  plan.job = JobId{++master_.jobs_started};
   JobTransfers::Job transfers{plan, type_, job_.sides, false, {}};
+  transfers.may_hold = may_hold_results();
   if (type_.set_up_cpu != nullptr || type_.sets_up_gpus) {
     transfers.gpus_have_sides = master_.setups.stamp(plan, job_.sides) && type_.sets_up_gpus;
   }
-  if (job_.cached) {
+  // A pass hands out whole blocks, so what is left of one is read from the source.
+  if (job_.cached && items_to_leave_out().empty() && !trial_) {
+    CachedDataset& cached = *job_.cached;
+    if (cached.rebuilds != master_.rebuilds && !job_.reads.empty()) {
+      cached = {.lease = master_.leases.new_dataset(), .rebuilds = master_.rebuilds};
+    }
+    plan.cache = *cached.lease;
     CachedPassSpec spec{plan.job_key, {}, {}, settings_.balance.later_passes()};
     for (std::uint32_t i = 0; i < report_.devices.size(); ++i) {
       spec.takes_part.push_back(report_.devices[i].sat_out.empty());
       spec.nodes.push_back(master_.nodes[index_of(master_.device(DeviceId{i}).rank)]);
     }
-    transfers.moves = cached_pass_.emplace(job_.cached->record, spec).moves();
-    transfers.item_bytes = job_.cached->item_bytes;
+    transfers.moves = cached_pass_.emplace(cached.record, spec).moves();
+    transfers.item_bytes = cached.item_bytes;
   }
-  transfers_.emplace_back(master_, uses_nccl ? groups_ : no_groups_, report_, std::move(transfers))
+  master_.heartbeats.expect_copies(plan.side_bytes() +
+                                   plan.shape.cells() * type_.reducer.state_bytes);
+  transfers_.emplace(master_, tries_ == 1 ? groups_ : no_groups_, report_, std::move(transfers))
       .before_map([this] {
-        start_stage(transfers_.back().stage_start(), job_.input->shape(),
-                    holdings_of(job_.plan.input));
+        start_stage(transfers_->stage_start(), job_.input_shape, holdings_of(first_plan_.input));
       });
 }
 
@@ -66,18 +129,6 @@ void JobRun::note_retired_devices() {
   }
 }
 
-/// Gives the scheduler an event. A user's policy may throw, and that fails only this job.
-void JobRun::schedule(std::invocable auto event) {
-  try {
-    event();
-  } catch (const PolicyStalled& stall) {
-    fail({Failure::Kind::run,
-          fmt::format("policy '{}': {}", settings_.balance.policy, stall.what())});
-  } catch (...) {
-    fail(Failure::current());
-  }
-}
-
 void JobRun::start_stage(StageStart start, const SourceShape& input,
                          std::vector<Holding> holdings) {
   note_retired_devices();
@@ -85,22 +136,28 @@ void JobRun::start_stage(StageStart start, const SourceShape& input,
   plan.id = stage_ = StageId{++master_.stages_started};
   plan.task_timeout_seconds = settings_.task_timeout_seconds;
   output_kind_ = output_kind(type_, plan);
-  if (output_kind_ != OutputKind::cells) plan.output = *(output_ = master_.leases.new_dataset());
-  if (output_kind_ == OutputKind::keys || output_kind_ == OutputKind::runs)
-    shuffle_.emplace(master_, output_, plan, input);
-  if (in_first_stage_) tallies_ = {};
+  StageProgress& progress = stage_progress();
+  if (output_kind_ != OutputKind::cells) {
+    if (!progress.dataset) progress.dataset = master_.leases.new_dataset();
+    plan.output = *progress.dataset;
+  }
+  if (output_kind_ == OutputKind::keys || output_kind_ == OutputKind::runs) {
+    shuffle_.emplace(master_, progress.dataset, plan, input);
+    for (const auto& commit : progress.commits) shuffle_->add(commit->runs);
+  }
 
   schedule([&] {
-    scheduler_.emplace(stage_spec(plan, input, std::move(holdings)),
-                       make_policy(settings_.balance, master_.report.roster), now(),
-                       cached_pass_ ? &*cached_pass_ : nullptr);
+    scheduler_.emplace(
+        stage_spec(plan, input, std::move(holdings)),
+        trial_ ? make_equal() : make_policy(settings_.balance, master_.report.roster), now(),
+        cached_pass_ ? &*cached_pass_ : nullptr);
   });
-  if (ended_) return;
+  if (state_ == State::ended) return;
 
   std::set<Rank> ranks;
   for (const ClusterDevice& device : master_.report.roster.devices) ranks.insert(device.rank);
   if (encode(start).bytes->size() > most_direct_start_bytes) {
-    master_.messenger.multicast(std::vector(ranks.begin(), ranks.end()), std::move(start));
+    master_.messenger.multicast({ranks.begin(), ranks.end()}, std::move(start));
   } else {
     std::map<Rank, Assignments> first = take_assignments();
     for (const Rank rank : ranks) {
@@ -115,7 +172,7 @@ void JobRun::start_stage(StageStart start, const SourceShape& input,
 StageSpec JobRun::stage_spec(const StagePlan& plan, const SourceShape& input,
                              std::vector<Holding> holdings) const {
   // NCCL reduces whatever cells a GPU holds, so none of them may lose a race.
-  const bool cells_held = transfers_.back().any_holds_cells();
+  const bool cells_held = transfers_->any_holds_cells();
   StageSpec spec{.items = input.positions,
                  .devices = {},
                  .seal_seconds = cells_held ? std::numeric_limits<double>::infinity()
@@ -123,14 +180,18 @@ StageSpec JobRun::stage_spec(const StagePlan& plan, const SourceShape& input,
                  .ordered = output_kind_ == OutputKind::rows || output_kind_ == OutputKind::runs,
                  .backups = settings_.balance.backups && job_.plan.needs.backups && !cells_held,
                  .holdings = std::move(holdings),
-                 .hints = in_first_stage_ ? job_.hints : nullptr};
+                 .hints = in_first_stage_ ? job_.hints : nullptr,
+                 .done = items_to_leave_out(),
+                 .first_segment = SegmentId{static_cast<std::uint64_t>(plan.id) << 32}};
   const std::vector<SpeedProfile>& profiles = master_.profiles.of(job_.name);
   for (std::uint32_t i = 0; i < report_.devices.size(); ++i) {
     const ClusterDevice& device = master_.device(DeviceId{i});
     const std::uint32_t threads = plan.needs.blocking ? 1 : device.info.threads;
-    spec.devices.push_back(
-        {report_.devices[i].sat_out.empty() ? first_read_items(input) * threads : 0,
-         static_cast<SiteId>(device.rank), plan.maps() ? profiles[i] : SpeedProfile{}});
+    const bool takes_part =
+        report_.devices[i].sat_out.empty() && (!trial_ || trial_->device == DeviceId{i});
+    spec.devices.push_back({takes_part ? first_read_items(input) * threads : 0,
+                            static_cast<SiteId>(device.rank),
+                            plan.maps() ? profiles[i] : SpeedProfile{}});
   }
   return spec;
 }
@@ -144,6 +205,12 @@ void JobRun::on_timer() {
   advance();
 }
 
+void JobRun::seal_all() {
+  if (!scheduler_ || transfers_->any_holds_cells()) return;
+  scheduler_->seal_all();
+  advance();
+}
+
 void JobRun::on(Rank from, const TasksDone& done) {
   for (const BytesFrom& received : done.received) {
     master_.messenger.count(received.from, from, received.bytes, 0);
@@ -154,12 +221,8 @@ void JobRun::on(Rank from, const TasksDone& done) {
   schedule([&] {
     for (const TaskResult& result : done.results) record(result);
   });
-  if (const std::uint64_t most = job_.plan.max_failed_items;
-      !ended_ && tallies_.set_aside.size() > most) {
-    return end({.failure = Failure{tallies_.set_aside.front().kind(), too_many_failed(most)},
-                .tallies = tallies_});
-  }
-  if (!ended_ && shuffle_ && in_first_stage_ && !scheduler_->complete()) shuffle_->announce(stage_);
+  if (state_ == State::ended || !check_failed_items()) return;
+  if (shuffle_ && in_first_stage_ && !scheduler_->complete()) shuffle_->announce(stage_);
   advance();
 }
 
@@ -179,48 +242,44 @@ void JobRun::record(const TaskResult& result) {
     for (const ItemRange block : blocks) items += block.size();
     job_.cached->item_bytes = static_cast<double>(usage.input_bytes) / static_cast<double>(items);
   }
-
-  const auto committed = scheduler_->on_completion(result.completion, now());
-  if (!committed) return;
-  if (result.stored_positions > 0) {
-    stored_[committed->ranges.front().begin] = {{master_.device(device).rank, committed->id},
-                                                result.stored_positions};
-  }
-  if (!result.runs.empty()) shuffle_->add(master_.device(device).rank, committed->id, result.runs);
-  tallies_.absorb(result.tallies);
-  if (result.cells_held) cell_holders_.insert(device);
-  transfers_.back().note_commit(device, committed->id, result.tables);
-  merge_cells(cells_, result.cells, type_.reducer);
+  if (const auto committed = scheduler_->on_completion(result.completion, now()))
+    keep(*committed, result);
 }
 
-void JobRun::on(const TaskFailed& failed) {
-  if (failed.stage != stage_ || !scheduler_) return;
-  const DeviceId device = failed.task.device;
-  if (!report_.devices[index_of(device)].sat_out.empty()) return;
-  std::string place = master_.report.roster.place_of(device);
-  if (const ItemRange range = failed.task.range; !range.empty()) {
-    const char* unit = !in_first_stage_                   ? "partitions"
-                       : job_.input->shape().counts_bytes ? "bytes"
-                                                          : "items";
-    place += fmt::format(", {} {} to {}", unit, range.begin, range.end - 1);
+void JobRun::keep(const Ledger::Segment& segment, const TaskResult& result) {
+  StageProgress& progress = stage_progress();
+  tallies_.absorb(result.tallies);
+  transfers_->note_commit(segment.device, segment.id, result.tables);
+  if (result.cells_held) cell_holders_.insert(segment.device);
+  const bool is_on_gpu = result.cells_held || result.tables.held;
+  merge_cells(is_on_gpu ? held_cells_ : progress.cells, result.cells, type_.reducer);
+  if (!is_on_gpu && result.stored_positions == 0 && result.runs.empty()) {
+    for (const ItemRange range : segment.ranges) progress.settled.add(range);
+    return progress.tallies.absorb(result.tallies);
   }
-  const Failure::Kind kind = failed.failure.kind;
-  last_loss_ = fmt::format("{} ({})", failed.failure.message, place);
-  if (kind == Failure::Kind::run || kind == Failure::Kind::input) return fail({kind, last_loss_});
+  const Rank rank = master_.device(segment.device).rank;
+  const auto commit = std::make_shared<Commit>(Commit{segment.ranges,
+                                                      {{segment.device, segment.items}},
+                                                      {rank, segment.id},
+                                                      result.stored_positions,
+                                                      place_runs(rank, segment.id, result.runs),
+                                                      result.tallies,
+                                                      is_on_gpu});
+  if (!commit->runs.empty()) shuffle_->add(commit->runs);
+  progress.commits.push_back(commit);
+}
 
-  if (failed.failure.retires_device()) {
-    master_.retired[index_of(device)] = "retired: " + failed.failure.message;
-  }
-  if (kind == Failure::Kind::device_hang && !job_.plan.needs.backups) {
-    return fail({Failure::Kind::run, last_loss_});
-  }
-  report_.devices[index_of(device)].sat_out = failed.failure.message;
-  schedule([&] { scheduler_->remove_device(device, now()); });
-  if (ended_) return;
-  if (failed.failure.retires_device() && !scheduler_->stranded()) {
-    master_.notify("retiring a device, whose work goes to others: " + last_loss_);
-  }
-  advance();
+/// Returns whether the job goes on.
+bool JobRun::check_failed_items() {
+  const std::uint64_t most = job_.plan.max_failed_items;
+  if (tallies_.set_aside.size() <= most) return true;
+  const SetAside& first = tallies_.set_aside.front();
+  const std::string message =
+      most == 0 && first.failed_devices
+          ? items_text({first.row.position.index, first.row.position.index + 1}) + first.row.cause
+          : too_many_failed(most);
+  end({.failure = Failure{first.kind(), message}, .tallies = tallies_});
+  return false;
 }
 
 std::map<Rank, Assignments> JobRun::take_assignments() {
@@ -231,8 +290,8 @@ std::map<Rank, Assignments> JobRun::take_assignments() {
   const Decisions decisions = scheduler_->take_decisions();
   for (const Task& task : decisions.tasks) {
     to_rank_of(task.device)
-        .tasks.push_back({master_.device(task.device).local_index, task,
-                          transfers_.back().may_hold(task.device)});
+        .tasks.push_back(
+            {master_.device(task.device).local_index, task, transfers_->may_hold(task.device)});
   }
   for (const Recall& recall : decisions.recalls)
     to_rank_of(recall.device).recalls.push_back(recall);
@@ -240,123 +299,19 @@ std::map<Rank, Assignments> JobRun::take_assignments() {
 }
 
 void JobRun::advance() {
-  if (ended_) return;
+  if (state_ != State::running) return;
   for (auto& [rank, assignments] : take_assignments()) {
     master_.messenger.send(rank, std::move(assignments));
   }
-  if (scheduler_->stranded()) {
+  if (trial_ && (scheduler_->complete() || scheduler_->stranded())) {
+    if (scheduler_->complete()) suspicion_->narrowing.on_pass();
+    break_off();
+  } else if (scheduler_->stranded()) {
     fail({Failure::Kind::run, "no device is left that can run it: " + last_loss_});
   } else if (scheduler_->complete()) {
     end_stage();
     collect_held_results();
   }
-}
-
-void JobRun::collect_held_results() {
-  const auto merge = [this](const Buffer& cells) { merge_cells(cells_, cells, type_.reducer); };
-  const auto finish = [this](bool complete) {
-    try {
-      if (complete) return finish_stage();
-      cells_.clear();
-      prepare_map(false);
-    } catch (...) {
-      fail(Failure::current());
-    }
-  };
-  if (transfers_.back().any_holds_keys()) return transfers_.back().collect_keys(*shuffle_, finish);
-  if (cell_holders_.empty()) return finish(true);
-  transfers_.back().after_map(std::exchange(cell_holders_, {}), merge, finish);
-}
-
-void JobRun::end_stage() {
-  if (!scheduler_) return;
-  // After a whole pass over cached data with nothing in flight, the next start says enough.
-  if (!cached_pass_ || !scheduler_->complete() || !scheduler_->idle()) {
-    master_.messenger.broadcast(StageEnd{stage_});
-  }
-  for (std::uint32_t i = 0; i < report_.devices.size(); ++i) {
-    const DeviceTotals totals = scheduler_->totals(DeviceId{i});
-    DeviceReport& device = report_.devices[i];
-    device.busy_seconds += totals.busy_seconds;
-    if (!in_first_stage_) {
-      device.reduced_partitions = totals.committed_items;
-      continue;
-    }
-    device.map = totals;
-    if (job_.plan.maps()) master_.profiles.record(job_.name, DeviceId{i}, totals.profile);
-  }
-  scheduler_.reset();
-  cached_pass_.reset();
-}
-
-void JobRun::finish_stage() {
-  if (output_kind_ == OutputKind::cells)
-    return end({.rows = finished_cells(), .tallies = tallies_});
-  if (output_kind_ == OutputKind::rows) return end({.rows = stored_rows(), .tallies = tallies_});
-  if (!job_.second_step)
-    return end({.runs = shuffle_->layout(), .runs_lease = shuffle_->lease(), .tallies = tallies_});
-  if (shuffle_->empty()) return end({.rows = stored_rows(), .tallies = tallies_});
-  start_second_stage();
-}
-
-void JobRun::start_second_stage() {
-  in_first_stage_ = false;
-  // A size in items of the input says nothing about partitions.
-  settings_.balance.task_items.reset();
-  StagePlan plan;
-  plan.job = job_.plan.job;
-  plan.step = std::move(*job_.second_step);
-  plan.job_key = job_.plan.job_key;
-  plan.job_bytes = job_.plan.job_bytes;
-  plan.runs = shuffle_->layout();
-  report_.partitions = plan.runs->partitions();
-  const SourceShape numbers{.positions = plan.runs->partitions()};
-  std::vector<Holding> holdings = shuffle_->holdings(*plan.runs);
-  start_stage({std::move(plan), std::make_shared<std::vector<HostBatch>>(), {}}, numbers,
-              std::move(holdings));
-}
-
-SourcePtr JobRun::stored_rows() {
-  StoredLayout layout;
-  layout.dataset = *output_;
-  layout.shape.columns = job_.result_columns;
-  std::uint64_t& rows = layout.shape.positions;
-  for (const auto& [first_item, segment] : stored_) {
-    if (rows == job_.most_result_rows) break;
-    layout.parts.push_back(segment.place);
-    layout.ends.push_back(rows = std::min(rows + segment.positions, job_.most_result_rows));
-  }
-  return make_stored_source(std::move(layout), master_.parts, output_);
-}
-
-SourcePtr JobRun::finished_cells() const {
-  const DenseShape shape = job_.plan.shape;
-  const Buffer untouched = identity_cells(type_.reducer, cells_.empty() ? shape.cells() : 0);
-  const std::byte* cells = cells_.empty() ? untouched.data() : cells_.data();
-
-  const auto rows = std::make_shared<HostBatch>();
-  rows->reset(type_.output.size());
-  for (std::uint64_t key = 0; key < shape.keys; ++key) {
-    type_.reducer.finish(cells + key * shape.row_width * type_.reducer.state_bytes, shape.row_width,
-                         BatchWriter(*rows));
-  }
-  return make_block_source(rows);
-}
-
-void JobRun::end(JobResult result) {
-  end_stage();
-  ended_ = true;
-  if (result.failure) {
-    report_.error = result.failure->message =
-        fmt::format("job {} failed: {}", job_.name, result.failure->message);
-  }
-  if (!result.tallies.set_aside.empty()) result.input = job_.input;
-  report_.seconds = now();
-  report_.counters = tallies_.counters;
-  report_.failed_items = tallies_.set_aside.size();
-  report_.traffic = master_.messenger.take_traffic();
-  master_.report.jobs.push_back(std::move(report_));
-  job_.result.set_value(std::move(result));
 }
 
 }  // namespace yoke::detail

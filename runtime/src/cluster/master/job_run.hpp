@@ -1,88 +1,150 @@
 #pragma once
 
 #include <concepts>
-#include <future>
 #include <map>
 #include <optional>
 #include <string>
-#include <variant>
 #include <vector>
 
-#include "cluster/master/cached_source.hpp"
+#include <yoke/scheduler/stage/narrowing.hpp>
+
 #include "cluster/master/job_transfers.hpp"
-#include "cluster/master/shuffle_run.hpp"
 #include "cluster/master/submitted_job.hpp"
-#include "cluster/store/stored_sources.hpp"
 
 namespace yoke::detail {
 
-/// Takes one job through its stages, and adds it to the report when it ends.
+/// Takes one job through its stages, and adds it to the report when it ends. A fault may break a
+/// try off, and the next then leaves out what has committed and is still there.
 class JobRun {
  public:
+  enum class State : std::uint8_t { waiting, running, ended };
+  struct Outcome {
+    std::optional<Failure> failure{};
+    /// Without one, either of these.
+    SourcePtr cells{};
+    std::shared_ptr<const ResultPlace> place{};
+    Tallies tallies{};
+  };
+
   JobRun(MasterState& master, std::deque<NodeGroup>& groups, SubmittedJob job);
+
+  State state() const { return state_; }
+  /// Begins a try. The results that the job reads must be in place, or lost for good.
+  void start();
 
   void on(Rank from, const TasksDone& done);
   void on(const TaskFailed& failed);
+  /// Leaves the job waiting.
+  void interrupt();
+  /// After interrupt(), and once lost results have been marked.
+  void on_loss(Rank rank);
   void fail(const Failure& failure) { end({.failure = failure}); }
 
   /// When on_timer() is due.
   TimePoint timer() const;
   void on_timer();
+  /// Has devices commit what they hold, for a checkpoint.
+  void seal_all();
 
-  bool ended() const { return ended_; }
+  SubmittedJob& job() { return job_; }
+  const JobProgress& progress() const { return progress_; }
+  /// Once it has ended.
+  Outcome& outcome() { return outcome_; }
 
  private:
-  struct StoredSegment {
-    PartPlace place;
-    std::uint64_t positions = 0;
+  /// A failure that may be an item's.
+  struct Suspicion {
+    Narrowing narrowing;
+    Failure failure;
+    std::string witness{};
   };
 
-  void prepare_map(bool uses_nccl);
+  void pass_over();
+  bool locate_inputs();
+  RangeSet items_to_leave_out() const;
+  void prepare_map();
+  bool may_hold_results() const;
   void note_retired_devices();
   void start_stage(StageStart start, const SourceShape& input, std::vector<Holding> holdings);
   void record(const TaskResult& result);
+  void keep(const Ledger::Segment& segment, const TaskResult& result);
+  bool check_failed_items();
   StageSpec stage_spec(const StagePlan& plan, const SourceShape& input,
                        std::vector<Holding> holdings) const;
-  void schedule(std::invocable auto event);
+  template <std::invocable Event>
+  void schedule(Event event);
   std::map<Rank, Assignments> take_assignments();
   void advance();
   void end_stage();
   void collect_held_results();
   void finish_stage();
   void start_second_stage();
-  SourcePtr stored_rows();
-  SourcePtr finished_cells() const;
-  void end(JobResult result);
+  std::shared_ptr<const ResultPlace> stored_rows();
+  SourcePtr finished_cells();
+  void end(Outcome outcome);
+  StageProgress& stage_progress() { return in_first_stage_ ? progress_.first : progress_.second; }
   double now() const { return seconds_between(start_, Clock::now()); }
+
+  // In job_faults.cpp.
+  void break_off();
+  void take_back(const Commit& commit);
+  bool suspect_items(const TaskFailed& failed);
+  void lose_device(const TaskFailed& failed);
+  void choose_trial();
+  std::optional<DeviceId> witness_against(DeviceId device) const;
+  void give_verdict(const Suspicion& suspicion);
+  std::string items_text(ItemRange range) const;
+  std::string rerun_advice(ItemRange range) const;
+  bool is_debugged() const {
+    return job_.map_number > 0 && job_.map_number == master_.settings.debug.job;
+  }
 
   MasterState& master_;
   std::deque<NodeGroup>& groups_;
-  /// For a second try at the map stage, which does without NCCL.
+  /// For later tries, which do without NCCL.
   std::deque<NodeGroup> no_groups_;
   SubmittedJob job_;
   const JobType& type_;
-  JobSettings settings_;
   TimePoint start_ = Clock::now();
   JobReport report_;
-  bool ended_ = false;
+  State state_ = State::waiting;
+  Outcome outcome_;
+  std::uint64_t tries_ = 0;
+  JobProgress progress_;
+  Casualties casualties_;
+  std::optional<Suspicion> suspicion_;
+  /// Why the last device to leave the job did so.
+  std::string last_loss_;
 
+  // Of one try.
+  JobSettings settings_;
+  StagePlan first_plan_;
+  std::optional<Narrowing::Trial> trial_;
   std::optional<CachedPass> cached_pass_;
-  /// Those of a first try last as long as the job, since a second starts inside their calls.
-  std::deque<JobTransfers> transfers_;
+  std::optional<JobTransfers> transfers_;
+  std::optional<ShuffleRun> shuffle_;
+  Tallies tallies_;
+  /// Of the commits that are on GPUs.
+  Buffer held_cells_;
+  std::set<DeviceId> cell_holders_;
 
   StageId stage_{};
   bool in_first_stage_ = true;
   OutputKind output_kind_{};
   std::optional<StageScheduler> scheduler_;
-  /// Why the last device to leave the stage did so.
-  std::string last_loss_;
-  Lease output_;
-  std::optional<ShuffleRun> shuffle_;
-  Tallies tallies_;
-  Buffer cells_;
-  std::set<DeviceId> cell_holders_;
-  /// By their first input item.
-  std::map<std::uint64_t, StoredSegment> stored_;
 };
+
+/// Gives the scheduler an event. A user's policy may throw, and that fails only this job.
+template <std::invocable Event>
+void JobRun::schedule(Event event) {
+  try {
+    event();
+  } catch (const PolicyStalled& stall) {
+    fail({Failure::Kind::run,
+          fmt::format("policy '{}': {}", settings_.balance.policy, stall.what())});
+  } catch (...) {
+    fail(Failure::current());
+  }
+}
 
 }  // namespace yoke::detail

@@ -1,6 +1,7 @@
 #include "cluster/master/job_transfers.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <memory>
 #include <utility>
 
@@ -132,6 +133,7 @@ void JobTransfers::move_blocks(NodeGroup& group, const Then& then) {
 }
 
 void JobTransfers::prepare_reduction(NodeGroup& group, const Then& then) {
+  if (!job_.may_hold) return then();
   const ReducerOps& reducer = job_.type.reducer;
   // Only the map will show whether hash tables are large enough to start NCCL for.
   if (job_.type.form == JobForm::keyed && !group.bypassed())
@@ -217,14 +219,14 @@ void JobTransfers::note_commit(DeviceId device, SegmentId segment, const GpuTabl
   }
 }
 
-void JobTransfers::collect_keys(ShuffleRun& shuffle, std::function<void(bool)> done) {
+void JobTransfers::collect_keys(std::function<void(bool)> done) {
   auto by_device = std::exchange(held_keys_, {});
   on_every_node(
       [&](NodeGroup& group, const Then& then) {
         HeldSegments held;
         for (const DeviceId member : group.members()) held.push_back(std::move(by_device[member]));
-        merge_keys(group, held, [this, &group, held, &shuffle, then](bool merged) {
-          download_keys(group, held, merged, shuffle, then);
+        merge_keys(group, held, [this, &group, held, then](bool merged) {
+          download_keys(group, held, merged, then);
         });
       },
       [this, done = std::move(done)] { done(!lost_results_); });
@@ -248,7 +250,7 @@ void JobTransfers::merge_keys(NodeGroup& group, const HeldSegments& held,
 }
 
 void JobTransfers::download_keys(NodeGroup& group, const HeldSegments& held, bool merged,
-                                 ShuffleRun& shuffle, const Then& then) {
+                                 const Then& then) {
   for (std::size_t member = 0; member < held.size(); ++member) {
     const DeviceId device = group.members()[member];
     if (held[member].empty() || master_.retired[index_of(device)].empty()) continue;
@@ -258,11 +260,12 @@ void JobTransfers::download_keys(NodeGroup& group, const HeldSegments& held, boo
   }
   if (lost_results_) return then();
   run(group, {download_round(group, held, merged)}, false,
-      [this, &shuffle, then](const Replies& replies, bool arrived) {
+      [this, then](const Replies& replies, bool arrived) {
         lost_results_ |= !arrived;
         for (const PeerReply& reply : replies) {
-          if (reply.runs.empty()) continue;
-          shuffle.add(master_.device(reply.device).rank, result_segment(reply.device), reply.runs);
+          std::ranges::move(place_runs(master_.device(reply.device).rank,
+                                       result_segment(reply.device), reply.runs),
+                            std::back_inserter(collected_runs_));
         }
         then();
       });

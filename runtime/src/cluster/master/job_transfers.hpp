@@ -26,6 +26,8 @@ class JobTransfers {
     std::vector<BlockMove> moves;
     /// For each item that moves.
     double item_bytes = 0;
+    /// Whether GPUs may keep results until the map ends.
+    bool may_hold = true;
   };
 
   JobTransfers(MasterState& master, std::deque<NodeGroup>& groups, JobReport& report, Job job);
@@ -43,8 +45,9 @@ class JobTransfers {
 
   void note_commit(DeviceId device, SegmentId segment, const GpuTables& tables);
   bool any_holds_keys() const { return !held_keys_.empty(); }
-  /// Adds the keys that GPUs kept to `shuffle`. `done` is told whether all of them arrived.
-  void collect_keys(ShuffleRun& shuffle, std::function<void(bool complete)> done);
+  /// Has the keys that GPUs kept turned into runs. `done` is told whether all of them were.
+  void collect_keys(std::function<void(bool complete)> done);
+  const std::vector<PlacedRun>& collected_runs() const { return collected_runs_; }
 
   /// Gets the cells that `holders` kept. `done` is told whether all of them arrived.
   void after_map(const std::set<DeviceId>& holders, std::function<void(const Buffer&)> merge,
@@ -64,8 +67,7 @@ class JobTransfers {
   void collect_through_host(NodeGroup& group, const std::set<DeviceId>& holders, const Then& then);
   void merge_keys(NodeGroup& group, const HeldSegments& held,
                   std::function<void(bool merged)> then);
-  void download_keys(NodeGroup& group, const HeldSegments& held, bool merged, ShuffleRun& shuffle,
-                     const Then& then);
+  void download_keys(NodeGroup& group, const HeldSegments& held, bool merged, const Then& then);
   void note_fallback(const std::string& reason);
   /// Calls `step` for every group, and `then` once each has called what it was given.
   void on_every_node(const std::function<void(NodeGroup&, const Then&)>& step, Then then);
@@ -78,6 +80,7 @@ class JobTransfers {
   std::set<DeviceId> holders_;
   std::function<void(const Buffer&)> merge_;
   std::map<DeviceId, std::vector<SegmentId>> held_keys_;
+  std::vector<PlacedRun> collected_runs_;
   bool lost_results_ = false;
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <deque>
 #include <memory>
 #include <utility>
 
@@ -19,17 +20,30 @@ class Leases {
       : loop_(std::move(loop)), messenger_(&messenger) {}
 
   Lease new_dataset() {
-    return {
-        new DatasetId{++issued_}, [loop = loop_, messenger = messenger_](const DatasetId* id) {
-          loop->post([messenger, dataset = *id] { messenger->broadcast(DropDataset{dataset}); });
-          delete id;
-        }};
+    return {new DatasetId{++issued_}, [loop = loop_, this](const DatasetId* id) {
+              loop->post([this, dataset = *id] { drop(dataset); });
+              delete id;
+            }};
+  }
+
+  /// On the loop, once a rank is lost: it may have failed to pass some on.
+  void repeat_recent_drops() const {
+    for (const DatasetId dataset : dropped_) messenger_->broadcast(DropDataset{dataset});
   }
 
  private:
+  static constexpr std::size_t most_remembered = 1024;
+
+  void drop(DatasetId dataset) {
+    messenger_->broadcast(DropDataset{dataset});
+    if (dropped_.size() == most_remembered) dropped_.pop_front();
+    dropped_.push_back(dataset);
+  }
+
   std::shared_ptr<EventLoop> loop_;
   Messenger* messenger_;
   std::atomic<std::uint64_t> issued_ = 0;
+  std::deque<DatasetId> dropped_;
 };
 
 }  // namespace yoke::detail

@@ -1,33 +1,52 @@
 #include "cluster/master/master.hpp"
 
 #include <algorithm>
+#include <csignal>
 #include <map>
 #include <set>
 #include <utility>
 
 #include "base/short_list.hpp"
+#include "cluster/start_up.hpp"
 
 namespace yoke::detail {
 
-Master::Master(const Settings& settings, Messenger& messenger, std::shared_ptr<Parts> parts,
-               Leases& leases, RunReport& report)
-    : state_{settings, messenger, std::move(parts), leases, report} {
+Master::Master(MasterState state, std::shared_ptr<Journal> journal, EndRun end_run)
+    : state_(std::move(state)),
+      end_run_(std::move(end_run)),
+      saver_(state_, results_, std::move(journal)) {
   std::map<std::string, std::uint32_t> lowest_ranks;
-  for (const std::string& host : report.roster.hosts) {
+  for (const std::string& host : state_.report.roster.hosts) {
     const auto rank = static_cast<std::uint32_t>(state_.nodes.size());
     state_.nodes.push_back(lowest_ranks.try_emplace(host, rank).first->second);
   }
-  messenger.set_nodes(state_.nodes);
-  state_.retired.resize(report.roster.devices.size());
+  state_.messenger.set_nodes(state_.nodes);
+  state_.retired.resize(state_.report.roster.devices.size());
   groups_ = NodeGroup::of_cluster(state_);
+  for (std::uint32_t rank = 1; rank < state_.nodes.size(); ++rank) {
+    if (state_.messenger.is_lost(Rank{rank})) state_.messenger.broadcast(RankGone{Rank{rank}});
+  }
+}
+
+JobRun* Master::running() {
+  return !jobs_.empty() && jobs_.front().state() == JobRun::State::running ? &jobs_.front()
+                                                                           : nullptr;
+}
+
+bool Master::is_rebuilding() {
+  return is_checking_ || (!jobs_.empty() && jobs_.front().job().rebuilds);
 }
 
 void Master::on(Received& received) {
-  if (!running_) return;
+  if (const auto* report = std::get_if<Unreachable>(&received.message))
+    return on(received.from, *report);
+  if (const auto* request = std::get_if<StopRequest>(&received.message)) return on(*request);
+  JobRun* const run = running();
+  if (run == nullptr) return;
   if (const auto* done = std::get_if<TasksDone>(&received.message)) {
-    running_->on(received.from, *done);
+    run->on(received.from, *done);
   } else if (const auto* failed = std::get_if<TaskFailed>(&received.message)) {
-    running_->on(*failed);
+    run->on(*failed);
   } else if (auto* reply = std::get_if<PeerReply>(&received.message)) {
     const auto group = std::ranges::find_if(
         groups_, [&](const NodeGroup& it) { return it.member_of(reply->device).has_value(); });
@@ -37,30 +56,82 @@ void Master::on(Received& received) {
 }
 
 TimePoint Master::on_round() {
-  if (running_ && running_->timer() <= Clock::now()) {
-    running_->on_timer();
+  if (JobRun* const run = running(); run != nullptr && run->timer() <= Clock::now()) {
+    run->on_timer();
     start_next();
   }
-  return running_ ? running_->timer() : TimePoint::max();
+  const TimePoint save = saver_.on_round(running(), is_rebuilding());
+  return running() != nullptr ? std::min(save, running()->timer()) : save;
+}
+
+void Master::on(Rank from, const Unreachable& report) {
+  std::vector<Rank> silent = report.ranks;
+  std::erase_if(silent, [&](Rank rank) { return state_.messenger.is_lost(rank); });
+  if (silent.empty()) return;
+  // One that cannot reach several is the one that is cut off.
+  const bool is_isolated = !complainers_.insert(from).second || silent.size() > 1;
+  const Rank other = is_isolated ? silent.front() : from;
+  on_loss(is_isolated ? from : silent.front(),
+          "has no link to " + state_.report.roster.place_of(other));
+}
+
+void Master::on(StopRequest request) {
+  saver_.save_soon([this, signal = request.signal](const std::string& news) {
+    const char* const name = signal == SIGTERM  ? "SIGTERM"
+                             : signal == SIGINT ? "SIGINT"
+                                                : "a signal";
+    end_run_(128 + signal, fmt::format("stopped by {}; {}", name, news));
+  });
+}
+
+void Master::on_loss(Rank rank, const std::string& reason) {
+  give_up_on(rank, reason, state_.messenger, state_.report);
+  state_.messenger.broadcast(RankGone{rank});
+  state_.leases.repeat_recent_drops();
+  ++state_.ranks_lost;
+  for (std::uint32_t i = 0; i < state_.retired.size(); ++i) {
+    if (state_.device(DeviceId{i}).rank == rank) state_.retired[i] = "retired: its rank " + reason;
+  }
+
+  // Any message that the rank was to pass on may be missing, so the stage starts anew.
+  if (!jobs_.empty()) jobs_.front().interrupt();
+  const bool was_rebuilding = is_rebuilding();
+  is_checking_ = false;
+  jobs_.remove_if([](JobRun& run) { return run.job().rebuilds != nullptr; });
+  std::vector<SubmittedJob> rebuilds = results_.on_loss(rank, was_rebuilding);
+  for (JobRun& run : jobs_) {
+    if (run.state() != JobRun::State::ended) run.on_loss(rank);
+  }
+  const auto first_of_driver = jobs_.begin();
+  for (SubmittedJob& job : rebuilds)
+    jobs_.emplace(first_of_driver, state_, groups_, std::move(job));
+  start_next();
 }
 
 void Master::submit(SubmittedJob job) {
   if (!first_job_start_) first_job_start_ = Clock::now();
-  waiting_.push_back(std::move(job));
+  jobs_.emplace_back(state_, groups_, std::move(job));
   start_next();
 }
 
 void Master::abandon_jobs(const std::string& reason) {
-  waiting_.clear();
-  if (running_) running_->fail({Failure::Kind::run, reason});
-  start_next();
+  if (JobRun* const run = running()) {
+    run->fail({Failure::Kind::run, reason});
+    state_.report.seconds = seconds_between(*first_job_start_, Clock::now());
+  }
+  is_starting_ = true;
+  saver_.close();
 }
 
 void Master::finish() {
   if (const std::optional<std::string> notice = state_.profiles.save()) state_.notify(*notice);
+  saver_.remove_checkpoint();
 
   std::set<std::string> names;
   for (const JobReport& job : state_.report.jobs) names.insert(job.name);
+  if (state_.settings.debug.job > 0)
+    state_.notify(
+        fmt::format("debug.job is {}, but the driver ran no such job", state_.settings.debug.job));
   if (names.empty()) return;
   for (const auto& [name, overrides] : state_.settings.job_overrides) {
     if (names.contains(name)) continue;
@@ -70,13 +141,84 @@ void Master::finish() {
 }
 
 void Master::start_next() {
-  while (!running_ || running_->ended()) {
-    if (running_) state_.report.seconds = seconds_between(*first_job_start_, Clock::now());
-    running_.reset();
-    if (waiting_.empty()) return;
-    running_.emplace(state_, groups_, std::move(waiting_.front()));
-    waiting_.pop_front();
+  if (is_starting_) return;
+  is_starting_ = true;
+  while (!jobs_.empty() && !is_checking_ && running() == nullptr) {
+    JobRun& run = jobs_.front();
+    if (run.state() == JobRun::State::waiting) {
+      saver_.on_start(run.job());
+      run.start();
+      continue;
+    }
+    state_.report.seconds = seconds_between(*first_job_start_, Clock::now());
+    run.job().rebuilds ? conclude_rebuild() : conclude_job();
   }
+  is_starting_ = false;
+}
+
+void Master::conclude_job() {
+  JobRun& run = jobs_.front();
+  if (const std::uint64_t number = run.job().map_number;
+      number > 0 && number == state_.settings.debug.job) {
+    const std::optional<Failure>& failure = run.outcome().failure;
+    end_run_(failure ? failure->exit_code() : 0,
+             failure ? failure_text(run.job().name, failure->message)
+                     : fmt::format("job {} ran debug.items without failing", run.job().name));
+  }
+  JobResult result = result_of(run);
+  saver_.on_end(run.job(), result);
+  std::promise<JobResult> promised = std::move(run.job().result);
+  // What only the job held is dropped before the driver can start another.
+  jobs_.pop_front();
+  promised.set_value(std::move(result));
+}
+
+JobResult Master::result_of(JobRun& run) {
+  const SubmittedJob& job = run.job();
+  JobRun::Outcome& outcome = run.outcome();
+  JobResult result{std::move(outcome.failure), outcome.cells, nullptr, std::move(outcome.tallies)};
+  if (!result.tallies.set_aside.empty()) result.input = job.input;
+  if (result.failure) return result;
+  if (result.rows || std::holds_alternative<WriteRows>(job.plan.step)) {
+    for (const std::shared_ptr<Result>& read : job.reads) read->recipe->show_order();
+  }
+  if (result.rows) return result;
+
+  if (outcome.place) {
+    result.stored = results_.add(job, outcome.place->layout.shape);
+    result.stored->set_place(outcome.place);
+  } else {
+    const FinishedJob& saved = *job.entry->finished;
+    result.stored = results_.add(job, {saved.job.positions, job.result_columns});
+    if (saved.rows) {
+      results_.set_copy(*result.stored, saved.rows);
+    } else {
+      result.stored->recipe->is_absent = true;
+      result.stored->fail(
+          {Failure::Kind::input,
+           fmt::format("the checkpoint in '{}' lacks the result of job {}, which the run that "
+                       "saved it had no more use for; remove that folder to start afresh",
+                       state_.settings.checkpoint_dir, job.name)});
+    }
+  }
+  result.rows = make_result_source(result.stored);
+  return result;
+}
+
+void Master::conclude_rebuild() {
+  const std::shared_ptr<Result> result = jobs_.front().job().rebuilds;
+  const JobRun::Outcome outcome = std::move(jobs_.front().outcome());
+  jobs_.pop_front();
+  if (outcome.failure) {
+    return result->fail(
+        {outcome.failure->kind, fmt::format("job {} could not make its lost result again: {}",
+                                            result->recipe->job, outcome.failure->message)});
+  }
+  is_checking_ = true;
+  results_.replace(result, outcome.place, [this] {
+    is_checking_ = false;
+    start_next();
+  });
 }
 
 }  // namespace yoke::detail

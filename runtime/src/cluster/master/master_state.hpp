@@ -1,14 +1,17 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "balance/profiles.hpp"
+#include "cluster/master/errands.hpp"
 #include "cluster/master/leases.hpp"
 #include "cluster/master/report.hpp"
 #include "cluster/master/setup_versions.hpp"
+#include "cluster/messaging/heartbeats.hpp"
 #include "cluster/store/parts.hpp"
 
 namespace yoke::detail {
@@ -16,7 +19,10 @@ namespace yoke::detail {
 /// What the jobs of a run share.
 struct MasterState {
   const Settings& settings;
+  const std::vector<std::string>& command_line;
   Messenger& messenger;
+  Heartbeats& heartbeats;
+  Errands& errands;
   std::shared_ptr<Parts> parts;
   Leases& leases;
   RunReport& report;
@@ -29,6 +35,11 @@ struct MasterState {
   std::uint64_t jobs_started = 0;
   std::uint64_t stages_started = 0;
   std::uint64_t rounds_started = 0;
+  std::uint64_t ranks_lost = 0;
+  /// How often the results have been made again.
+  std::uint64_t rebuilds = 0;
+  /// By job name: how long it last took.
+  std::map<std::string, double> job_seconds{};
 
   const ClusterDevice& device(DeviceId id) const { return report.roster.devices[index_of(id)]; }
   void notify(const std::string& notice) const {

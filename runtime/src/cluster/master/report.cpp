@@ -81,6 +81,8 @@ Json job_json(const JobReport& job, const Roster& roster) {
                          {"mpi_between_nodes", job.traffic.bytes_between_nodes},
                          {"during_map", job.early_bytes},
                          {"spill", job.spilled_bytes}};
+  if (job.resumed_items > 0) json["resumed_items"] = job.resumed_items;
+  if (job.is_rebuild) json["rebuild"] = true;
   if (job.partitions > 0) json["partitions"] = job.partitions;
   if (!job.counters.empty()) json["counters"] = job.counters;
   if (job.failed_items > 0) json["failed_items"] = job.failed_items;
@@ -108,6 +110,7 @@ void write_report(const RunReport& report, const std::string& path) {
             {"jobs", Json::array()}};
   for (const JobReport& job : report.jobs) json["jobs"].push_back(job_json(job, report.roster));
   if (report.simulated) json["simulated"] = true;
+  if (report.checkpoints > 0) json["checkpoints"] = report.checkpoints;
   if (!report.notices.empty()) json["notices"] = report.notices;
   if (!report.error.empty()) json["error"] = report.error;
 

@@ -31,6 +31,10 @@ struct JobReport {
   std::string policy;
   double seconds = 0;
   std::uint64_t items = 0;
+  /// That a checkpoint had done.
+  std::uint64_t resumed_items = 0;
+  /// It made a lost result again.
+  bool is_rebuild = false;
   /// By DeviceId.
   std::vector<DeviceReport> devices;
   bool cached = false;
@@ -55,6 +59,7 @@ struct RunReport {
   double seconds = 0;
   std::vector<JobReport> jobs;
   std::vector<std::string> notices;
+  std::uint64_t checkpoints = 0;
   std::string error;
 };
 

@@ -2,6 +2,7 @@
 
 #include <cerrno>
 #include <cstdio>
+#include <cstdlib>
 #include <iostream>
 #include <system_error>
 #include <thread>
@@ -18,6 +19,7 @@ namespace {
 struct Ending {
   int exit_code = 0;
   std::string error;
+  bool driver_returned = true;
 
   static Ending of(const Failure& failure) { return {failure.exit_code(), failure.message}; }
 };
@@ -44,7 +46,7 @@ class MasterRank {
         options_(parse_options({program.command_line.begin() + 1, program.command_line.end()})),
         loop_(transport),
         leases_(loop_.events(), loop_.messenger()),
-        silent_seconds_(transport.rank_count()) {}
+        errands_(loop_.events()) {}
 
   int run() {
     try {
@@ -52,30 +54,37 @@ class MasterRank {
     } catch (const RankLost&) {
       abort();
     } catch (...) {
-      const int exit_code = conclude(Ending::of(Failure::current()));
-      for (std::uint32_t rank = 1; rank < transport_.rank_count(); ++rank) {
-        loop_.messenger().send(Rank{rank}, Shutdown{exit_code});
-      }
+      const int exit_code = dismiss_ranks(Ending::of(Failure::current()));
+      close();
       return exit_code;
     }
 
-    Master& master = master_.emplace(settings_, loop_.messenger(), loop_.parts(), leases_, report_);
+    const auto journal = settings_.checkpoint_dir.empty()
+                             ? nullptr
+                             : std::make_shared<Journal>(settings_.checkpoint_dir);
+    Master& master = master_.emplace(
+        MasterState{settings_, program_.command_line, loop_.messenger(), loop_.heartbeats(),
+                    errands_, loop_.parts(), leases_, report_},
+        journal,
+        [this](int exit_code, const std::string& message) { end_at_once(exit_code, message); });
     DriverSession session(
-        options_.args, report_.roster, loop_.parts(), leases_, [&](SubmittedJob job) {
+        options_.args, report_.roster, loop_.parts(), leases_, journal, [&](SubmittedJob job) {
           loop_.events()->post([&master, shared = std::make_shared<SubmittedJob>(std::move(job))] {
             master.submit(std::move(*shared));
           });
         });
     const std::jthread driver([&] {
       current_hosts = loop_.parts();
-      loop_.events()->post([this, ending = call_driver(program_.driver, session)] {
-        loop_.messenger().broadcast(Shutdown{conclude(ending)});
-      });
+      loop_.events()->post(
+          [this, ending = call_driver(program_.driver, session)] { dismiss_ranks(ending); });
     });
     try {
-      return loop_.serve({[this](Received& received) { on_message(received); },
-                          [this](double seconds) { on_tick(seconds); },
-                          [&master] { return master.on_round(); }});
+      const int exit_code = loop_.serve(
+          {[&](Received& received) { master.on(received); },
+           [&](Rank rank) { master.on_loss(rank, silent_for(loop_.heartbeats(), rank)); },
+           [&] { return master.on_round(); }});
+      close();
+      return exit_code;
     } catch (...) {
       abort();
     }
@@ -91,9 +100,13 @@ class MasterRank {
       check_report_path(path);
       options_.report_file = path;
     }
-    settings_ = program_.configure(options_);
-    report_.policy = settings_.balance.policy;
-    set_up_cluster(loop_.messenger(), settings_, loop_.device_opener(), report_);
+    const auto configure = [this] {
+      Settings settings = program_.configure(options_);
+      report_.policy = settings.balance.policy;
+      return settings;
+    };
+    settings_ = set_up_cluster(loop_.messenger(), loop_.heartbeats(), configure,
+                               loop_.device_opener(), report_);
     if (program_.inspect) program_.inspect(settings_, report_.roster);
     require_devices(settings_, report_.roster);
     for (const std::string& notice : check_weights(settings_, report_.roster)) {
@@ -101,25 +114,27 @@ class MasterRank {
     }
   }
 
-  void on_message(Received& received) {
-    silent_seconds_[index_of(received.from)] = 0;
-    master_->on(received);
+  /// Returns the exit code. Each is told directly, since one may be dead and not yet missed.
+  int dismiss_ranks(const Ending& ending) {
+    const int exit_code = conclude(ending);
+    for (std::uint32_t rank = 0; rank < transport_.rank_count(); ++rank)
+      loop_.messenger().send(Rank{rank}, Shutdown{exit_code});
+    return exit_code;
   }
 
-  void on_tick(double seconds) {
-    // A frozen rank also silences those below it in the tree, whose numbers are all higher.
-    for (std::uint32_t rank = 1; rank < silent_seconds_.size(); ++rank) {
-      silent_seconds_[rank] += seconds;
-    }
-    const double limit = silence_limit_seconds(settings_);
-    if (std::ranges::max(silent_seconds_) > limit) {
-      const auto lost =
-          std::ranges::find_if(silent_seconds_, [&](double it) { return it > limit / 2; });
-      throw RankLost(fmt::format(
-          "{} has been silent for {} s (faults.task_timeout_seconds)",
-          report_.roster.place_of(static_cast<Rank>(lost - silent_seconds_.begin())), limit));
-    }
-    loop_.messenger().broadcast(Ping{});
+  void close() {
+    if (!loop_.close())
+      print_notice("a rank did not shut down, which leaves the results as they are");
+  }
+
+  /// The driver cannot be interrupted, so the process ends under it.
+  [[noreturn]] void end_at_once(int exit_code, const std::string& message) {
+    if (settings_.debug.job > 0) std::cout.flush();
+    if (exit_code == 0) print_notice(message);
+    exit_code = dismiss_ranks({exit_code, exit_code == 0 ? "" : message, false});
+    if (!loop_.close() || loop_.messenger().peers().size() + 1 < transport_.rank_count())
+      transport_.abort(exit_code);
+    std::_Exit(exit_code);
   }
 
   /// Done before any other rank may exit, because mpirun then ends the rest.
@@ -127,7 +142,7 @@ class MasterRank {
     if (master_) {
       master_->abandon_jobs(ending.error.empty() ? "the driver did not wait for it"
                                                  : "the run ended");
-      if (ending.exit_code == 0) master_->finish();
+      if (ending.exit_code == 0 && ending.driver_returned) master_->finish();
     }
     report_.error = ending.error;
     if (!ending.error.empty()) print_notice(ending.error);
@@ -153,8 +168,8 @@ class MasterRank {
   RunReport report_;
   RankLoop loop_;
   Leases leases_;
+  Errands errands_;
   std::optional<Master> master_;
-  std::vector<double> silent_seconds_;
 };
 
 }  // namespace

@@ -24,6 +24,14 @@ std::uint64_t wanted_run_bytes(const SourceShape& input) {
 
 }  // namespace
 
+std::vector<PlacedRun> place_runs(Rank holder, SegmentId segment,
+                                  const std::vector<RunSummary>& runs) {
+  std::vector<PlacedRun> placed;
+  placed.reserve(runs.size());
+  for (const RunSummary& run : runs) placed.push_back({{holder, {segment, placed.size()}}, run});
+  return placed;
+}
+
 ShuffleRun::ShuffleRun(MasterState& master, Lease dataset, StagePlan& plan,
                        const SourceShape& input)
     : master_(master), dataset_(std::move(dataset)) {
@@ -44,9 +52,8 @@ ShuffleRun::ShuffleRun(MasterState& master, Lease dataset, StagePlan& plan,
   plan.sample_bytes = limits_.most_bytes / samples_per_partition;
 }
 
-void ShuffleRun::add(Rank holder, SegmentId segment, const std::vector<RunSummary>& runs) {
-  for (std::size_t index = 0; index < runs.size(); ++index)
-    planner_.add({holder, {segment, index}}, runs[index]);
+void ShuffleRun::add(const std::vector<PlacedRun>& runs) {
+  for (const PlacedRun& run : runs) planner_.add(run.place, run.summary);
 }
 
 void ShuffleRun::announce(StageId stage) {
@@ -64,6 +71,9 @@ void ShuffleRun::announce(StageId stage) {
   master_.messenger.broadcast(std::move(ready));
 }
 
-RunLayout ShuffleRun::layout() { return planner_.layout(*dataset_, limits_); }
+RunLayout ShuffleRun::layout(std::vector<Cut> cuts) {
+  if (cuts.empty()) return planner_.layout(*dataset_, limits_);
+  return {*dataset_, planner_.runs(), std::move(cuts)};
+}
 
 }  // namespace yoke::detail

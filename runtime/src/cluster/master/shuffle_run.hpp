@@ -4,9 +4,14 @@
 #include <vector>
 
 #include "cluster/master/master_state.hpp"
+#include "cluster/master/progress.hpp"
 #include "shuffle/range_planner.hpp"
 
 namespace yoke::detail {
+
+/// Those of one segment.
+std::vector<PlacedRun> place_runs(Rank holder, SegmentId segment,
+                                  const std::vector<RunSummary>& runs);
 
 /// The master's part in one shuffle. It sees samples, and no data.
 class ShuffleRun {
@@ -14,14 +19,15 @@ class ShuffleRun {
   /// For a stage that makes runs, in `dataset`. Fills in what `plan` says of them.
   ShuffleRun(MasterState& master, Lease dataset, StagePlan& plan, const SourceShape& input);
 
-  /// Takes the runs of a committed segment.
-  void add(Rank holder, SegmentId segment, const std::vector<RunSummary>& runs);
+  /// Takes runs that have committed.
+  void add(const std::vector<PlacedRun>& runs);
   /// While the stage goes on: lets ranks fetch their keys of the runs added since the last call.
   void announce(StageId stage);
 
   bool empty() const { return planner_.runs().empty(); }
   const Lease& lease() const { return dataset_; }
-  RunLayout layout();
+  /// With new cuts, unless some are given.
+  RunLayout layout(std::vector<Cut> cuts = {});
   std::vector<Holding> holdings(const RunLayout& layout) const { return planner_.holdings(layout); }
 
  private:

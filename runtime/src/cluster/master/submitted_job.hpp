@@ -1,53 +1,45 @@
 #pragma once
 
 #include <future>
-#include <limits>
 #include <memory>
 #include <optional>
-#include <string>
 #include <vector>
 
-#include <yoke/scheduler/model/cost_hints.hpp>
-
+#include "checkpoint/journal.hpp"
 #include "cluster/master/cached_source.hpp"
-#include "job/stage.hpp"
-#include "job/tallies.hpp"
+#include "cluster/master/result.hpp"
 
 namespace yoke::detail {
 
+inline std::string failure_text(const std::string& job, const std::string& cause) {
+  return "job " + job + " failed: " + cause;
+}
+
 struct JobResult {
+  /// Its message is only the cause.
   std::optional<Failure> failure{};
   SourcePtr rows{};
-  /// In their place, from a job that leaves runs and has no second step.
-  RunLayout runs{};
-  Lease runs_lease{};
+  /// Unless the job made cells. From one that leaves runs and has no second step, there is only
+  /// this.
+  std::shared_ptr<Result> stored{};
   /// With a failure, empty unless that is that too many items were set aside.
   Tallies tallies{};
   /// The input, if any item was set aside.
   SourcePtr input{};
 };
 
-/// A job on its way from the driver to the master.
-struct SubmittedJob {
-  std::string name;
-  /// Of its first stage. The master numbers it and gives it an output.
-  StagePlan plan;
-  SideBatches sides = std::make_shared<std::vector<HostBatch>>();
-  /// What is done to each partition, if the first stage makes runs.
-  std::optional<Step> second_step;
-  std::uint32_t result_columns = 1;
-  std::uint64_t most_result_rows = std::numeric_limits<std::uint64_t>::max();
-  /// Unset for what the config says.
-  std::optional<std::uint64_t> max_failed_items;
-
+/// A job on its way to the master: from the driver, or to make a lost result again.
+struct SubmittedJob : JobOrder {
+  std::vector<std::shared_ptr<Result>> reads;
+  /// If it is from the driver.
   SourcePtr input;
-  /// May be null.
-  std::shared_ptr<const CostHints> hints;
+  std::promise<JobResult> result;
   /// Null unless devices are to keep the input.
   std::shared_ptr<CachedDataset> cached;
-  /// What else it reads, and the leases of the sources that rank 0 serves.
-  std::vector<std::shared_ptr<const void>> keep_alive;
-  std::promise<JobResult> result;
+  /// If checkpoints hold it.
+  std::optional<JournalEntry> entry;
+  /// If it is not from the driver.
+  std::shared_ptr<Result> rebuilds;
 };
 
 }  // namespace yoke::detail

@@ -21,8 +21,13 @@ const JobResult& Ticket::result() const {
   const std::vector<SetAside>& set_aside = result.tallies.set_aside;
   if (result.failure) {
     Failure failure = *result.failure;
-    if (!set_aside.empty())
-      failure.message += "; for one, " + describe(set_aside.front(), *result.input);
+    if (!set_aside.empty()) {
+      const std::string item =
+          describe(locate({set_aside.front()}, *result.input).front(), *result.input);
+      const bool is_the_cause = set_aside.size() == 1 && set_aside.front().failed_devices;
+      failure.message = is_the_cause ? item : failure.message + "; for one, " + item;
+    }
+    failure.message = failure_text(job_, failure.message);
     std::rethrow_exception(failure.to_exception());
   }
   const std::lock_guard lock(listing_);
@@ -41,7 +46,7 @@ std::uint64_t Ticket::counter(std::uint64_t index) const {
 }
 
 void Ticket::list_failed_items(const JobResult& result) const {
-  std::vector<SetAside> sorted = result.tallies.set_aside;
+  std::vector<SetAside> sorted = locate(result.tallies.set_aside, *result.input);
   std::ranges::sort(sorted, {}, [](const SetAside& item) { return item.row.position.index; });
   const std::vector<std::string> files = result.input->files();
   std::vector<Position> in_files;

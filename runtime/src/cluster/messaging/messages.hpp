@@ -18,7 +18,7 @@
 namespace yoke::detail {
 
 /// Rises with every change to a message.
-inline constexpr std::uint32_t protocol_version = 5;
+inline constexpr std::uint32_t protocol_version = 6;
 
 // Start-up, in order: Hello, Settings, Inventory, Share, Ready.
 
@@ -70,15 +70,28 @@ struct DropDataset {
   DatasetId dataset{};
 };
 
-struct Ping {};
+// Between the master and one worker.
 
 struct Shutdown {
   int exit_code = 0;
 };
 
-// Between the master and one worker.
+/// The master has given up on `rank`, which may be the one that reads this.
+struct RankGone {
+  Rank rank{};
+};
 
-struct Pong {};
+/// These workers have been silent to the sender.
+struct Unreachable {
+  std::vector<Rank> ranks;
+
+  void fields(auto& archive) { archive(ranks); }
+};
+
+/// The sender got a signal to save a checkpoint and end.
+struct StopRequest {
+  int signal = 0;
+};
 
 struct Assignment {
   /// Among the devices of the worker's Ready.
@@ -151,6 +164,11 @@ struct TaskFailed {
 
 // Between any two ranks.
 
+struct Heartbeat {
+  /// From the master: how much longer than usual any rank may be silent, busy with copies.
+  double extra_seconds = 0;
+};
+
 struct PartRange {
   DatasetId dataset{};
   SegmentId segment{};
@@ -202,8 +220,8 @@ struct Fetched {
 };
 
 using AnyMessage =
-    std::variant<Hello, Settings, Inventory, Share, Ready, SideData, StageEnd, DropDataset, Ping,
-                 Shutdown, Pong, StageStart, Assignments, PeerRequest, PeerReply, TasksDone,
-                 TaskFailed, Fetch, Fetched, RunsReady>;
+    std::variant<Hello, Settings, Inventory, Share, Ready, SideData, StageEnd, DropDataset,
+                 Heartbeat, Shutdown, RankGone, StageStart, Assignments, PeerRequest, PeerReply,
+                 TasksDone, TaskFailed, Fetch, Fetched, RunsReady, Unreachable, StopRequest>;
 
 }  // namespace yoke::detail

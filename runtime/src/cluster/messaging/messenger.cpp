@@ -28,12 +28,34 @@ SharedBytes to_bytes(const AnyMessage& message, Delivery delivery,
 
 Encoded encode(const AnyMessage& message) { return {to_bytes(message, Delivery::direct)}; }
 
+void Messenger::pass(Rank to, const SharedBytes& bytes) {
+  if (is_lost(to)) return;
+  if (to != rank()) peers_.insert(to);
+  transport_.send(to, bytes);
+}
+
 void Messenger::send(Rank to, const Encoded& message) {
-  count(rank(), to, message.bytes->size());
-  transport_.send(to, message.bytes);
+  if (!is_lost(to)) count(rank(), to, message.bytes->size());
+  pass(to, message.bytes);
+}
+
+void Messenger::send(Heartbeat heartbeat) {
+  const Encoded encoded = encode(heartbeat);
+  for (const Rank peer : peers_) transport_.send(peer, encoded.bytes);
+}
+
+void Messenger::give_up_on(Rank rank) {
+  lost_.insert(rank);
+  peers_.erase(rank);
+  transport_.give_up_on(rank);
 }
 
 void Messenger::broadcast(const AnyMessage& message) {
+  if (!lost_.empty()) {
+    const Encoded encoded = encode(message);
+    for (std::uint32_t to = 0; to < rank_count(); ++to) send(Rank{to}, encoded);
+    return;
+  }
   const SharedBytes bytes = to_bytes(message, Delivery::broadcast);
   for (std::uint32_t parent = 0; parent < rank_count(); ++parent) {
     for (const Rank child : broadcast_children(Rank{parent}, rank_count())) {
@@ -43,37 +65,41 @@ void Messenger::broadcast(const AnyMessage& message) {
   transport_.send(master_rank, bytes);
 }
 
-void Messenger::multicast(std::span<const Rank> targets, const AnyMessage& message) {
+void Messenger::multicast(std::vector<Rank> targets, const AnyMessage& message) {
+  std::erase_if(targets, [&](Rank target) { return is_lost(target); });
   if (targets.empty()) return;
   std::vector<Hop> hops = route_by_node(targets, nodes_);
   if (targets.front() == master_rank) hops.push_back({master_rank, master_rank});
   const SharedBytes bytes = to_bytes(message, Delivery::multicast, hops);
   for (const Hop hop : hops) {
     count(hop.from, hop.to, bytes->size());
-    if (hop.from == master_rank) transport_.send(hop.to, bytes);
+    if (hop.from == master_rank) pass(hop.to, bytes);
   }
 }
 
 std::optional<Received> Messenger::poll() {
   const std::optional<Message> arrived = transport_.poll();
   if (!arrived) return std::nullopt;
+  if (arrived->from != rank()) peers_.insert(arrived->from);
   ArchiveReader reader(*arrived->bytes);
   const auto type = reader.read<std::uint8_t>();
   const auto delivery = reader.read<Delivery>();
   if (delivery == Delivery::broadcast) {
-    for (const Rank child : broadcast_children(rank(), rank_count()))
-      transport_.send(child, arrived->bytes);
+    for (const Rank child : broadcast_children(rank(), rank_count())) pass(child, arrived->bytes);
   } else if (delivery == Delivery::multicast) {
     for (const Hop hop : reader.read<std::vector<Hop>>()) {
-      if (hop.from == rank() && hop.from != master_rank) transport_.send(hop.to, arrived->bytes);
+      if (hop.from == rank() && hop.from != master_rank) pass(hop.to, arrived->bytes);
     }
-  } else if (rank() == master_rank) {
+  }
+  Received received{arrived->from, {}};
+  reader.alternative(type, received.message);
+  if (delivery != Delivery::direct || std::holds_alternative<Heartbeat>(received.message))
+    return received;
+  if (rank() == master_rank) {
     count(arrived->from, master_rank, arrived->bytes->size());
   } else if (arrived->from != master_rank) {
     received_[arrived->from] += arrived->bytes->size();
   }
-  Received received{arrived->from, {}};
-  reader.alternative(type, received.message);
   return received;
 }
 

@@ -2,7 +2,7 @@
 
 #include <map>
 #include <optional>
-#include <span>
+#include <set>
 #include <vector>
 
 #include "cluster/messaging/messages.hpp"
@@ -21,7 +21,7 @@ struct Encoded {
 
 Encoded encode(const AnyMessage& message);
 
-/// Between different ranks.
+/// Between different ranks, less heartbeats.
 struct Traffic {
   std::uint64_t messages = 0;
   std::uint64_t bytes_in_node = 0;
@@ -45,10 +45,20 @@ class Messenger {
 
   /// From the master to `targets`, in rising order, so that it enters each node once. Any other
   /// message can overtake it.
-  void multicast(std::span<const Rank> targets, const AnyMessage& message);
+  void multicast(std::vector<Rank> targets, const AnyMessage& message);
 
   /// Also passes broadcasts and multicasts on.
   std::optional<Received> poll();
+
+  /// The other ranks that this one has sent to or heard from, and not given up on.
+  const std::set<Rank>& peers() const { return peers_; }
+  std::uint64_t signs_of_life(Rank peer) const { return transport_.signs_of_life(peer); }
+  /// To all peers.
+  void send(Heartbeat heartbeat);
+
+  /// Nothing more goes to `rank`, comes from it, or is passed on by it.
+  void give_up_on(Rank rank);
+  bool is_lost(Rank rank) const { return lost_.contains(rank); }
 
   /// On rank 0, after start-up: the node of each rank. Traffic is counted from then on.
   void set_nodes(std::vector<std::uint32_t> nodes) { nodes_ = std::move(nodes); }
@@ -60,7 +70,11 @@ class Messenger {
   std::vector<BytesFrom> take_received();
 
  private:
+  void pass(Rank to, const SharedBytes& bytes);
+
   Transport& transport_;
+  std::set<Rank> peers_;
+  std::set<Rank> lost_;
   std::vector<std::uint32_t> nodes_;
   Traffic traffic_;
   std::map<Rank, std::uint64_t> received_;

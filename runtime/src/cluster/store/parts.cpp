@@ -4,10 +4,16 @@
 #include <span>
 #include <utility>
 
+#include <fmt/core.h>
+
 namespace yoke::detail {
 namespace {
 
 Error gone() { return Error("a dataset was read after its job or the driver had ended"); }
+
+RankLost lost(Rank holder) {
+  return RankLost(fmt::format("rank {} was lost with data that only it had", index_of(holder)));
+}
 
 /// Keeps the positions that the holder gave the items.
 void append_located(const HostBatch& items, BatchWriter out) {
@@ -41,12 +47,16 @@ void Parts::read(const std::vector<PartRead>& reads, BatchWriter out) {
   for (std::size_t i = 0; i < reads.size(); ++i) {
     if (reads[i].holder != rank_) answers[i] = request(reads[i].holder, reads[i].wanted);
   }
+  std::vector<Fetched> fetched(reads.size());
+  for (std::size_t i = 0; i < reads.size(); ++i) {
+    if (answers[i].valid()) fetched[i] = await(std::move(answers[i]));
+  }
   for (std::size_t i = 0; i < reads.size(); ++i) {
     if (reads[i].holder == rank_) {
       read_here(reads[i].wanted, out);
-      continue;
+    } else {
+      append_located(fetched[i].items, out);
     }
-    append_located(await(std::move(answers[i])).items, out);
   }
 }
 
@@ -83,7 +93,7 @@ Buffer Parts::ask(Rank to, std::string request) {
 }
 
 Fetched Parts::await(std::future<Fetched> answer) {
-  // A holder that never answers is found by the master's pings, which end the run.
+  // Heartbeats find a holder that never answers.
   Fetched fetched = answer.get();
   if (fetched.failed) std::rethrow_exception(fetched.failure.to_exception());
   return fetched;
@@ -92,8 +102,9 @@ Fetched Parts::await(std::future<Fetched> answer) {
 std::future<Fetched> Parts::request(Rank holder, Wanted wanted) {
   std::unique_lock lock(mutex_);
   if (closed_) throw gone();
+  if (lost_.contains(holder)) throw lost(holder);
   const FetchId id{fetches_sent_++};
-  std::future<Fetched> answer = awaited_[id].get_future();
+  std::future<Fetched> answer = (awaited_[id] = {holder}).answer.get_future();
   lock.unlock();
   send(holder, Fetch{id, std::move(wanted)});
   return answer;
@@ -142,7 +153,17 @@ void Parts::on(Rank from, Fetch request) {
 
 void Parts::on(Fetched answer) {
   const std::lock_guard lock(mutex_);
-  if (auto waiting = awaited_.extract(answer.id)) waiting.mapped().set_value(std::move(answer));
+  if (auto waiting = awaited_.extract(answer.id))
+    waiting.mapped().answer.set_value(std::move(answer));
+}
+
+void Parts::give_up_on(Rank rank) {
+  const std::lock_guard lock(mutex_);
+  lost_.insert(rank);
+  for (auto& [id, waiting] : awaited_) {
+    if (waiting.holder == rank) waiting.fail({Failure::Kind::rank_lost, lost(rank).what()});
+  }
+  std::erase_if(awaited_, [&](const auto& entry) { return entry.second.holder == rank; });
 }
 
 void Parts::serve() {
@@ -171,12 +192,7 @@ void Parts::serve() {
 void Parts::close() {
   std::unique_lock lock(mutex_);
   closed_ = true;
-  for (auto& [id, waiting] : awaited_) {
-    Fetched answer;
-    answer.failed = true;
-    answer.failure.message = gone().what();
-    waiting.set_value(std::move(answer));
-  }
+  for (auto& [id, waiting] : awaited_) waiting.fail({Failure::Kind::run, gone().what()});
   awaited_.clear();
   const auto freed = std::exchange(held_, {});
   lock.unlock();

@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <vector>
 
 #include "cluster/messaging/event_loop.hpp"
@@ -41,7 +42,8 @@ class Parts final : public Hosts, public RunReader {
   RunShelf& shelf() { return shelf_; }
 
   /// Appends what `reads` ask for, in order, and fetches from all holders at once. Blocks, so the
-  /// loop's thread must not call it.
+  /// loop's thread must not call it. Where a holder is lost, it appends nothing and throws
+  /// RankLost.
   void read(const std::vector<PartRead>& reads, BatchWriter out);
   std::vector<Slice> read_runs(const RunLayout& layout, const CutRange& range) override;
   /// From another rank. Blocks too.
@@ -49,6 +51,8 @@ class Parts final : public Hosts, public RunReader {
 
   void on(Rank from, Fetch request);
   void on(Fetched answer);
+  /// Every fetch from `rank` fails, those that wait included.
+  void give_up_on(Rank rank);
 
   /// The body of the thread that answers other ranks, since a source may be slow to read.
   void serve();
@@ -57,6 +61,16 @@ class Parts final : public Hosts, public RunReader {
   void close();
 
  private:
+  struct Awaited {
+    Rank holder{};
+    std::promise<Fetched> answer{};
+
+    void fail(Failure failure) {
+      answer.set_value(
+          {.failed = true, .failure = std::move(failure), .items = HostBatch(), .slices = {}});
+    }
+  };
+
   std::future<Fetched> request(Rank holder, Wanted wanted);
   static Fetched await(std::future<Fetched> answer);
   void fill(const PartRange& wanted, Fetched& answer);
@@ -77,7 +91,8 @@ class Parts final : public Hosts, public RunReader {
   std::condition_variable changed_;
   std::map<DatasetId, std::map<SegmentId, SourcePtr>> held_;
   std::deque<std::pair<Rank, Fetch>> to_answer_;
-  std::map<FetchId, std::promise<Fetched>> awaited_;
+  std::map<FetchId, Awaited> awaited_;
+  std::set<Rank> lost_;
   std::uint64_t fetches_sent_ = 0;
   bool closed_ = false;
 };

@@ -47,10 +47,6 @@ SourceSpec describe_stored(const StoredLayout& layout) {
   return {std::string(stored_kind), to_state(layout), {}};
 }
 
-bool is_stored(const SourceCore& source) {
-  return dynamic_cast<const StoredSource*>(&source) != nullptr;
-}
-
 std::vector<Holding> holdings_of(const SourceSpec& spec) {
   for (const SourceSpec& input : spec.inputs) {
     if (std::vector<Holding> held = holdings_of(input); !held.empty()) return held;

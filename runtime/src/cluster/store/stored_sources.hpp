@@ -31,9 +31,6 @@ struct StoredLayout {
 
 SourceSpec describe_stored(const StoredLayout& layout);
 
-/// Whether `source` is the result of a job, and lies on the ranks that made it.
-bool is_stored(const SourceCore& source);
-
 /// Which ranks hold the items of `spec`; for a zip, of its first stored input. Empty if each rank
 /// reads for itself.
 std::vector<Holding> holdings_of(const SourceSpec& spec);

@@ -260,6 +260,12 @@ void Worker::store(SegmentId segment, SegmentOutput& output, TaskResult& result)
 }
 
 void Worker::fail(Slot& slot, const Task& task, Failure failure) {
+  // What goes wrong while a stage is set up is no item's fault.
+  if (slot.device->ready_stage() != latest_stage_) {
+    if (failure.kind == Failure::Kind::thrown) failure.kind = Failure::Kind::run;
+    if (failure.retires_device() && failure.kind != Failure::Kind::device_hang)
+      failure.kind = Failure::Kind::device_failure;
+  }
   send_results();
   messenger_.send(master_rank, TaskFailed{latest_stage_, task, std::move(failure)});
   slot.failed_stage = latest_stage_;

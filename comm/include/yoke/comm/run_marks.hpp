@@ -1,0 +1,24 @@
+#pragma once
+
+// How ranks tell `yoke run` what happens, from any host and whatever mpirun makes of exit codes:
+// with lines of their output that start with a random mark, and which it takes out again.
+
+#include <string_view>
+
+namespace yoke::detail {
+
+/// Holds the mark in every rank that `yoke run` started.
+inline constexpr const char* run_mark_variable = "YOKE_RUN_MARK";
+
+// What rank 0 may write after the mark.
+/// Every rank has joined MPI.
+inline constexpr std::string_view started_mark = "started";
+/// Every rank is ending by itself.
+inline constexpr std::string_view closed_mark = "closed";
+/// Followed by " RANK": rank 0 has given up on that worker.
+inline constexpr std::string_view dropped_mark = "dropped";
+
+/// From a worker, followed by " RANK": it has given up on rank 0.
+inline constexpr std::string_view orphaned_mark = "orphaned";
+
+}  // namespace yoke::detail

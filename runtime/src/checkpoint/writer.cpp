@@ -1,0 +1,114 @@
+#include "checkpoint/writer.hpp"
+
+#include <utility>
+
+#include <unistd.h>
+
+namespace yoke::detail {
+namespace {
+
+SavedJob& job_at(Manifest& manifest, EntryId id) {
+  if (manifest.jobs.size() <= index_of(id)) manifest.jobs.resize(index_of(id) + 1);
+  return manifest.jobs[index_of(id)];
+}
+
+void forget_unused_packs(Manifest& manifest) {
+  std::set<PackId> used;
+  const auto use = [&](const std::vector<SavedBlock>& blocks) {
+    for (const SavedBlock& block : blocks) used.insert(block.pack);
+  };
+  for (const SavedJob& job : manifest.jobs) {
+    if (job.blocks) use(*job.blocks);
+  }
+  for (const SavedStage* stage : {&manifest.progress.first, &manifest.progress.second}) {
+    if (stage->cells) used.insert(stage->cells->pack);
+    for (const SavedCommit& commit : stage->commits) {
+      use(commit.rows);
+      for (const SavedRun& run : commit.runs) used.insert(run.block.pack);
+    }
+  }
+  std::erase_if(manifest.packs, [&](const SavedPack& pack) { return !used.contains(pack.id); });
+}
+
+}  // namespace
+
+std::set<PackId> CheckpointWriter::files() const {
+  std::set<PackId> ids;
+  if (id_) ids.insert(*id_);
+  for (const SavedPack& pack : manifest_.packs) ids.insert(pack.id);
+  return ids;
+}
+
+Manifest CheckpointWriter::save(const Snapshot& snapshot, Parts& parts, Packs& written) const {
+  Manifest next = manifest_;
+  // What a resumed driver will read stays to the end, and shares a file. The rest goes file by
+  // file.
+  PackWriter lasting(folder_);
+  for (const FinishedJob& finished : unsaved_) {
+    SavedJob& job = job_at(next, finished.id) = finished.job;
+    if (finished.rows) job.blocks = lasting.add(*finished.rows);
+    // A power cut must not leave a checkpoint that passes over a file that it has torn.
+    if (!finished.path.empty()) ::fsync(Descriptor::for_reading(finished.path).number());
+  }
+  std::set<EntryId> live;
+  for (const LiveResult& result : snapshot.results) {
+    live.insert(result.id);
+    SavedJob& job = job_at(next, result.id);
+    job.was_read |= result.was_read;
+    if (!result.rows) continue;
+    PackWriter own(folder_);
+    job.blocks = (job.was_read ? lasting : own).add(*result.rows);
+    own.finish(next.packs, written);
+  }
+  lasting.finish(next.packs, written);
+  for (std::uint64_t id = 0; id < next.jobs.size(); ++id) {
+    SavedJob& job = next.jobs[id];
+    if (job.kind == SavedJob::Kind::running) job = {};
+    if (job.kind == SavedJob::Kind::rows && !job.was_read && !live.contains(EntryId{id}))
+      job.blocks.reset();
+  }
+
+  next.progress = {};
+  if (const std::optional<RunningJob>& running = snapshot.running) {
+    job_at(next, running->id) = {running->identity, SavedJob::Kind::running};
+    PackWriter pack(folder_);
+    next.progress = save_progress(running->progress, running->result_columns, parts, pack);
+    pack.finish(next.packs, written);
+  }
+  forget_unused_packs(next);
+  return next;
+}
+
+std::vector<SourcePtr> CheckpointWriter::write(const Snapshot& snapshot,
+                                               std::vector<JoinRows::Way> join_ways, Parts& parts) {
+  unsaved_.insert(unsaved_.end(), snapshot.finished.begin(), snapshot.finished.end());
+  const auto sweep = [&] {
+    std::set<PackId> kept = files();
+    kept.insert(earlier_files_.begin(), earlier_files_.end());
+    folder_.keep_only(kept);
+  };
+  Packs written;
+  try {
+    Manifest next = save(snapshot, parts, written);
+    next.join_ways = std::move(join_ways);
+    const PackId id = folder_.write_manifest(next);
+    earlier_files_ = files();
+    id_ = id;
+    manifest_ = std::move(next);
+  } catch (...) {
+    sweep();
+    throw;
+  }
+  unsaved_.clear();
+  if (snapshot.running) note_saved(snapshot.running->progress, manifest_.progress);
+  sweep();
+
+  std::vector<SourcePtr> copies;
+  for (const LiveResult& result : snapshot.results) {
+    const SavedJob& job = manifest_.jobs[index_of(result.id)];
+    copies.push_back(result.rows ? written.rows(*job.blocks, job.columns) : nullptr);
+  }
+  return copies;
+}
+
+}  // namespace yoke::detail

@@ -1,0 +1,158 @@
+#include "cluster/master/identifier.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/type_names.hpp"
+#include "data/batch_digest.hpp"
+#include "data/reading.hpp"
+#include "job/registry.hpp"
+#include "sources/files.hpp"
+
+namespace yoke::detail {
+namespace {
+
+/// The files of a larger source go by their time of change.
+constexpr std::uint64_t most_compared_file_bytes = std::uint64_t{64} << 20;
+constexpr std::uint64_t sample_count = 16;
+constexpr std::uint64_t in_memory_step_items = 4096;
+
+class NoShipper final : public SourceShipper {
+  SourceSpec ship(SourcePtr) override { return {}; }
+};
+
+void add_range(Digester& digester, const SourceCore& source, ItemRange range, HostBatch& batch) {
+  read_batch(source, range, batch);
+  add_items(digester, batch);
+}
+
+void add_schema(Digester& digester, const Schema& schema) {
+  for (const ColumnType& column : schema) {
+    digester.add(column.element_bytes);
+    digester.add(column.is_span);
+  }
+}
+
+void add_step(Digester& digester, const Step& step) {
+  if (const auto* join = std::get_if<JoinRows>(&step)) {
+    for (const Schema* schema : {&join->key, &join->left, &join->right})
+      add_schema(digester, *schema);
+    digester.add(join->keeps_unmatched);
+    digester.add(join->way);
+  }
+}
+
+}  // namespace
+
+JobIdentity Identifier::of(const SubmittedJob& job) {
+  const JobType& type = find_job(job.plan.job_key);
+  Digester parameters;
+  if (job.map_number > 0 || type.write_sort_keys != nullptr) parameters.add(full_name(*type.job));
+  parameters.add(job.plan.job_bytes);
+  for (const std::uint64_t number : {job.plan.shape.keys, job.plan.shape.row_width,
+                                     job.most_result_rows, type.reducer.state_bytes})
+    parameters.add(number);
+  for (const Schema* schema : {&type.key, &type.output, &type.group_output})
+    add_schema(parameters, *schema);
+  add_step(parameters, job.second_step.value_or(job.plan.step));
+
+  Digester sides;
+  for (const HostBatch& side : *job.sides) add_items(sides, side);
+  for (const std::shared_ptr<Result>& read : job.reads) sides.add(read->recipe->entry.value());
+  return {job.name, parameters.digest(), of(job.input), sides.digest()};
+}
+
+JobIdentity Identifier::of(const WriteRequest& request) {
+  Digester path;
+  path.add(request.path);
+  Digester parameters;
+  parameters.add(request.path);
+  parameters.add(request.format.index());
+  std::visit(
+      [&](const auto& format) {
+        if constexpr (requires { format.header; }) {
+          parameters.add(format.separator);
+          for (const std::string& name : format.header) parameters.add(name);
+        }
+      },
+      request.format);
+  return {"Write", parameters.digest(), of(request.table.source), path.digest()};
+}
+
+Digest Identifier::of(const SourcePtr& source) {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(sources_, [](const auto& known) { return known.first.expired(); });
+  Digester digester;
+  for (const SourcePtr& leaf : leaves_of(source)) {
+    if (!sources_.contains(leaf)) sources_.emplace(leaf, of_leaf(*leaf));
+    digester.add(sources_.at(leaf));
+  }
+  return digester.digest();
+}
+
+Digest Identifier::of_leaf(const SourceCore& source) {
+  const SourceShape shape = source.shape();
+  Digester digester;
+  digester.add(shape.positions);
+  if (const std::shared_ptr<Result> result = result_in(source)) {
+    digester.add(result->recipe->entry.value());
+    return digester.digest();
+  }
+  HostBatch batch;
+  if (shape.in_memory) {
+    for (std::uint64_t at = 0; at < shape.positions; at += in_memory_step_items) {
+      add_range(digester, source, {at, std::min(at + in_memory_step_items, shape.positions)},
+                batch);
+    }
+    return digester.digest();
+  }
+
+  FileWitness witness;
+  NoShipper shipper;
+  const struct Watching {
+    explicit Watching(FileWitness& it) { file_witness = &it; }
+    ~Watching() { file_witness = nullptr; }
+  } watching(witness);
+  const SourceSpec spec = source.describe(shipper);
+  // The state of a file source says which rank holds what.
+  digester.add(witness.files.empty() ? spec.state : witness.options);
+  std::uint64_t file_bytes = 0;
+  for (const FileEntry& file : witness.files) file_bytes += file.bytes;
+  for (const FileEntry& file : witness.files) {
+    digester.add(file.bytes);
+    const bool is_spooled = file.place.path.empty();
+    digester.add(is_spooled || file_bytes <= most_compared_file_bytes
+                     ? of_content(file)
+                     : Digest{file.place.stamp.modified_ns});
+  }
+  // These show how the files are read. A whole file is an item, and may be of any size.
+  const std::uint64_t samples =
+      std::min(shape.positions, witness.files.empty() || shape.counts_bytes ? sample_count : 1);
+  for (std::uint64_t i = 0; i < samples; ++i) {
+    const std::uint64_t at = shape.positions / samples * i;
+    try {
+      add_range(digester, source,
+                {at, at + std::min(first_read_items(shape), shape.positions - at)}, batch);
+    } catch (...) {
+      digester.add(at);  // It is for the job to fail on that item, or to set it aside.
+    }
+  }
+  return digester.digest();
+}
+
+Digest Identifier::of_content(const FileEntry& file) {
+  const bool has_stamp = !file.place.path.empty();
+  if (has_stamp && files_.contains(file.place.stamp)) return files_.at(file.place.stamp);
+  const OpenFile open(file);
+  Digester digester;
+  Buffer piece;
+  for (std::uint64_t at = 0; at < file.bytes; at += piece.size()) {
+    piece.resize(std::min(std::uint64_t{1} << 20, file.bytes - at));
+    open.read(at, piece.data(), piece.size());
+    digester.add_bytes(piece.data(), piece.size());
+  }
+  if (has_stamp) files_[file.place.stamp] = digester.digest();
+  return digester.digest();
+}
+
+}  // namespace yoke::detail

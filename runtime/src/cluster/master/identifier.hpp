@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include <yoke/detail/job/operators.hpp>
+
+#include "cluster/master/submitted_job.hpp"
+#include "sources/file_stamp.hpp"
+
+namespace yoke::detail {
+
+struct FileEntry;
+
+/// Tells what a job is, in terms that hold from one run to the next on any ranks. It reads sources,
+/// so the loop's thread must not call it. Checkpoints store what it gives; docs/checkpoints.md has
+/// the rules.
+class Identifier {
+ public:
+  JobIdentity of(const SubmittedJob& job);
+  JobIdentity of(const WriteRequest& request);
+
+ private:
+  Digest of(const SourcePtr& source);
+  Digest of_leaf(const SourceCore& source);
+  Digest of_content(const FileEntry& file);
+
+  std::mutex mutex_;
+  std::map<std::weak_ptr<const SourceCore>, Digest, std::owner_less<>> sources_;
+  std::map<FileStamp, Digest> files_;
+};
+
+}  // namespace yoke::detail

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <limits>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <yoke/scheduler/model/cost_hints.hpp>
+
+#include "job/stage.hpp"
+
+namespace yoke::detail {
+
+/// The SourceSpec::kind of an earlier job's result. Its state is an index into the results that the
+/// job reads, since only the master knows where they will lie when it starts.
+inline constexpr std::string_view result_kind = "result";
+
+/// All that it takes to run a job, less the results of others that it reads.
+struct JobOrder {
+  std::string name;
+  /// Of its first stage. The master numbers it and gives it an output.
+  StagePlan plan;
+  SideBatches sides = std::make_shared<std::vector<HostBatch>>();
+  /// What is done to each partition, if the first stage makes runs. The right side of a join there
+  /// is the last result that the job reads.
+  std::optional<Step> second_step;
+  std::uint32_t result_columns = 1;
+  std::uint64_t most_result_rows = std::numeric_limits<std::uint64_t>::max();
+  /// Unset for what the config says.
+  std::optional<std::uint64_t> max_failed_items;
+  /// As debug.job counts; 0 for a job with no map.
+  std::uint64_t map_number = 0;
+
+  SourceShape input_shape;
+  /// May be null.
+  std::shared_ptr<const CostHints> hints;
+  /// The other sources that it reads, and the leases of those that rank 0 serves.
+  std::vector<std::shared_ptr<const void>> keep_alive;
+
+  bool is_shuffled_join() const {
+    return second_step && std::holds_alternative<JoinRows>(*second_step);
+  }
+};
+
+}  // namespace yoke::detail

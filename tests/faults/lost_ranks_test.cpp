@@ -1,0 +1,187 @@
+#include <algorithm>
+#include <atomic>
+#include <thread>
+
+#include <gmock/gmock.h>
+
+#include "faults/workflow.hpp"
+#include "support/local_cluster.hpp"
+#include "support/outage.hpp"
+#include "support/random_cluster.hpp"
+#include "support/seeds.hpp"
+#include "support/temp_folder.hpp"
+
+namespace yoke::test {
+namespace {
+
+using testing::Contains;
+using testing::HasSubstr;
+
+/// Under `equal`, every rank holds a part of every result.
+ClusterSpec with_outage(std::uint32_t ranks, const std::string& policy = "equal") {
+  return {.ranks = ranks,
+          .settings = {"balance.policy=" + policy, "devices.cpu_threads=1", "shuffle.memory=256KiB",
+                       thinning > 1 ? "faults.rank_timeout_seconds=2"
+                                    : "faults.rank_timeout_seconds=0.3"},
+          .outage = std::make_shared<Outage>()};
+}
+
+std::ptrdiff_t rebuilds(const RunResult& result) {
+  return std::ranges::count(result.jobs, true, &ReportedJob::is_rebuild);
+}
+
+TEST(LostRanks, AtAnyMomentLeaveEveryFormRight) {
+  for_seeds(20, [](std::uint64_t seed) {
+    Dice dice(seed);
+    const auto ranks = static_cast<std::uint32_t>(2 + dice.below(4));
+    ClusterSpec spec = with_outage(ranks, dice.one_in(3) ? "adaptive" : "equal");
+    for (std::uint64_t count = 1 + dice.below(2); count > 0; --count) {
+      spec.outage->cut_after(static_cast<std::uint32_t>(1 + dice.below(ranks - 1)),
+                             static_cast<std::uint64_t>(dice.one_in(4) ? dice.log_between(2, 100)
+                                                                       : dice.between(2, 900)));
+    }
+    const TempFolder folder;
+    if (dice.one_in(3))
+      spec.settings.insert(spec.settings.end(), {"checkpoint.dir=" + folder.path_of("saved"),
+                                                 "checkpoint.every_seconds=0.02"});
+    const RunResult result =
+        run_locally(spec, [&](Cluster& cluster) { check_workflow(cluster, folder.path()); });
+    EXPECT_EQ(result.error, "");
+  });
+}
+
+TEST(LostRanks, WithGpusInAnNcclGroupLeaveEveryFormRight) {
+  for_seeds(std::max<std::uint64_t>(thinning, 5), [](std::uint64_t seed) {
+    ClusterSpec spec = with_outage(3);
+    spec.gpus = 3;
+    spec.settings.insert(spec.settings.end(), {"devices.cpu_threads=0", "nccl.min_bytes=1"});
+    spec.outage->cut_after(2, 5 + Dice(seed).below(150));
+    const TempFolder folder;
+    EXPECT_EQ(
+        run_locally(spec, [&](Cluster& cluster) { check_workflow(cluster, folder.path()); }).error,
+        "");
+  });
+}
+
+TEST(LostRanks, WithAJoinAreAnErrorOnlyIfTheDriverMayKnowItsOrder) {
+  const TempFolder folder;
+  const auto error_after = [](auto use) {
+    const ClusterSpec spec = with_outage(2);
+    const auto driver = [&](Cluster& cluster) {
+      const auto pairs = spread(cluster, 5000, 5000);
+      const auto joined = cluster.join(pairs, pairs);
+      use(cluster, joined);
+      spec.outage->cut(1);
+      EXPECT_EQ(cluster.top(joined, 9000).size(), 5000U);
+    };
+    return run_locally(spec, driver).error;
+  };
+  const auto refused =
+      HasSubstr("job Join was lost with a rank, and its rows would come back in another order");
+  EXPECT_THAT(
+      error_after([](Cluster& cluster, const auto& rows) { collected(cluster.top(rows, 1)); }),
+      refused);
+  EXPECT_THAT(error_after([&](Cluster& cluster, const auto& rows) {
+                cluster.write(rows, folder.path_of("rows"), BinaryFormat{});
+              }),
+              refused);
+  EXPECT_EQ(error_after([](Cluster& cluster, const auto& rows) { cluster.join(rows, rows); }), "");
+}
+
+TEST(LostRanks, InStartUpAreLeftOut) {
+  const ClusterSpec spec = with_outage(3);
+  spec.outage->cut_after(1, 2);
+  const RunResult result =
+      run_locally(spec, [](Cluster& cluster) { EXPECT_EQ(spread(cluster, 100, 7).size(), 100U); });
+  EXPECT_EQ(result.exit_code, 0);
+  EXPECT_THAT(result.notices, Contains(HasSubstr("rank 1, which has been silent")));
+  EXPECT_EQ(result.jobs.at(0).devices.size(), 2U);
+}
+
+TEST(LostRanks, InAReduceCostOnlyTheirOwnPartOfTheMap) {
+  const ClusterSpec spec = with_outage(3);
+  const Hook hook([outage = spec.outage](Step, std::uint64_t) { outage->cut(2); });
+  std::vector<Pair> pairs;
+  for (std::uint64_t key = 0; key < 9000; ++key) pairs.emplace_back(key, key);
+  const RunResult result = run_locally(spec, [&](Cluster& cluster) {
+    EXPECT_TRUE(collected(sort_pairs(cluster, last_by_key(cluster, dataset(pairs)))) == pairs);
+  });
+  ASSERT_EQ(result.error, "");
+  std::vector<std::uint64_t> items;
+  for (const ReportedDevice& device : result.jobs.at(0).devices) items.push_back(device.items);
+  EXPECT_THAT(items, testing::ElementsAre(4500, 4500, 0));
+}
+
+TEST(LostRanks, InTheMiddleOfACollectGoUnnoticedByTheDriver) {
+  const ClusterSpec spec = with_outage(3);
+  const RunResult result = run_locally(spec, [&](Cluster& cluster) {
+    std::vector<int> seen(20'000);
+    const auto sums = add_by_key(cluster, spread(cluster, seen.size(), seen.size()));
+    int rows = 0;
+    for (const auto& [key, sum] : sums.collect()) {
+      if (++rows == 1000) spec.outage->cut(1);
+      seen.at(key) += key == sum ? 1 : 2;
+    }
+    EXPECT_EQ(seen, std::vector(seen.size(), 1));
+  });
+  EXPECT_EQ(result.error, "");
+  EXPECT_EQ(rebuilds(result), 2);
+}
+
+std::atomic<std::uint64_t> drift = 0;
+
+struct Drifting {
+  using Value = std::uint64_t;
+
+  void map(std::uint64_t item, auto& emit) const { emit(item + drift); }
+};
+
+TEST(LostRanks, WhoseRowsComeBackChangedAreAnErrorOnceTheDriverHasReadThem) {
+  const ClusterSpec spec = with_outage(2);
+  const RunResult result = run_locally(spec, [&](Cluster& cluster) {
+    const auto rows = cluster.run(Drifting{}, range(1000));
+    for ([[maybe_unused]] const std::uint64_t row : rows.collect()) {
+      ++drift;
+      spec.outage->cut(1);
+    }
+  });
+  EXPECT_THAT(
+      result.error,
+      HasSubstr("the result of job Drifting was lost with a rank, and came out differently"));
+}
+
+TEST(LostRanks, AfterALongChainOfJobsCostOnlyItsEnd) {
+  constexpr std::uint64_t passes = thinning > 1 ? 400 : 2100;
+  const ClusterSpec spec = with_outage(2);
+  const RunResult result = run_locally(spec, [&](Cluster& cluster) {
+    Dataset<Pair> pairs = spread(cluster, 10, 10);
+    for (std::uint64_t pass = 0; pass < passes; ++pass) pairs = shift(cluster, pairs, range(1, 2));
+    spec.outage->cut(1);
+    EXPECT_EQ(add_up(cluster, pairs).wait(), 45 + 10 * passes);
+  });
+  EXPECT_EQ(result.error, "");
+  EXPECT_LT(rebuilds(result), 400);
+}
+
+TEST(LostRanks, IncludeOneOfTwoWorkersThatCannotReachEachOther) {
+  const ClusterSpec spec = with_outage(4);
+  spec.outage->cut(1, 3);
+  const TempFolder folder;
+  const RunResult result =
+      run_locally(spec, [&](Cluster& cluster) { check_workflow(cluster, folder.path()); });
+  EXPECT_EQ(result.error, "");
+  EXPECT_THAT(result.notices, Contains(HasSubstr("has no link to")));
+}
+
+TEST(LostRanks, AreNotThoseInALongKernel) {
+  const ClusterSpec spec = with_outage(2);
+  const Hook hook([](Step, std::uint64_t) {
+    std::this_thread::sleep_for(std::chrono::seconds(thinning > 1 ? 5 : 1));
+  });
+  const RunResult result = run_locally(spec, [](Cluster& cluster) { spread(cluster, 2, 1); });
+  EXPECT_EQ(result.exit_code, 0);
+  EXPECT_THAT(result.notices, testing::IsEmpty());
+}
+
+}  // namespace
+}  // namespace yoke::test
