@@ -28,8 +28,8 @@ class Outcome:
         return ", ".join(f"{name} {n / total:.0%}" for name, n in self.items_by_device.items())
 
 
-def mpirun() -> list[str]:
-    command = ["mpirun", "-np", str(RANKS), "--oversubscribe"]
+def mpirun(ranks: int = RANKS) -> list[str]:
+    command = ["mpirun", "-np", str(ranks), "--oversubscribe"]
     command += ["--mca", "btl_tcp_if_include", "lo", "--mca", "oob_tcp_if_include", "lo"]
     return [*command, "--allow-run-as-root"] if os.geteuid() == 0 else command
 

@@ -77,6 +77,15 @@ def run(command: Command, stdout: IO[bytes] | int = subprocess.PIPE, patience: i
     return output or b""
 
 
+def descendants(pid: int) -> list[int]:
+    try:
+        lists = [task.read_text() for task in Path(f"/proc/{pid}/task").glob("*/children")]
+    except OSError:
+        return []
+    children = [int(child) for listed in lists for child in listed.split()]
+    return children + [later for child in children for later in descendants(child)]
+
+
 def python_with(package: str, version: str, module: str) -> Path:
     """The Python of a virtual environment that holds `package`, which is installed on first use."""
     venv = WORK / f"{package}-{version}"

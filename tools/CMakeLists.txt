@@ -2,6 +2,11 @@ add_library(yoke_command STATIC
   command.cpp
   command_line.cpp
   devices.cpp
+  launch/launch.cpp
+  launch/launch_line.cpp
+  launch/mpirun.cpp
+  launch/processes.cpp
+  launch/streams.cpp
   simulation/commands.cpp
   simulation/config_stack.cpp
   simulation/cost.cpp

@@ -1,5 +1,6 @@
 // The yoke command. In a real run only rank 0's command line counts; the other ranks serve.
 
+#include <algorithm>
 #include <cerrno>
 #include <iostream>
 #include <system_error>
@@ -9,6 +10,7 @@
 #include "cluster/program.hpp"
 #include "command_line.hpp"
 #include "devices.hpp"
+#include "launch/launch.hpp"
 #include "simulation/commands.hpp"
 
 namespace yoke::tools {
@@ -63,6 +65,11 @@ class ClusterCommand {
 
 int run_command(const std::vector<std::string>& words) {
   const detail::Options options = detail::parse_options({words.begin() + 1, words.end()});
+  if (!options.args.empty() && options.args.front() == "run") {
+    std::vector<std::string> args(words.begin() + 1, words.end());
+    args.erase(std::ranges::find(args, "run"));
+    return run_launch_command(args);
+  }
   const CommandLine line = parse_command_line(options.args);
   if (line.command == Command::simulate || line.command == Command::tune) {
     return run_simulation_command(line, options);

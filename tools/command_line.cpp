@@ -84,6 +84,8 @@ CommandLine parse_command_line(const std::vector<std::string>& args) {
   bench->add_option("FILE", line.file, "A config with a [workload] table")->required();
   const CLI::App* devices =
       app.add_subcommand("devices", "List the devices that a run would use, alone or under mpirun");
+  app.add_subcommand("run",
+                     "Start a program under mpirun, so that it survives the loss of a worker");
   CLI::App* simulate = add_simulation(
       app, "simulate", "Run a scenario, or replay a report, in virtual time", line, noise, 0);
   add_number(*simulate, "--seed", line.seed, std::uint64_t{0},

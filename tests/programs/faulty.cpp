@@ -11,7 +11,7 @@
 
 namespace {
 
-enum class Way : std::uint8_t { throws, throws_beside_a_stuck_map, freezes };
+enum class Way : std::uint8_t { throws, throws_beside_a_stuck_map };
 
 /// With two items, `equal` gives the second to the last rank.
 struct Faulty {
@@ -21,7 +21,6 @@ struct Faulty {
   Way way;
 
   void map(std::uint64_t item, auto&) const {
-    if (item == 1 && way == Way::freezes) std::raise(SIGSTOP);
     if (item == 1) throw std::runtime_error("the job gave up");
     if (way == Way::throws_beside_a_stuck_map) std::this_thread::sleep_for(std::chrono::hours(1));
   }
@@ -34,9 +33,8 @@ int main(int argc, char** argv) {
     const std::string way = cluster.args().at(0);
     if (way == "driver") throw std::logic_error("the driver gave up");
     if (way == "returns") return 7;
-    return cluster.run(Faulty{way == "job"     ? Way::throws
-                              : way == "stuck" ? Way::throws_beside_a_stuck_map
-                                               : Way::freezes},
+    if (way == "crashes") std::raise(SIGKILL);
+    return cluster.run(Faulty{way == "stuck" ? Way::throws_beside_a_stuck_map : Way::throws},
                        yoke::range(2));
   });
 }

@@ -1,5 +1,6 @@
 """Several hosts on one machine: network namespaces on a bridge, each with its own host name."""
 
+import itertools
 import os
 import shutil
 import subprocess
@@ -9,6 +10,7 @@ from dataclasses import dataclass
 import pytest
 
 LINK = "eth0"
+SERIAL_NUMBERS = itertools.count()
 
 
 def ip(*args):
@@ -19,16 +21,21 @@ def ip(*args):
 class Hosts:
     names: list
     agent: str
+    switch: str
 
-    def launcher(self, slots):
-        """mpirun on the first host, with `slots[i]` ranks on host i."""
+    def launcher(self, slots, command=None):
+        """mpirun, or that command, on the first host, with `slots[i]` ranks on host i."""
         hosts = ",".join(f"{name}:{n}" for name, n in zip(self.names, slots, strict=True))
         return [
-            *(self.agent, "--direct", self.names[0], os.environ.get("YOKE_MPIRUN", "mpirun")),
+            *(self.agent, "--direct", self.names[0]),
+            *(command or [os.environ.get("YOKE_MPIRUN", "mpirun")]),
             *("--allow-run-as-root", "--oversubscribe", "--host", hosts, "-np", str(sum(slots))),
             *("--mca", "plm_rsh_agent", self.agent, "--mca", "plm_rsh_no_tree_spawn", "1"),
             *("--mca", "btl_tcp_if_include", LINK, "--mca", "oob_tcp_if_include", LINK),
         ]
+
+    def set_link(self, index, state):
+        ip("-n", self.switch, "link", "set", f"port{index}", state)
 
     def received_bytes(self, name):
         """As the kernel counts them."""
@@ -47,7 +54,8 @@ exec ip netns exec "$host" unshare --uts sh -c 'hostname "$0" && exec "$@"' "$ho
 def namespace_hosts(folder, count):
     if not shutil.which("ip"):
         pytest.skip("the ip command, of iproute2, is missing")
-    switch, *names = [f"yoke{os.getpid()}n{i}" for i in range(count + 1)]
+    prefix = f"yoke{os.getpid()}s{next(SERIAL_NUMBERS)}"
+    switch, *names = [f"{prefix}n{i}" for i in range(count + 1)]
     made = []
     try:
         try:
@@ -69,7 +77,7 @@ def namespace_hosts(folder, count):
         agent = folder / "enter-host"
         agent.write_text(AGENT)
         agent.chmod(0o755)
-        yield Hosts(names, str(agent))
+        yield Hosts(names, str(agent), switch)
     finally:
         for name in made:
             ip("netns", "delete", name)

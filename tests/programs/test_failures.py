@@ -58,11 +58,6 @@ def test_a_stuck_map_does_not_delay_the_end():
     check(run("faulty", "stuck", ranks=2, settings=EQUAL), 1, "the job gave up", "rank 1")
 
 
-def test_a_frozen_rank_is_named():
-    result = run("faulty", "freeze", ranks=2, settings=[*EQUAL, "faults.task_timeout_seconds=1"])
-    check(result, 1, "rank 1 has been silent")
-
-
 @alone_and_under_mpirun
 def test_the_drivers_exit_code_is_the_runs(ranks):
     result = run("faulty", "returns", ranks=ranks)

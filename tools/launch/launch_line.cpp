@@ -1,0 +1,68 @@
+#include "launch/launch_line.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+#include <fmt/core.h>
+
+#include <yoke/api/error.hpp>
+
+namespace yoke::tools {
+namespace {
+
+std::uint32_t restarts_in(const std::string& text) {
+  std::uint32_t count = 0;
+  const char* const end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, count);
+  if (error != std::errc{} || stop != end)
+    throw InputError(fmt::format("--restarts needs a whole number, not '{}'", text));
+  return count;
+}
+
+}  // namespace
+
+const char* const launch_help =
+    R"(Start a program under mpirun, so that it survives the loss of a worker.
+Usage: yoke run [--restarts N] [--ship] [MPIRUN OPTION...] -- PROGRAM [ARG...]
+
+  --restarts N  After a failed run, start again up to N times. With checkpoint.dir set, that resumes
+  --ship        Copy PROGRAM to every node first
+
+The exit code is rank 0's. YOKE_MPIRUN names another mpirun than the one on PATH.
+)";
+
+// CLI11 cannot pass on options of which it does not know how many values they take.
+std::optional<LaunchLine> parse_launch_line(const std::vector<std::string>& args) {
+  const auto divide = std::ranges::find(args, "--");
+  LaunchLine line;
+  std::vector<std::string> yoke_options;
+  for (auto arg = args.begin(); arg != divide; ++arg) {
+    const std::size_t equals = arg->find('=');
+    const std::string name = arg->substr(0, equals);
+    const auto value = [&] {
+      if (equals != std::string::npos) return arg->substr(equals + 1);
+      if (arg + 1 == divide) throw InputError(name + " needs a value");
+      return *++arg;
+    };
+    if (*arg == "--help" || *arg == "-h") return std::nullopt;
+    if (name == "--restarts") {
+      line.restarts = restarts_in(value());
+    } else if (name.starts_with("--yoke-")) {
+      yoke_options.push_back(name + '=' + value());
+    } else if (*arg == "--ship") {
+      line.ships = true;
+    } else if (*arg == ":") {
+      throw InputError("yoke run starts one program on all ranks, so it takes no ':'");
+    } else {
+      line.mpirun_options.push_back(*arg);
+    }
+  }
+  if (args.end() - divide < 2)
+    throw InputError(
+        "yoke run needs '--' and then a program, as in: yoke run -np 4 -- ./wordcount books/");
+  line.program.assign(divide + 1, args.end());
+  line.program.insert(line.program.begin() + 1, yoke_options.begin(), yoke_options.end());
+  return line;
+}
+
+}  // namespace yoke::tools
