@@ -80,7 +80,7 @@ class Case:
 
     def command(self, folder, hosts):
         if hosts:
-            launcher = hosts.launcher([1] * RANKS, YOKE_RUN[:2])
+            launcher = [*hosts.launcher([1] * RANKS, YOKE_RUN[:2]), "--map-by", "node"]
         else:
             launcher = [*YOKE_RUN, "-np", RANKS, "--mca", "btl", BTL[self.transport]]
         program, *args = (arg or folder / "output" for arg in self.workload.args)

@@ -14,8 +14,10 @@ MPIRUN = [
     "--allow-run-as-root",
     "--oversubscribe",
     *("--mca", "btl_tcp_if_include", "lo"),
-    *("--mca", "oob_tcp_if_include", "lo"),
 ]
+# Open MPI 5 refuses this, and on one host starts its ranks without the network.
+if b") 4." in subprocess.run([MPIRUN[0], "--version"], capture_output=True, timeout=60).stdout:
+    MPIRUN += ["--mca", "oob_tcp_if_include", "lo"]
 ALONE = 0
 RANK_COUNTS = [ALONE, 2, 3, 5]
 DEVICE_KINDS = ["cpu", "emulated", "cuda"]

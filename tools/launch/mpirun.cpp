@@ -12,6 +12,7 @@
 #include <yoke/api/error.hpp>
 #include <yoke/comm/run_marks.hpp>
 
+#include "base/failure.hpp"
 #include "base/shell_words.hpp"
 #include "launch/processes.hpp"
 
@@ -30,9 +31,8 @@ line="${{{variable}}}{ended} $OMPI_COMM_WORLD_RANK $?"
 [ "$OMPI_COMM_WORLD_RANK" != 0 ] || echo "$line"
 echo "$line" >&2)";
 
-/// Open MPI 4 keeps the whole path of a file that it has copied, and 5 only the name.
+/// Open MPI keeps the whole path of a file that it has copied.
 constexpr const char* start_shipped = R"(copy=$OMPI_FILE_LOCATION$1
-[ -f "$copy" ] || copy=$OMPI_FILE_LOCATION/${1##*/}
 shift
 chmod u+x "$copy" && "$copy" "$@")";
 
@@ -82,10 +82,16 @@ Mpirun::Mpirun(const LaunchLine& line) {
   const auto add = [this](const std::vector<std::string>& words) {
     command_.insert(command_.end(), words.begin(), words.end());
   };
-  if (open_mpi_version(command_.front()) == 4) {
+  const int version = open_mpi_version(command_.front());
+  if (version == 4) {
     add({"--enable-recovery"});
   } else {
     add({"--with-ft", "ulfm"});
+    // Otherwise 5.0 holds unfinished lines back, and may then add them to the wrong stream.
+    const auto sets_output = [](const std::string& option) {
+      return option.starts_with("--output");
+    };
+    if (std::ranges::none_of(line.mpirun_options, sets_output)) add({"--output", ":raw"});
   }
   add(line.mpirun_options);
   for (const char* variable : {detail::run_mark_variable, "YOKE_CONFIG"}) {
@@ -96,6 +102,10 @@ Mpirun::Mpirun(const LaunchLine& line) {
   if (line.ships) {
     program.front() = link_to_ship(program.front());
     add({"--preload-files", program.front()});
+    if (version > 4)
+      detail::print_notice(
+          "--ship needs mpirun's --preload-files, which fails in Open MPI 5.0.11; if the run does "
+          "not start, copy the program to each node yourself");
   } else if (const fs::path found = find_program(program.front()); found.parent_path() == ".") {
     program.front() = found;
   }
