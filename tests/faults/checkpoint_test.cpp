@@ -21,7 +21,7 @@ using Driver = std::function<void(Cluster&)>;
 using testing::HasSubstr;
 
 class Checkpoint : public testing::Test {
- protected:
+ public:
   RunResult run(std::uint32_t ranks, const Driver& driver) const {
     return run_locally(
         {ranks,

@@ -101,8 +101,8 @@ TEST(LostRanks, InStartUpAreLeftOut) {
 TEST(LostRanks, InAReduceCostOnlyTheirOwnPartOfTheMap) {
   const ClusterSpec spec = with_outage(3);
   const Hook hook([outage = spec.outage](Step, std::uint64_t) { outage->cut(2); });
-  std::vector<Pair> pairs;
-  for (std::uint64_t key = 0; key < 9000; ++key) pairs.emplace_back(key, key);
+  std::vector<Pair> pairs(9000);
+  for (std::uint64_t key = 0; key < pairs.size(); ++key) pairs[key] = {key, key};
   const RunResult result = run_locally(spec, [&](Cluster& cluster) {
     EXPECT_TRUE(collected(sort_pairs(cluster, last_by_key(cluster, dataset(pairs)))) == pairs);
   });

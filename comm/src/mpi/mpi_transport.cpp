@@ -90,13 +90,6 @@ class MpiTransport final : public Transport {
     await_envelope();
     if (rank() == master_rank) tell_yoke_run(started_mark);
   }
-  MpiTransport(const MpiTransport&) = delete;
-  MpiTransport& operator=(const MpiTransport&) = delete;
-  ~MpiTransport() override {
-    // The library may still hold requests on these.
-    static auto* const kept = new std::list<Transfer>;
-    kept->splice(kept->end(), abandoned_);
-  }
 
   Rank rank() const override { return static_cast<Rank>(rank_); }
   std::uint32_t rank_count() const override { return static_cast<std::uint32_t>(peers_.size()); }
@@ -337,8 +330,8 @@ class MpiTransport final : public Transport {
   std::list<Transfer> sending_;
   /// By sender, in the order sent: a small message waits behind a large one.
   std::map<int, std::list<Transfer>> receiving_;
-  /// A request cannot be taken back, so its buffer stays for a peer that wakes up.
-  std::list<Transfer> abandoned_;
+  /// A request cannot be taken back, so its buffer stays for as long as the process.
+  std::list<Transfer>& abandoned_ = *new std::list<Transfer>;
   std::deque<Message> arrived_;
   bool abandons_ = false;
 };
