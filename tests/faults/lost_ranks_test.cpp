@@ -17,12 +17,14 @@ namespace {
 using testing::Contains;
 using testing::HasSubstr;
 
-/// Under `equal`, every rank holds a part of every result.
-ClusterSpec with_outage(std::uint32_t ranks, const std::string& policy = "equal") {
+/// Under `equal`, every rank holds a part of every result. The short timeout is for tests that
+/// would not mind if a busy machine made one more rank look lost.
+ClusterSpec with_outage(std::uint32_t ranks, const std::string& policy = "equal",
+                        bool is_impatient = false) {
+  const std::string timeout = thinning > 1 ? "2" : is_impatient ? "0.3" : "1";
   return {.ranks = ranks,
           .settings = {"balance.policy=" + policy, "devices.cpu_threads=1", "shuffle.memory=256KiB",
-                       thinning > 1 ? "faults.rank_timeout_seconds=2"
-                                    : "faults.rank_timeout_seconds=0.3"},
+                       "faults.rank_timeout_seconds=" + timeout},
           .outage = std::make_shared<Outage>()};
 }
 
@@ -34,7 +36,7 @@ TEST(LostRanks, AtAnyMomentLeaveEveryFormRight) {
   for_seeds(20, [](std::uint64_t seed) {
     Dice dice(seed);
     const auto ranks = static_cast<std::uint32_t>(2 + dice.below(4));
-    ClusterSpec spec = with_outage(ranks, dice.one_in(3) ? "adaptive" : "equal");
+    ClusterSpec spec = with_outage(ranks, dice.one_in(3) ? "adaptive" : "equal", true);
     for (std::uint64_t count = 1 + dice.below(2); count > 0; --count) {
       spec.outage->cut_after(static_cast<std::uint32_t>(1 + dice.below(ranks - 1)),
                              static_cast<std::uint64_t>(dice.one_in(4) ? dice.log_between(2, 100)
@@ -52,7 +54,7 @@ TEST(LostRanks, AtAnyMomentLeaveEveryFormRight) {
 
 TEST(LostRanks, WithGpusInAnNcclGroupLeaveEveryFormRight) {
   for_seeds(std::max<std::uint64_t>(thinning, 5), [](std::uint64_t seed) {
-    ClusterSpec spec = with_outage(3);
+    ClusterSpec spec = with_outage(3, "equal", true);
     spec.gpus = 3;
     spec.settings.insert(spec.settings.end(), {"devices.cpu_threads=0", "nccl.min_bytes=1"});
     spec.outage->cut_after(2, 5 + Dice(seed).below(150));
@@ -176,7 +178,7 @@ TEST(LostRanks, IncludeOneOfTwoWorkersThatCannotReachEachOther) {
 TEST(LostRanks, AreNotThoseInALongKernel) {
   const ClusterSpec spec = with_outage(2);
   const Hook hook([](Step, std::uint64_t) {
-    std::this_thread::sleep_for(std::chrono::seconds(thinning > 1 ? 5 : 1));
+    std::this_thread::sleep_for(std::chrono::seconds(thinning > 1 ? 5 : 3));
   });
   const RunResult result = run_locally(spec, [](Cluster& cluster) { spread(cluster, 2, 1); });
   EXPECT_EQ(result.exit_code, 0);

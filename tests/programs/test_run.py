@@ -13,6 +13,8 @@ from started import YOKE_RUN, Started, wait_until
 
 ITEMS, PASSES = 1000, 30
 CHECKSUM = b"checksum %d\n" % (PASSES * sum(i * i for i in range(ITEMS)))
+SLOW = "--yoke-set=emulate=[{speed = 250, count = 4}]"
+HALF_SPEED = "--yoke-set=emulate=[{speed = 1250, count = 4}]"
 QUICK = "--yoke-set=faults.rank_timeout_seconds=2"
 
 
@@ -30,6 +32,10 @@ def bench(tmp_path):
         "emulate = [{speed = 2500, count = 4}]\n"
     )
     return [BIN / "yoke", "bench", scenario, f"--yoke-report={tmp_path / 'report'}"]
+
+
+def await_first_job(folder):
+    wait_until((folder / "saved/yoke.lock").exists)
 
 
 def await_checkpoint(folder):
@@ -124,7 +130,7 @@ def test_ship_reaches_a_host_that_lacks_the_program(tmp_path):
 
 def test_plain_mpirun_outlives_a_frozen_worker(tmp_path, bench):
     with Started([*MPIRUN, "-np", 3, *bench, QUICK], tmp_path) as started:
-        await_checkpoint(tmp_path)
+        await_first_job(tmp_path)
         os.kill(started.rank(1), signal.SIGSTOP)
         result = started.finish()
     assert (result.exit_code, result.stdout) == (0, CHECKSUM)
@@ -135,7 +141,7 @@ def test_plain_mpirun_outlives_a_frozen_worker(tmp_path, bench):
 def test_a_worker_that_wakes_up_too_late_changes_nothing(tmp_path, bench, launcher):
     divide = ["--"] if launcher is YOKE_RUN else []
     with Started([*launcher, "-np", 3, *divide, *bench, QUICK], tmp_path) as started:
-        await_checkpoint(tmp_path)
+        await_first_job(tmp_path)
         os.kill(worker := started.rank(2), signal.SIGSTOP)
         wait_until(lambda: "going on without" in started.stderr.read_text())
         started.send(worker, signal.SIGCONT)
@@ -144,7 +150,8 @@ def test_a_worker_that_wakes_up_too_late_changes_nothing(tmp_path, bench, launch
 
 
 def test_workers_exit_when_the_master_is_frozen(tmp_path, bench):
-    with Started([*YOKE_RUN, "-np", 3, "--restarts=1", "--", *bench, QUICK], tmp_path) as started:
+    command = [*YOKE_RUN, "-np", 3, "--restarts=1", "--", *bench, QUICK, HALF_SPEED]
+    with Started(command, tmp_path) as started:
         await_checkpoint(tmp_path)
         os.kill(started.rank(0), signal.SIGSTOP)
         result = started.finish()
@@ -154,7 +161,7 @@ def test_workers_exit_when_the_master_is_frozen(tmp_path, bench):
 
 
 def test_after_the_master_is_killed_other_ranks_resume(tmp_path, bench):
-    with Started([*YOKE_RUN, "-np", 3, "--", *bench], tmp_path) as started:
+    with Started([*YOKE_RUN, "-np", 3, "--", *bench, SLOW], tmp_path) as started:
         await_checkpoint(tmp_path)
         os.kill(started.rank(0), signal.SIGKILL)
         assert (started.finish().exit_code, started.processes()) == (128 + signal.SIGKILL, {})
@@ -169,12 +176,12 @@ def test_after_the_master_is_killed_other_ranks_resume(tmp_path, bench):
     [([], signal.SIGINT), ([], signal.SIGTERM), ([*YOKE_RUN, "-np", 3, "--"], signal.SIGTERM)],
 )
 def test_a_signal_saves_a_checkpoint_and_ends_the_run(tmp_path, bench, launcher, number):
-    command = [*launcher, *bench, "--yoke-set=checkpoint.every_seconds=1000"]
+    command = [*launcher, *bench, SLOW, "--yoke-set=checkpoint.every_seconds=1000"]
     # A shell's background jobs ignore SIGINT, and so would this run.
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     with Started(command, tmp_path) as started:
         signal.signal(signal.SIGINT, before)
-        wait_until((tmp_path / "saved/yoke.lock").exists)
+        await_first_job(tmp_path)
         started.process.send_signal(number)
         result = started.finish()
         assert (result.exit_code, result.stdout, started.processes()) == (128 + number, b"", {})
