@@ -18,8 +18,6 @@ class CheckpointFolder {
   /// Makes the folder if need be. Throws InputError.
   explicit CheckpointFolder(std::string name);
 
-  const std::string& name() const { return name_; }
-
   /// Newest first.
   std::vector<PackId> manifests() const;
   /// Throws InputError for a later version, and Error if it is torn.

@@ -47,6 +47,10 @@ class JobRun {
   void seal_all();
 
   SubmittedJob& job() { return job_; }
+  /// Whether `debug.job` names it.
+  bool is_debugged() const {
+    return job_.map_number > 0 && job_.map_number == master_.settings.debug.job;
+  }
   const JobProgress& progress() const { return progress_; }
   /// Once it has ended.
   Outcome& outcome() { return outcome_; }
@@ -95,9 +99,6 @@ class JobRun {
   void give_verdict(const Suspicion& suspicion);
   std::string items_text(ItemRange range) const;
   std::string rerun_advice(ItemRange range) const;
-  bool is_debugged() const {
-    return job_.map_number > 0 && job_.map_number == master_.settings.debug.job;
-  }
 
   MasterState& master_;
   std::deque<NodeGroup>& groups_;

@@ -158,8 +158,7 @@ void Master::start_next() {
 
 void Master::conclude_job() {
   JobRun& run = jobs_.front();
-  if (const std::uint64_t number = run.job().map_number;
-      number > 0 && number == state_.settings.debug.job) {
+  if (run.is_debugged()) {
     const std::optional<Failure>& failure = run.outcome().failure;
     end_run_(failure ? failure->exit_code() : 0,
              failure ? failure_text(run.job().name, failure->message)
