@@ -26,6 +26,26 @@ function(yoke_add_gtest name)
                        PROPERTIES TIMEOUT 300)
 endfunction()
 
+function(has_test_packages result python)
+  execute_process(COMMAND ${python} -c "import numpy, pytest" RESULT_VARIABLE status OUTPUT_QUIET ERROR_QUIET)
+  if(NOT status EQUAL 0)
+    set(${result} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+
+# yoke_add_pytest(NAME [VARIABLE=VALUE...]): runs test_NAME.py of the calling folder on the programs.
+function(yoke_add_pytest name)
+  if(NOT YOKE_BUILD_PROGRAMS)
+    return()
+  endif()
+  find_program(YOKE_TEST_PYTHON python3 VALIDATOR has_test_packages REQUIRED DOC "A Python with numpy and pytest")
+  add_test(NAME Programs.${name}
+           COMMAND ${YOKE_TEST_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
+  set(environment YOKE_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY} YOKE_MPIRUN=${MPIEXEC_EXECUTABLE}
+                  PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/programs ${ARGN})
+  set_tests_properties(Programs.${name} PROPERTIES TIMEOUT 900 ENVIRONMENT "${environment}")
+endfunction()
+
 set(form_checks forms/batch_checks.cpp forms/cache_checks.cpp forms/exact_checks.cpp
                 forms/keyed_checks.cpp forms/reduce_checks.cpp forms/sort_checks.cpp
                 forms/transform_checks.cpp)
@@ -82,4 +102,8 @@ if(YOKE_BUILD_PROGRAMS)
   add_subdirectory(misuse)
   add_subdirectory(programs)
   add_subdirectory(gpu)
+  add_subdirectory(doctor)
+  add_subdirectory(manual)
+  add_subdirectory(packaging)
+  add_subdirectory(report)
 endif()

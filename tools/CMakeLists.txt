@@ -21,6 +21,10 @@ add_library(yoke_command STATIC
   simulation/tune.cpp
   simulation/tune_grid.cpp
   table.cpp)
+add_subdirectory(doctor)
+add_subdirectory(project)
+add_subdirectory(report)
+add_subdirectory(settings)
 set_source_files_properties(command_line.cpp PROPERTIES COMPILE_DEFINITIONS YOKE_VERSION="${PROJECT_VERSION}")
 target_include_directories(yoke_command PRIVATE .)
 target_link_libraries(yoke_command

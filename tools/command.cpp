@@ -1,5 +1,7 @@
 // The yoke command. In a real run only rank 0's command line counts; the other ranks serve.
 
+#include "doctor/command.hpp"
+
 #include <algorithm>
 #include <cerrno>
 #include <iostream>
@@ -11,6 +13,9 @@
 #include "command_line.hpp"
 #include "devices.hpp"
 #include "launch/launch.hpp"
+#include "project/command.hpp"
+#include "report/command.hpp"
+#include "settings/command.hpp"
 #include "simulation/commands.hpp"
 
 namespace yoke::tools {
@@ -74,6 +79,13 @@ int run_command(const std::vector<std::string>& words) {
   if (line.command == Command::simulate || line.command == Command::tune) {
     return run_simulation_command(line, options);
   }
+  // A mistake in the options is reported below, by rank 0 alone.
+  if (options.mistake.empty()) {
+    if (line.command == Command::config) return run_config_command(line, options);
+    if (line.command == Command::doctor) return run_doctor_command(line, options);
+    if (line.command == Command::new_project) return run_new_command(line);
+    if (line.command == Command::report) return run_report_command(line);
+  }
   ClusterCommand command(line);
   return detail::run_program(
       {words, [&](Cluster& cluster) { return command.run(cluster); },
@@ -87,5 +99,11 @@ int run_command(const std::vector<std::string>& words) {
 int main(int argc, char** argv) {
   std::vector<std::string> words(argv, argv + argc);
   if (words.empty()) words.emplace_back("yoke");
-  return yoke::tools::run_command(words);
+  try {
+    return yoke::tools::run_command(words);
+  } catch (...) {
+    const auto failure = yoke::detail::Failure::current();
+    yoke::detail::print_notice(failure.message);
+    return failure.exit_code();
+  }
 }

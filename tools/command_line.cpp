@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <limits>
+#include <map>
 
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
@@ -96,16 +97,33 @@ CommandLine parse_command_line(const std::vector<std::string>& args) {
   add_number(*tune, "--seeds", line.seeds, 1U, most_seeds, "Runs of each setting; default 3");
   tune->add_option("-o,--output", line.output, "Write the config here, and not under the table")
       ->type_name("CONFIG");
+  CLI::App* report = app.add_subcommand("report", "Make a web page of a run's report, or of two");
+  report->add_option("REPORT", line.files, "What --yoke-report wrote")->required()->expected(1, 2);
+  report->add_option("-o,--output", line.output, "Write the page here, and not to stdout")
+      ->type_name("HTML");
+  const CLI::App* doctor =
+      app.add_subcommand("doctor", "Check every node and say how to fix it, alone or under mpirun");
+  CLI::App* config =
+      app.add_subcommand("config", "Check configs, and print the settings that they lead to");
+  config->add_option("FILE", line.files, "Of several, the later wins");
+  CLI::App* new_project = app.add_subcommand("new", "Write a small project that builds a job");
+  new_project->add_option("NAME", line.file, "Of its folder and its program")->required();
   app.require_subcommand(0, 1);
+  const std::map<const CLI::App*, Command> commands{{bench, Command::bench},
+                                                    {config, Command::config},
+                                                    {devices, Command::devices},
+                                                    {doctor, Command::doctor},
+                                                    {new_project, Command::new_project},
+                                                    {report, Command::report},
+                                                    {simulate, Command::simulate},
+                                                    {tune, Command::tune}};
 
   try {
     std::vector<std::string> reversed(args.rbegin(), args.rend());
     app.parse(reversed);
+    if (app.got_subcommand("run")) throw CLI::ValidationError("run must come first");
     if (app.get_subcommands().empty()) throw CLI::ValidationError("a command is needed");
-    line.command = bench->parsed()      ? Command::bench
-                   : devices->parsed()  ? Command::devices
-                   : simulate->parsed() ? Command::simulate
-                                        : Command::tune;
+    line.command = commands.at(app.get_subcommands().front());
     line.noise = noise.value_or(tune->parsed() ? tuning_noise : 0);
   } catch (const CLI::CallForHelp&) {
     line.command = Command::answer;

@@ -23,12 +23,26 @@ struct ClusterChanges {
 };
 
 struct CommandLine {
-  enum class Command : std::uint8_t { mistake, answer, bench, devices, simulate, tune };
+  enum class Command : std::uint8_t {
+    mistake,
+    answer,
+    bench,
+    config,
+    devices,
+    doctor,
+    new_project,
+    report,
+    simulate,
+    tune
+  };
 
   Command command = Command::mistake;
   /// The mistake, or the answer to --help or --version.
   std::string text;
+  /// Or the name of a new project.
   std::string file;
+  /// The reports to show, or the configs to check.
+  std::vector<std::string> files;
   ClusterChanges changes;
   std::uint64_t seed = 1;
   double noise = 0;

@@ -9,14 +9,4 @@ add_library(file_fuzz_targets OBJECT config_fuzz.cpp npy_fuzz.cpp profile_fuzz.c
 target_link_libraries(file_fuzz_targets PRIVATE yoke_runtime yoke_internals test_base)
 target_compile_options(file_fuzz_targets PRIVATE -O0)
 
-# Deferred, because tests/programs finds the Python.
-function(add_files_program_test)
-  add_test(NAME Programs.files
-           COMMAND ${YOKE_TEST_PYTHON} -B -m pytest -q -rs -p no:cacheprovider
-                   ${PROJECT_SOURCE_DIR}/tests/files/test_files.py)
-  set_tests_properties(Programs.files PROPERTIES TIMEOUT 900 ENVIRONMENT
-    "YOKE_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};YOKE_MPIRUN=${MPIEXEC_EXECUTABLE};PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/programs")
-endfunction()
-if(YOKE_BUILD_PROGRAMS)
-  cmake_language(DEFER DIRECTORY ${PROJECT_SOURCE_DIR}/tests CALL add_files_program_test)
-endif()
+yoke_add_pytest(files)

@@ -33,17 +33,6 @@ target_link_libraries(check_forms_on_host PRIVATE check_forms_main form_checks_o
 add_executable(faulty faulty.cpp)
 target_link_libraries(faulty PRIVATE yoke_runtime yoke_warnings)
 
-function(has_test_packages result python)
-  execute_process(COMMAND ${python} -c "import numpy, pytest" RESULT_VARIABLE status OUTPUT_QUIET ERROR_QUIET)
-  if(NOT status EQUAL 0)
-    set(${result} FALSE PARENT_SCOPE)
-  endif()
-endfunction()
-find_program(YOKE_TEST_PYTHON python3 VALIDATOR has_test_packages REQUIRED DOC "A Python with numpy and pytest")
-
 foreach(suite ${suites})
-  add_test(NAME Programs.${suite}
-           COMMAND ${YOKE_TEST_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/test_${suite}.py)
-  set_tests_properties(Programs.${suite} PROPERTIES TIMEOUT 900
-    ENVIRONMENT "YOKE_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};YOKE_MPIRUN=${MPIEXEC_EXECUTABLE}")
+  yoke_add_pytest(${suite})
 endforeach()

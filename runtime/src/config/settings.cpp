@@ -78,6 +78,17 @@ constexpr auto cluster_keys = std::to_array<Key<Settings>>({
     {"devices.min_gpus", [](auto& to, auto& value) { to.min_gpus = read_gpu_count(value); }},
     {"faults.rank_timeout_seconds",
      [](auto& to, auto& value) { to.rank_timeout_seconds = value.number(0.1, 1e9); }},
+    {"log.level",
+     [](auto& to, auto& value) {
+       to.log.level = static_cast<LogLevel>(value.choice(log_level_names));
+     }},
+    {"log.progress",
+     [](auto& to, auto& value) {
+       to.log.progress = static_cast<ProgressStyle>(value.choice(progress_style_names));
+     }},
+    {"log.progress_seconds",
+     [](auto& to, auto& value) { to.log.progress_seconds = value.number(0.01, 1e9); }},
+    {"log.trace_file", [](auto& to, auto& value) { to.log.trace_file = value.path(); }},
     {"nccl.enabled", [](auto& to, auto& value) { to.nccl.enabled = value.flag(); }},
     {"nccl.min_bytes", [](auto& to, auto& value) { to.nccl.least_bytes = value.bytes(); }},
     {"nccl.timeout_seconds",

@@ -12,6 +12,7 @@
 #include <yoke/scheduler/model/emulated_timing.hpp>
 
 #include "config/balance_settings.hpp"
+#include "config/log_settings.hpp"
 #include "config/selector.hpp"
 
 namespace yoke::detail {
@@ -110,6 +111,7 @@ struct Settings : JobSettings {
   std::string checkpoint_dir;
   double checkpoint_every_seconds = 60;
   DebugRun debug;
+  LogSettings log;
   /// Empty for the user's cache.
   std::string profiles_dir;
   Workload workload;
@@ -132,7 +134,7 @@ struct Settings : JobSettings {
   void fields(auto& archive) {
     archive(cpu_threads, memory, streams, filter, bind, min_gpus, min_host_gpus, cache_host_memory,
             shuffle_memory, spill_dir, nccl, task_timeout_seconds, rank_timeout_seconds,
-            checkpoint_dir, workload, emulated);
+            checkpoint_dir, log, workload, emulated);
   }
 };
 

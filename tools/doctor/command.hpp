@@ -1,0 +1,11 @@
+#pragma once
+
+#include "command_line.hpp"
+#include "config/options.hpp"
+
+namespace yoke::tools {
+
+/// `yoke doctor`, on every rank. Returns the exit code, or throws Error.
+int run_doctor_command(const CommandLine& line, const detail::Options& options);
+
+}  // namespace yoke::tools

@@ -1,0 +1,1 @@
+target_sources(yoke_command PRIVATE command.cpp)

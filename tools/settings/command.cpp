@@ -1,0 +1,11 @@
+#include "settings/command.hpp"
+
+#include <yoke/api/error.hpp>
+
+namespace yoke::tools {
+
+int run_config_command(const CommandLine&, const detail::Options&) {
+  throw Error("this command is not built yet");
+}
+
+}  // namespace yoke::tools
