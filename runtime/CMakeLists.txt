@@ -69,6 +69,8 @@ add_subdirectory(src/operators)
 add_subdirectory(src/shuffle)
 add_subdirectory(src/sources)
 add_subdirectory(src/csv)
+add_subdirectory(src/observe)
+add_subdirectory(src/embed)
 target_include_directories(yoke_runtime PUBLIC include)
 target_compile_features(yoke_runtime PUBLIC cxx_std_20)
 target_compile_options(yoke_runtime INTERFACE "$<$<COMPILE_LANGUAGE:CUDA>:${YOKE_NVCC_FLAGS}>")
@@ -88,6 +90,13 @@ target_link_libraries(yoke_runtime
 add_library(yoke_library INTERFACE)
 add_library(yoke::yoke ALIAS yoke_library)
 target_link_libraries(yoke_library INTERFACE yoke_runtime)
+
+# For programs that include <yoke/mpi.hpp>.
+add_library(yoke_mpi INTERFACE)
+add_library(yoke::mpi ALIAS yoke_mpi)
+set_target_properties(yoke_mpi PROPERTIES EXPORT_NAME mpi)
+target_compile_definitions(yoke_mpi INTERFACE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+target_link_libraries(yoke_mpi INTERFACE yoke_library MPI::MPI_C)
 
 # The tests build these a second time, against their stand-in for CUDA.
 set(backend_sources

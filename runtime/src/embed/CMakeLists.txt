@@ -1,0 +1,1 @@
+# Runs a driver inside a program that has initialised MPI itself.

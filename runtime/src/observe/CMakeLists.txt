@@ -1,0 +1,1 @@
+# Progress, the summary and traces.
