@@ -1,50 +1,25 @@
-# Sets YOKE_HAS_CUDA, and enables the CUDA language where it is true.
+# Sets YOKE_HAS_CUDA for yoke's own build, and enables the CUDA language where it is true.
 
-# These settings hold for one folder and those below it, so an enclosing project needs them too.
-macro(yoke_use_cuda_20)
-  # CMake before 3.25.2 does not know that nvcc speaks C++20.
-  if(NOT cuda_std_20 IN_LIST CMAKE_CUDA_COMPILE_FEATURES)
-    set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
-    set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
-    list(APPEND CMAKE_CUDA_COMPILE_FEATURES cuda_std_20)
+include(${CMAKE_CURRENT_LIST_DIR}/nvcc.cmake)
+
+block()
+  yoke_find_nvcc(nvcc version)
+  set(obstacle "")
+  if(version VERSION_LESS 12)
+    set(obstacle "${nvcc} is of CUDA ${version}, and yoke needs 12 or later.")
   endif()
+  # Code for sm_80 also runs on 86 and 89, and the driver compiles the PTX for anything newer.
+  set(architectures 75-real 80-real 90)
+  if(version VERSION_LESS 13)
+    list(PREPEND architectures 60-real 70-real)
+  endif()
+  yoke_choose_cuda("${nvcc}" "${version}" "${obstacle}" "${architectures}")
+endblock()
+
+if(YOKE_HAS_CUDA)
+  yoke_enable_cuda()
   set(CMAKE_CUDA_STANDARD 20)
   set(CMAKE_CUDA_STANDARD_REQUIRED ON)
   # One binary then starts on every node, with a driver or without.
   set(CMAKE_CUDA_RUNTIME_LIBRARY Static)
-endmacro()
-
-set(YOKE_HAS_CUDA OFF CACHE INTERNAL "")
-if(YOKE_CUDA STREQUAL "AUTO")
-  find_program(YOKE_NVCC nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda PATH_SUFFIXES bin)
-  if(NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
-    if(NOT YOKE_NVCC)
-      message(STATUS "No nvcc found: jobs will run on CPUs only")
-      return()
-    endif()
-    execute_process(COMMAND ${YOKE_NVCC} --version OUTPUT_VARIABLE yoke_nvcc_version)
-    if(yoke_nvcc_version MATCHES "release ([0-9]+)" AND CMAKE_MATCH_1 LESS 12)
-      message(WARNING "${YOKE_NVCC} is older than CUDA 12: jobs will run on CPUs only")
-      return()
-    endif()
-    set(CMAKE_CUDA_COMPILER ${YOKE_NVCC} CACHE FILEPATH "The CUDA compiler")
-  endif()
-elseif(NOT YOKE_CUDA)
-  return()
 endif()
-
-if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-  set(yoke_chooses_architectures ON)
-endif()
-enable_language(CUDA)
-if(yoke_chooses_architectures)
-  # Code for sm_80 also runs on 86 and 89, and the driver compiles the PTX for anything newer.
-  set(yoke_architectures 75-real 80-real 90)
-  if(CMAKE_CUDA_COMPILER_VERSION VERSION_LESS 13)
-    list(PREPEND yoke_architectures 60-real 70-real)
-  endif()
-  set(CMAKE_CUDA_ARCHITECTURES ${yoke_architectures} CACHE STRING "GPU generations to build for" FORCE)
-endif()
-
-yoke_use_cuda_20()
-set(YOKE_HAS_CUDA ON CACHE INTERNAL "")

@@ -1,11 +1,19 @@
-# scripts/install-dependencies installs all of these on Debian and Ubuntu.
+# scripts/install-dependencies installs all of these on Debian and Ubuntu. What users of the
+# installed package need too is also in package/yokeConfig.cmake.in and deb.cmake.
 
 find_package(Threads REQUIRED)
 find_package(MPI REQUIRED COMPONENTS C)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.1)
-pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
-pkg_check_modules(highway REQUIRED IMPORTED_TARGET libhwy>=1.0 libhwy-contrib)
+include(${CMAKE_CURRENT_LIST_DIR}/pkg_config_libraries.cmake)
+yoke_find_pkg_config_libraries(missing)
+if(missing)
+  message(FATAL_ERROR "${missing}")
+endif()
+foreach(library highway hwloc xxhash)
+  if(NOT TARGET PkgConfig::${library})
+    add_library(PkgConfig::${library} ALIAS PkgConfig::yoke_${library})
+  endif()
+endforeach()
 find_package(Boost 1.74 CONFIG REQUIRED)
 find_package(fmt REQUIRED)
 find_package(tomlplusplus REQUIRED)

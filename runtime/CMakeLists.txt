@@ -71,20 +71,24 @@ add_subdirectory(src/sources)
 add_subdirectory(src/csv)
 add_subdirectory(src/observe)
 add_subdirectory(src/embed)
-target_include_directories(yoke_runtime PUBLIC include)
+target_include_directories(yoke_runtime PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_compile_features(yoke_runtime PUBLIC cxx_std_20)
 target_compile_options(yoke_runtime INTERFACE "$<$<COMPILE_LANGUAGE:CUDA>:${YOKE_NVCC_FLAGS}>")
 
 # The runtime's inner headers, for its CUDA backend, the yoke command and the tests.
 add_library(yoke_internals INTERFACE)
-target_include_directories(yoke_internals INTERFACE src)
+target_include_directories(yoke_internals INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/src>)
 target_link_libraries(yoke_internals INTERFACE yoke_scheduler yoke_comm fmt::fmt)
+if(fmt_VERSION VERSION_GREATER_EQUAL 12)
+  # Without this, the <fmt/core.h> of fmt 12.2 lacks fmt::format.
+  target_compile_definitions(yoke_internals INTERFACE FMT_DEPRECATED_HEAVY_CORE)
+endif()
 
 target_link_libraries(yoke_runtime
   PUBLIC Threads::Threads
   PRIVATE yoke_internals yoke_warnings Boost::headers nlohmann_json::nlohmann_json
-          tomlplusplus::tomlplusplus PkgConfig::highway PkgConfig::hwloc PkgConfig::xxhash
-          ZLIB::ZLIB)
+          tomlplusplus::tomlplusplus PkgConfig::yoke_highway PkgConfig::yoke_hwloc
+          PkgConfig::yoke_xxhash ZLIB::ZLIB)
 
 # Users link this. The CUDA backend is pulled in only by jobs that nvcc built.
 add_library(yoke_library INTERFACE)
@@ -94,7 +98,6 @@ target_link_libraries(yoke_library INTERFACE yoke_runtime)
 # For programs that include <yoke/mpi.hpp>.
 add_library(yoke_mpi INTERFACE)
 add_library(yoke::mpi ALIAS yoke_mpi)
-set_target_properties(yoke_mpi PROPERTIES EXPORT_NAME mpi)
 target_compile_definitions(yoke_mpi INTERFACE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
 target_link_libraries(yoke_mpi INTERFACE yoke_library MPI::MPI_C)
 

@@ -27,5 +27,5 @@ add_library(yoke_scheduler STATIC
   src/stage/stage_scheduler.cpp
   src/stage/stage_view.cpp
   src/stage/stragglers.cpp)
-target_include_directories(yoke_scheduler PUBLIC include)
+target_include_directories(yoke_scheduler PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(yoke_scheduler PRIVATE yoke_warnings)
