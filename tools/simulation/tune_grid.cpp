@@ -5,6 +5,7 @@
 #include <map>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "simulation/device_groups.hpp"
 #include "simulation/ideal.hpp"
