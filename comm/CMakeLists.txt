@@ -1,6 +1,7 @@
 add_library(yoke_comm STATIC
   src/local/local_transport.cpp
   src/mpi/launcher.cpp
+  src/mpi/lent_communicator.cpp
   src/mpi/mpi_transport.cpp
   src/nccl/library.cpp
   src/nccl/nccl_group.cpp)

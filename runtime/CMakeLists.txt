@@ -1,4 +1,5 @@
 add_library(yoke_runtime STATIC
+  src/base/console.cpp
   src/base/digest.cpp
   src/base/failure.cpp
   src/base/stop_signals.cpp

@@ -20,6 +20,7 @@
 #include "base/failure.hpp"
 #include "launch/mpirun.hpp"
 #include "launch/streams.hpp"
+#include "observe/dump_signal.hpp"
 
 namespace yoke::tools {
 namespace {
@@ -45,6 +46,7 @@ std::atomic<int> stop_signals = 0;
 
 void catch_signals() {
   std::signal(SIGPIPE, SIG_IGN);
+  detail::listen_for_dump_signal();
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
     struct sigaction action{};
     if (::sigaction(signal, nullptr, &action) != 0 || action.sa_handler == SIG_IGN) continue;
@@ -99,6 +101,8 @@ class Launch {
   Ending run() {
     while (!mpirun_.exit_code() && Clock::now() < deadline()) {
       relay(20);
+      // Until then, it would end a rank that is not yet listening.
+      if (started_ && detail::take_dump_signal()) mpirun_.signal(SIGUSR1);
       if (stop_signals > 0 && stop_deadline_ == TimePoint::max()) {
         // mpirun would follow a SIGTERM with SIGKILL after one second.
         mpirun_.signal(SIGUSR2);

@@ -15,6 +15,7 @@
 #include "base/failure.hpp"
 #include "base/shell_words.hpp"
 #include "launch/processes.hpp"
+#include "observe/terminal.hpp"
 
 namespace yoke::tools {
 namespace {
@@ -94,7 +95,11 @@ Mpirun::Mpirun(const LaunchLine& line) {
     if (std::ranges::none_of(line.mpirun_options, sets_output)) add({"--output", ":raw"});
   }
   add(line.mpirun_options);
-  for (const char* variable : {detail::run_mark_variable, "YOKE_CONFIG"}) {
+  if (const std::optional<detail::Terminal> terminal = detail::Terminal::find();
+      terminal && !terminal->is_in_background())
+    ::setenv(detail::terminal_variable, terminal->description().c_str(), 1);
+  for (const char* variable :
+       {detail::run_mark_variable, detail::terminal_variable, "YOKE_CONFIG", "NO_COLOR"}) {
     if (std::getenv(variable) != nullptr) add({"-x", variable});
   }
 

@@ -10,9 +10,11 @@
 #include <string>
 #include <string_view>
 #include <thread>
+#include <tuple>
 
 #include <dlfcn.h>
 #include <mpi.h>
+#include <unistd.h>
 
 #include <yoke/comm/mpi_transport.hpp>
 #include <yoke/comm/run_marks.hpp>
@@ -76,7 +78,8 @@ bool launcher_bears_losses() {
 void tell_yoke_run(std::string_view what) {
   if (!under_yoke_run()) return;
   const std::string line = std::string(environment(run_mark_variable)).append(what) + '\n';
-  std::fputs(line.c_str(), stderr);
+  // Not through stdio, where a worker's lines get a prefix.
+  std::ignore = ::write(STDERR_FILENO, line.data(), line.size());
 }
 
 bool acknowledge_failures() {
@@ -102,7 +105,9 @@ void initialise_mpi() {
   int initialised = 0;
   MPI_Initialized(&initialised);
   if (initialised != 0) {
-    throw std::runtime_error("MPI is already initialised; call yoke::main once, and not MPI_Init");
+    throw std::runtime_error(
+        "MPI is already initialised; call yoke::main once and not MPI_Init, or else use "
+        "yoke::run_on");
   }
 
   // The rank's loop sleeps when idle. Yielding inside MPI as well adds milliseconds on busy cores.

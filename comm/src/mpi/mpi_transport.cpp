@@ -1,20 +1,20 @@
 #include <algorithm>
+#include <concepts>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <deque>
 #include <list>
 #include <map>
-#include <stdexcept>
 #include <string>
 #include <thread>
 #include <utility>
-
-#include <mpi.h>
 
 #include <yoke/comm/mpi_transport.hpp>
 #include <yoke/comm/run_marks.hpp>
 
 #include "launcher.hpp"
+#include "mpi_calls.hpp"
 #include "stall_watch.hpp"
 
 namespace yoke::detail {
@@ -35,21 +35,10 @@ constexpr std::size_t envelope_bytes = std::size_t{32} << 10;
 /// On a slow link a heartbeat waits behind a large message, and its pieces must stand in.
 constexpr std::size_t piece_bytes = std::size_t{4} << 20;
 
-void check(int status, const char* call) {
-  if (status == MPI_SUCCESS) return;
-  std::string text(MPI_MAX_ERROR_STRING, '\0');
-  int length = 0;
-  MPI_Error_string(status, text.data(), &length);
-  text.resize(static_cast<std::size_t>(length));
-  throw std::runtime_error(std::string(call) + " failed: " + text);
-}
-
-int join_mpi() {
-  initialise_mpi();
-  // Not a duplicate: making one would wait for ever on a rank that runs another MPI program.
-  check(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN), "MPI_Comm_set_errhandler");
+int rank_in(MPI_Comm communicator) {
+  check(MPI_Comm_set_errhandler(communicator, MPI_ERRORS_RETURN), "MPI_Comm_set_errhandler");
   int rank = 0;
-  check(MPI_Comm_rank(MPI_COMM_WORLD, &rank), "MPI_Comm_rank");
+  check(MPI_Comm_rank(communicator, &rank), "MPI_Comm_rank");
   return rank;
 }
 
@@ -69,6 +58,7 @@ struct Transfer {
 
 struct Peer {
   std::uint64_t signs_of_life = 0;
+  std::uint64_t envelopes_sent = 0;
   /// Given up on, or else the library has reported an error for it, and it will be found silent.
   bool cut_off = false;
   bool closed = false;
@@ -83,12 +73,17 @@ void for_each_piece(std::size_t bytes, Start start) {
 
 class MpiTransport final : public Transport {
  public:
-  MpiTransport() : rank_(join_mpi()), watch_(rank_) {
+  /// A guest runs inside a program that goes on using MPI afterwards.
+  MpiTransport(MPI_Comm communicator, bool is_guest)
+      : communicator_(communicator),
+        is_guest_(is_guest),
+        rank_(rank_in(communicator)),
+        watch_(rank_) {
     int rank_count = 0;
-    check(MPI_Comm_size(MPI_COMM_WORLD, &rank_count), "MPI_Comm_size");
+    check(MPI_Comm_size(communicator_, &rank_count), "MPI_Comm_size");
     peers_.resize(static_cast<std::size_t>(rank_count));
     await_envelope();
-    if (rank() == master_rank) tell_yoke_run(started_mark);
+    if (rank() == master_rank && !is_guest_) tell_yoke_run(started_mark);
   }
 
   Rank rank() const override { return static_cast<Rank>(rank_); }
@@ -131,7 +126,13 @@ class MpiTransport final : public Transport {
   void set_stall_limit(double seconds) override { watch_.set_limit(seconds); }
 
   bool close(std::chrono::milliseconds patience) override {
-    const bool agreed = agree_to_close(std::chrono::steady_clock::now() + patience);
+    const Deadline deadline = std::chrono::steady_clock::now() + patience;
+    const bool agreed = agree_to_close(deadline);
+    if (is_guest_) {
+      if (!agreed || abandons_ || !receive_the_rest(deadline)) end_host_program();
+      stop_listening();
+      return true;
+    }
     if (!agreed || abandons_) {
       abandon_all();
       if (rank() == master_rank) {
@@ -142,25 +143,27 @@ class MpiTransport final : public Transport {
       return agreed;
     }
     if (rank() == master_rank) tell_yoke_run(closed_mark);
-    check(MPI_Cancel(&envelope_request_), "MPI_Cancel");
-    check(MPI_Wait(&envelope_request_, MPI_STATUS_IGNORE), "MPI_Wait");
+    stop_listening();
     check(MPI_Finalize(), "MPI_Finalize");
     return true;
   }
 
   void abort(int exit_code) override {
-    if (!under_yoke_run() && (rank() == master_rank || !launcher_bears_losses())) {
-      watch_.run("MPI_Abort", [&] { return MPI_Abort(MPI_COMM_WORLD, exit_code); });
+    if (is_guest_ || (!under_yoke_run() && (rank() == master_rank || !launcher_bears_losses()))) {
+      watch_.run("MPI_Abort", [&] { return MPI_Abort(communicator_, exit_code); });
     }
     std::_Exit(exit_code);
   }
 
   void leave() override {
+    if (is_guest_) end_host_program();
     wait_unless_exit_is_borne();
     std::_Exit(1);
   }
 
  private:
+  using Deadline = std::chrono::steady_clock::time_point;
+
   Peer& peer_at(int peer) { return peers_[static_cast<std::size_t>(peer)]; }
 
   /// Returns whether `call`, which involves only `peer`, succeeded.
@@ -171,15 +174,18 @@ class MpiTransport final : public Transport {
     return !peer_at(peer).cut_off;
   }
 
-  bool agree_to_close(std::chrono::steady_clock::time_point deadline) {
-    const auto drain_until = [&](auto condition) {
-      for (advance(); !condition(); advance()) {
-        if (std::chrono::steady_clock::now() > deadline) return false;
-        arrived_.clear();
-        std::this_thread::sleep_for(std::chrono::microseconds(50));
-      }
-      return true;
-    };
+  template <std::predicate Condition>
+  bool drain(Deadline deadline, Condition condition) {
+    for (advance(); !condition(); advance()) {
+      if (std::chrono::steady_clock::now() > deadline) return false;
+      arrived_.clear();
+      std::this_thread::sleep_for(std::chrono::microseconds(50));
+    }
+    return true;
+  }
+
+  bool agree_to_close(Deadline deadline) {
+    const auto drain_until = [&](auto condition) { return drain(deadline, condition); };
     const auto quiet = [&] { return !transferring(); };
     const auto all_closed = [&] {
       return std::all_of(peers_.begin() + 1, peers_.end(),
@@ -201,6 +207,33 @@ class MpiTransport final : public Transport {
     return drain_until(quiet);
   }
 
+  /// A message between two workers may still be on its way, and a library may hand it to the next
+  /// communicator that the program makes.
+  bool receive_the_rest(Deadline deadline) {
+    for (const Peer& peer : peers_) sent_counts_.push_back(peer.envelopes_sent);
+    MPI_Request counting = MPI_REQUEST_NULL;
+    check(MPI_Ireduce_scatter_block(sent_counts_.data(), &envelopes_due_, 1, MPI_UINT64_T, MPI_SUM,
+                                    communicator_, &counting),
+          "MPI_Ireduce_scatter_block");
+    return drain(deadline, [&] {
+      int is_counted = 0;
+      check(MPI_Test(&counting, &is_counted, MPI_STATUS_IGNORE), "MPI_Test");
+      return is_counted != 0 && envelopes_received_ == envelopes_due_ && !transferring();
+    });
+  }
+
+  void stop_listening() {
+    check(MPI_Cancel(&envelope_request_), "MPI_Cancel");
+    check(MPI_Wait(&envelope_request_, MPI_STATUS_IGNORE), "MPI_Wait");
+  }
+
+  [[noreturn]] void end_host_program() {
+    std::fputs("yoke: a rank was lost, so the program that called yoke::run_on cannot go on\n",
+               stderr);
+    abort(1);
+    std::abort();
+  }
+
   void abandon_all() {
     for (Peer& peer : peers_) peer.cut_off = true;
     advance_transfers();
@@ -211,6 +244,7 @@ class MpiTransport final : public Transport {
     auto envelope = std::make_shared<Bytes>(1 + size);
     envelope->front() = static_cast<std::byte>(kind);
     std::copy_n(static_cast<const std::byte*>(content), size, envelope->data() + 1);
+    ++peer_at(peer).envelopes_sent;
     send_pieces(peer, std::move(envelope), envelope_tag);
   }
 
@@ -219,8 +253,8 @@ class MpiTransport final : public Transport {
     Transfer& transfer = sending_.emplace_back(Transfer{peer, std::move(bytes)});
     for_each_piece(transfer.bytes->size(), [&](std::size_t offset, int count) {
       with(peer, "MPI_Isend", [&] {
-        return MPI_Isend(transfer.bytes->data() + offset, count, MPI_BYTE, peer, tag,
-                         MPI_COMM_WORLD, &transfer.requests.emplace_back());
+        return MPI_Isend(transfer.bytes->data() + offset, count, MPI_BYTE, peer, tag, communicator_,
+                         &transfer.requests.emplace_back());
       });
     });
   }
@@ -229,7 +263,7 @@ class MpiTransport final : public Transport {
     check(watch_.run("MPI_Irecv",
                      [&] {
                        return MPI_Irecv(envelope_->data(), static_cast<int>(envelope_bytes),
-                                        MPI_BYTE, MPI_ANY_SOURCE, envelope_tag, MPI_COMM_WORLD,
+                                        MPI_BYTE, MPI_ANY_SOURCE, envelope_tag, communicator_,
                                         &envelope_request_);
                      }),
           "MPI_Irecv");
@@ -246,6 +280,7 @@ class MpiTransport final : public Transport {
     }
     check(result, "MPI_Test");
     if (done == 0) return false;
+    ++envelopes_received_;
     int size = 0;
     check(MPI_Get_count(&status, MPI_BYTE, &size), "MPI_Get_count");
     if (!peer_at(status.MPI_SOURCE).cut_off) open_envelope(status.MPI_SOURCE, size);
@@ -279,7 +314,7 @@ class MpiTransport final : public Transport {
     Transfer& transfer = receiving_[peer].emplace_back(Transfer{peer, bytes});
     for_each_piece(size, [&](std::size_t offset, int count) {
       with(peer, "MPI_Irecv", [&] {
-        return MPI_Irecv(bytes->data() + offset, count, MPI_BYTE, peer, piece_tag, MPI_COMM_WORLD,
+        return MPI_Irecv(bytes->data() + offset, count, MPI_BYTE, peer, piece_tag, communicator_,
                          &transfer.requests.emplace_back());
       });
     });
@@ -322,6 +357,8 @@ class MpiTransport final : public Transport {
     advance_transfers();
   }
 
+  MPI_Comm communicator_;
+  bool is_guest_;
   int rank_;
   StallWatch watch_;
   std::vector<Peer> peers_;
@@ -334,10 +371,22 @@ class MpiTransport final : public Transport {
   std::list<Transfer>& abandoned_ = *new std::list<Transfer>;
   std::deque<Message> arrived_;
   bool abandons_ = false;
+  std::uint64_t envelopes_received_ = 0;
+  /// Of receive_the_rest(), whose request may outlast it.
+  std::vector<std::uint64_t> sent_counts_;
+  std::uint64_t envelopes_due_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Transport> make_mpi_transport() { return std::make_unique<MpiTransport>(); }
+std::unique_ptr<Transport> make_mpi_transport() {
+  initialise_mpi();
+  // Not a duplicate: making one would wait for ever on a rank that runs another MPI program.
+  return std::make_unique<MpiTransport>(MPI_COMM_WORLD, false);
+}
+
+std::unique_ptr<Transport> make_guest_transport(MPI_Comm communicator) {
+  return std::make_unique<MpiTransport>(communicator, true);
+}
 
 }  // namespace yoke::detail

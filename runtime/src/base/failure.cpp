@@ -1,9 +1,8 @@
 #include "base/failure.hpp"
 
-#include <cstdio>
 #include <new>
 
-#include <fmt/core.h>
+#include "base/console.hpp"
 
 namespace yoke::detail {
 
@@ -42,18 +41,6 @@ std::exception_ptr Failure::to_exception() const {
   return std::make_exception_ptr(Error(message));
 }
 
-void print_notice(const std::string& message) {
-  std::string line = "yoke: ";
-  for (const char byte : message) {
-    const auto code = static_cast<unsigned char>(byte);
-    if (code < 0x20 || code == 0x7f) {
-      line += fmt::format("\\x{:02x}", code);
-    } else {
-      line += byte;
-    }
-  }
-  line += '\n';
-  std::fwrite(line.data(), 1, line.size(), stderr);
-}
+void print_notice(const std::string& message) { print_lines("yoke: " + printable(message) + '\n'); }
 
 }  // namespace yoke::detail

@@ -3,14 +3,18 @@
 #include <yoke/comm/local_transport.hpp>
 #include <yoke/comm/mpi_transport.hpp>
 
+#include "base/console.hpp"
 #include "cluster/master/run_master.hpp"
 #include "cluster/rank_loop.hpp"
+#include "observe/dump_signal.hpp"
+#include "observe/worker_output.hpp"
 
 namespace yoke::detail {
 namespace {
 
 int run_worker(Transport& transport, const Program& program) {
   RankLoop loop(transport);
+  if (program.provide) program.provide(loop.parts());
   const std::optional<int> refused = join_cluster(
       loop.messenger(), loop.heartbeats(), program.command_line.front(), loop.device_opener());
   const int exit_code = refused ? *refused : loop.serve({});
@@ -47,6 +51,7 @@ int run_rank(Transport& transport, const Program& program) {
 }
 
 int run_program(const Program& program) {
+  listen_for_dump_signal();
   std::unique_ptr<Transport> transport;
   try {
     widen_default_binding();
@@ -56,6 +61,10 @@ int run_program(const Program& program) {
     print_notice(Failure::current().message);
     return 1;
   }
+  std::optional<WorkerOutput> output;
+  if (transport->rank() != master_rank)
+    output.emplace(
+        fmt::format("[{} rank {}] ", printable(host_name()), index_of(transport->rank())));
   const std::uint32_t slurm_tasks = slurm_task_count();
   const bool stranded = slurm_tasks > 1 && transport->rank_count() == 1;
   return run_rank(*transport, stranded ? refusing(program, slurm_tasks) : program);

@@ -1,17 +1,20 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include <yoke/api/cluster.hpp>
 #include <yoke/comm/transport.hpp>
 
+#include "base/clock.hpp"
 #include "config/options.hpp"
 #include "config/settings.hpp"
 
 namespace yoke::detail {
 
+class Parts;
 struct Roster;
 
 struct Program {
@@ -25,6 +28,13 @@ struct Program {
   /// If set, runs on rank 0 once the devices are open, even if they are too few for the driver to
   /// run.
   std::function<void(const Settings&, const Roster&)> inspect{};
+  /// If set, runs on every rank before start-up, to put in the data that the rank already has.
+  std::function<void(const std::shared_ptr<Parts>&)> provide{};
+  /// If set, gets on rank 0 the error that run_rank() is about to return with, which is then not
+  /// printed.
+  std::function<void(const std::string&)> take_error{};
+  /// When start-up began.
+  TimePoint entered = Clock::now();
 };
 
 /// Plays one rank's part from start-up to shutdown, and returns the exit code.

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/console.hpp"
+#include "observe/dump_signal.hpp"
+
 namespace yoke::detail {
 namespace {
 
@@ -50,6 +53,8 @@ OpenDevices RankLoop::device_opener() {
     tick_seconds_ = std::clamp(
         std::min(settings.task_timeout_seconds / 4, settings.rank_timeout_seconds / 10), 1e-3, 1.0);
     if (!settings.checkpoint_dir.empty()) stop_signals_.emplace();
+    if (settings.log.progress == ProgressStyle::live && messenger_.rank() != master_rank)
+      expect_block_of_master();
     parts_->set_spill_folder(settings.spill_folder());
     worker_.emplace(settings, share, messenger_, events_, parts_, ready);
   };
@@ -69,6 +74,7 @@ int RankLoop::serve(const MasterHooks& master) {
       tick(master);
     }
     TimePoint wake = master.on_round ? std::min(next_tick, master.on_round()) : next_tick;
+    if (take_dump_signal()) messenger_.send(master_rank, DumpRequest{});
     if (stop_signals_) {
       if (const std::optional<int> signal = StopSignals::take())
         messenger_.send(master_rank, StopRequest{*signal});

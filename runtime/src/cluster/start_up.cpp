@@ -110,8 +110,10 @@ std::string silent_for(const Heartbeats& heartbeats, Rank rank) {
 void give_up_on(Rank rank, const std::string& reason, Messenger& messenger, RunReport& report) {
   messenger.send(rank, RankGone{rank});
   messenger.give_up_on(rank);
-  print_notice(report.notices.emplace_back(
-      fmt::format("going on without {}, which {}", report.roster.place_of(rank), reason)));
+  report.notify(
+      {.kind = RunEvent::Kind::fault,
+       .text = fmt::format("going on without {}, which {}", report.roster.place_of(rank), reason),
+       .rank = rank});
 }
 
 Roster greet_workers(Messenger& messenger, const std::string& program) {
@@ -174,7 +176,7 @@ Settings set_up_cluster(Messenger& messenger, Heartbeats& heartbeats,
       report.roster.devices.push_back({ready.devices[local], rank, local});
     }
     for (const std::string& notice : ready.notices) {
-      print_notice(report.notices.emplace_back(report.roster.place_of(rank) + ": " + notice));
+      report.notify({.text = report.roster.place_of(rank) + ": " + notice, .rank = rank});
     }
   }
   return settings;

@@ -11,6 +11,7 @@
 #include "data/reading.hpp"
 #include "device/pipeline.hpp"
 #include "device/threaded_device.hpp"
+#include "observe/nvtx.hpp"
 
 namespace yoke::detail {
 namespace {
@@ -212,6 +213,7 @@ class CpuCore final : public DeviceCore {
     if (memory.sorted && !sorts) memory = {};
     memory.sorted = sorts;
 
+    const NvtxScope scope([&] { return batch_name(stage, range); });
     const TimePoint start = Clock::now();
     if (!cached) {
       read_batch(*stage.input, range, memory.batch);
@@ -280,6 +282,7 @@ class CpuCore final : public DeviceCore {
                     {task.id, task.device, seconds_between(start, now),
                      seal_seconds(stage_->type, plan, keys), work.returned_items}};
     outcome.output = std::move(work.sealed).value_or(SegmentOutput{});
+    outcome.usage.ended = now;
     outcome.usage.peak_memory_bytes =
         stage_bytes_ + cache_.resident_bytes() + peak_batch_bytes_ * active_threads_;
     if (plan.is_cached()) {

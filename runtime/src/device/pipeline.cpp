@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "data/reading.hpp"
+#include "observe/nvtx.hpp"
 
 namespace yoke::detail {
 
@@ -19,6 +20,10 @@ BatchLimits batch_limits_of(const Stage& stage) {
   // Every run adds a slice to every partition, so they should be few.
   if (stage.output() == OutputKind::runs) limits.target_seconds = 0.5;
   return limits;
+}
+
+std::string batch_name(const Stage& stage, ItemRange range) {
+  return fmt::format("{} [{}, {})", stage.plan.name, range.begin, range.end);
 }
 
 std::uint64_t host_batch_bytes(const Stage& stage, std::uint64_t usual_bytes) {
@@ -105,6 +110,9 @@ std::optional<Outcome> Pipeline::finish_task() {
   if (plan.is_cached()) {
     work.tally.report(engine_.cache().room_for(plan.cache), 1, outcome.completion, outcome.usage);
   }
+  outcome.usage.ended = finished;
+  outcome.usage.copy_seconds =
+      std::clamp(outcome.completion.seconds - work.compute_seconds, 0.0, work.moving_seconds);
   outcome.usage.copied = engine_.take_copied();
   outcome.usage.stream_changes = std::exchange(stream_changes_, {});
   outcome.usage.peak_memory_bytes = engine_.budget().peak_bytes();
@@ -144,7 +152,10 @@ bool Pipeline::finish_batch() {
 
 void Pipeline::learn_from(const Flight& flight, const LaneStatus& status) {
   if (stage_->plan.is_cached()) flight.work->tally.add(flight.batch.range, status.record);
-  tuning_.streams->observe(status.record.times);
+  const BatchTimes& times = status.record.times;
+  flight.work->compute_seconds += times.compute_seconds;
+  flight.work->moving_seconds += times.read_seconds + times.upload_seconds + times.download_seconds;
+  tuning_.streams->observe(times);
   use_streams(status.time);
   const TimePoint start = std::max(flight.batch.ready, last_batch_end_);
   tuning_.sizer->set_limits(batch_limits());
@@ -174,6 +185,7 @@ bool Pipeline::start_batch() {
                          std::max({work->order.arrived, lane.since, streams_since_})};
   ++work->in_flight;
   flights_.push_back({lane.id, batch, current_, run_alone_});
+  const NvtxScope scope([&] { return batch_name(*stage_, range); });
   run_->start(lane.id, batch);
   return true;
 }

@@ -4,6 +4,7 @@
 #include <deque>
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include <yoke/scheduler/model/batch_sizer.hpp>
@@ -47,6 +48,9 @@ class Pipeline {
     std::uint64_t returned_items = 0;
     TimePoint finished{};
     CacheTally tally{};
+    /// Over its batches.
+    double compute_seconds = 0;
+    double moving_seconds = 0;
   };
   struct Flight {
     LaneId lane;
@@ -86,6 +90,9 @@ class Pipeline {
 
 /// The limits of `stage`'s batches that do not depend on the device.
 BatchLimits batch_limits_of(const Stage& stage);
+
+/// What a profiler shows for a batch.
+std::string batch_name(const Stage& stage, ItemRange range);
 
 /// For batches that the host works on: `usual_bytes`, unless each becomes a run.
 std::uint64_t host_batch_bytes(const Stage& stage, std::uint64_t usual_bytes);

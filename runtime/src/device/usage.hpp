@@ -7,6 +7,8 @@
 
 #include <yoke/scheduler/cache/task_tally.hpp>
 
+#include "base/clock.hpp"
+
 namespace yoke::detail {
 
 /// Between the host and a device.
@@ -41,6 +43,10 @@ struct StreamCount {
 
 /// Since the device's last completion.
 struct TaskUsage {
+  /// On its rank's clock.
+  TimePoint ended{};
+  /// The part of the task's time in which compute waited for data.
+  double copy_seconds = 0;
   std::uint64_t input_bytes = 0;
   CopiedBytes copied;
   CacheCounts cache;
@@ -49,7 +55,7 @@ struct TaskUsage {
   std::uint64_t peak_memory_bytes = 0;
 
   void fields(auto& archive) {
-    archive(input_bytes, copied, cache, stream_changes, peak_memory_bytes);
+    archive(ended, copy_seconds, input_bytes, copied, cache, stream_changes, peak_memory_bytes);
   }
 };
 

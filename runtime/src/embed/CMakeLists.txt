@@ -1,1 +1,1 @@
-# Runs a driver inside a program that has initialised MPI itself.
+target_sources(yoke_runtime PRIVATE embedded_run.cpp)

@@ -41,6 +41,8 @@ struct StagePlan {
   /// Where ranks keep the segments that do not travel to the master.
   DatasetId output{};
   std::string job_key;
+  /// For profilers.
+  std::string name;
   std::string job_bytes;
   DenseShape shape;
   SourceSpec input;
@@ -65,9 +67,9 @@ struct StagePlan {
   std::uint64_t side_bytes() const;
 
   void fields(auto& archive) {
-    archive(id, job, step, output, job_key, job_bytes, shape, input, runs, run_bytes, sample_bytes,
-            cache, sides, gathered_sides, needs, task_timeout_seconds, max_failed_items,
-            setup_version);
+    archive(id, job, step, output, job_key, name, job_bytes, shape, input, runs, run_bytes,
+            sample_bytes, cache, sides, gathered_sides, needs, task_timeout_seconds,
+            max_failed_items, setup_version);
   }
 };
 

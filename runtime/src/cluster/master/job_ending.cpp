@@ -28,6 +28,7 @@ void add_try(DeviceTotals& all, DeviceTotals last) {
 
 void JobRun::end_stage() {
   if (scheduler_) {
+    master_.observer.on_stage_end();
     // After a whole pass over cached data with nothing in flight, the next start says enough.
     if (!cached_pass_ || !scheduler_->complete() || !scheduler_->idle()) {
       master_.messenger.broadcast(StageEnd{stage_});
@@ -167,6 +168,7 @@ void JobRun::end(Outcome outcome) {
   report_.counters = tallies_.counters;
   report_.failed_items = tallies_.set_aside.size();
   report_.traffic = master_.messenger.take_traffic();
+  master_.observer.on_job_end(report_);
   master_.report.jobs.push_back(std::move(report_));
 }
 

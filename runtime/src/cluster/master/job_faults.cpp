@@ -23,6 +23,10 @@ void JobRun::interrupt() {
   transfers_.reset();
 }
 
+void JobRun::withdraw() {
+  if (state_ != State::ended) master_.observer.on_job_end(report_);
+}
+
 void JobRun::take_back(const Commit& commit) {
   for (const Commit::Credit& credit : commit.credits) {
     report_.devices[index_of(credit.device)].map.committed_items -= credit.items;
@@ -51,14 +55,6 @@ void JobRun::on_loss(Rank rank) {
   }
   if (!progress_.cuts.empty()) return;
   for (DeviceReport& device : report_.devices) device.reduced_partitions = 0;
-}
-
-std::string JobRun::items_text(ItemRange range) const {
-  const char* unit = !in_first_stage_                ? "partition"
-                     : job_.input_shape.counts_bytes ? "byte"
-                                                     : "item";
-  return range.size() == 1 ? fmt::format("{} {}", unit, range.begin)
-                           : fmt::format("{}s {} to {}", unit, range.begin, range.end - 1);
 }
 
 std::string JobRun::rerun_advice(ItemRange range) const {
@@ -128,10 +124,11 @@ void JobRun::lose_device(const TaskFailed& failed) {
                                           items_text(*items), last_loss_, rerun_advice(*items))});
     }
   }
+  master_.observer.on_leaving(device);
   schedule([&] { scheduler_->remove_device(device, now()); });
   if (state_ == State::ended) return;
   if (failed.failure.retires_device() && (trial_ || !scheduler_->stranded())) {
-    master_.notify("retiring a device, whose work goes to others: " + last_loss_);
+    master_.notify_fault(device, "retiring a device, whose work goes to others: " + last_loss_);
   }
   advance();
 }
@@ -181,12 +178,13 @@ void JobRun::give_verdict(const Suspicion& suspicion) {
   last_loss_ = fmt::format("{} ({})", message, place);
   report_.devices[index_of(device)].sat_out = message;
   if (repeats) {
-    master_.notify(
+    master_.notify_fault(
+        device,
         fmt::format("job {} goes on without a device that fails on {}, where another does not: {}",
                     job_.name, items_text(items), last_loss_));
   } else {
     master_.retired[index_of(device)] = "retired: " + message;
-    master_.notify("retiring a device, whose work goes to others: " + last_loss_);
+    master_.notify_fault(device, "retiring a device, whose work goes to others: " + last_loss_);
   }
 }
 

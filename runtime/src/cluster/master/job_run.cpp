@@ -29,6 +29,7 @@ JobRun::JobRun(MasterState& master, std::deque<NodeGroup>& groups, SubmittedJob 
   report_.name = job_.name;
   report_.policy = settings_.balance.policy;
   report_.items = job_.input_shape.positions;
+  report_.unit = job_.input_shape.counts_bytes ? Unit::bytes : Unit::items;
   report_.resumed_items = progress_.first.done().count();
   report_.is_rebuild = job_.rebuilds != nullptr;
   report_.cached = job_.cached != nullptr;
@@ -44,6 +45,8 @@ void JobRun::start() {
     settings_ = master_.settings.for_job(job_.name);
   }
   state_ = State::running;
+  const auto last = master_.job_seconds.find(job_.name);
+  master_.observer.on_job_start(report_, last != master_.job_seconds.end() ? last->second : 0);
   if (job_.entry && job_.entry->finished) return pass_over();
   transfers_.reset();
   shuffle_.reset();
@@ -134,6 +137,7 @@ void JobRun::start_stage(StageStart start, const SourceShape& input,
   note_retired_devices();
   StagePlan& plan = start.plan;
   plan.id = stage_ = StageId{++master_.stages_started};
+  plan.name = job_.name;
   plan.task_timeout_seconds = settings_.task_timeout_seconds;
   output_kind_ = output_kind(type_, plan);
   StageProgress& progress = stage_progress();
@@ -153,6 +157,7 @@ void JobRun::start_stage(StageStart start, const SourceShape& input,
         cached_pass_ ? &*cached_pass_ : nullptr);
   });
   if (state_ == State::ended) return;
+  master_.observer.on_stage_start(report_, unit(), input.positions, *scheduler_, start_);
 
   std::set<Rank> ranks;
   for (const ClusterDevice& device : master_.report.roster.devices) ranks.insert(device.rank);
@@ -218,6 +223,7 @@ void JobRun::on(Rank from, const TasksDone& done) {
   if (done.stage != stage_ || !scheduler_) return;
   report_.spilled_bytes += done.spilled_bytes;
   report_.early_bytes += done.early_bytes;
+  master_.observer.on_results(from, done);
   schedule([&] {
     for (const TaskResult& result : done.results) record(result);
   });
@@ -242,8 +248,11 @@ void JobRun::record(const TaskResult& result) {
     for (const ItemRange block : blocks) items += block.size();
     job_.cached->item_bytes = static_cast<double>(usage.input_bytes) / static_cast<double>(items);
   }
-  if (const auto committed = scheduler_->on_completion(result.completion, now()))
-    keep(*committed, result);
+  const std::vector<QueuedTask>& queue = scheduler_->view()[device].queue;
+  const std::optional<Task> task = queue.empty() ? std::nullopt : std::optional(queue.front().task);
+  const auto committed = scheduler_->on_completion(result.completion, now());
+  if (task) master_.observer.on_task(*task, result, committed.has_value());
+  if (committed) keep(*committed, result);
 }
 
 void JobRun::keep(const Ledger::Segment& segment, const TaskResult& result) {

@@ -36,6 +36,8 @@ class JobRun {
   void on(const TaskFailed& failed);
   /// Leaves the job waiting.
   void interrupt();
+  /// For a job that is waiting, and is to be dropped with no trace in the report.
+  void withdraw();
   /// After interrupt(), and once lost results have been marked.
   void on_loss(Rank rank);
   void fail(const Failure& failure) { end({.failure = failure}); }
@@ -87,6 +89,7 @@ class JobRun {
   SourcePtr finished_cells();
   void end(Outcome outcome);
   StageProgress& stage_progress() { return in_first_stage_ ? progress_.first : progress_.second; }
+  Unit unit() const { return in_first_stage_ ? report_.unit : Unit::partitions; }
   double now() const { return seconds_between(start_, Clock::now()); }
 
   // In job_faults.cpp.
@@ -97,7 +100,7 @@ class JobRun {
   void choose_trial();
   std::optional<DeviceId> witness_against(DeviceId device) const;
   void give_verdict(const Suspicion& suspicion);
-  std::string items_text(ItemRange range) const;
+  std::string items_text(ItemRange range) const { return range_text(range, unit()); }
   std::string rerun_advice(ItemRange range) const;
 
   MasterState& master_;

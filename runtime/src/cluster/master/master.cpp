@@ -41,6 +41,7 @@ void Master::on(Received& received) {
   if (const auto* report = std::get_if<Unreachable>(&received.message))
     return on(received.from, *report);
   if (const auto* request = std::get_if<StopRequest>(&received.message)) return on(*request);
+  if (std::holds_alternative<DumpRequest>(received.message)) return state_.observer.dump();
   JobRun* const run = running();
   if (run == nullptr) return;
   if (const auto* done = std::get_if<TasksDone>(&received.message)) {
@@ -61,7 +62,8 @@ TimePoint Master::on_round() {
     start_next();
   }
   const TimePoint save = saver_.on_round(running(), is_rebuilding());
-  return running() != nullptr ? std::min(save, running()->timer()) : save;
+  const TimePoint show = state_.observer.on_round();
+  return std::min({save, show, running() != nullptr ? running()->timer() : TimePoint::max()});
 }
 
 void Master::on(Rank from, const Unreachable& report) {
@@ -97,7 +99,8 @@ void Master::on_loss(Rank rank, const std::string& reason) {
   if (!jobs_.empty()) jobs_.front().interrupt();
   const bool was_rebuilding = is_rebuilding();
   is_checking_ = false;
-  jobs_.remove_if([](JobRun& run) { return run.job().rebuilds != nullptr; });
+  for (; !jobs_.empty() && jobs_.front().job().rebuilds; jobs_.pop_front())
+    jobs_.front().withdraw();
   std::vector<SubmittedJob> rebuilds = results_.on_loss(rank, was_rebuilding);
   for (JobRun& run : jobs_) {
     if (run.state() != JobRun::State::ended) run.on_loss(rank);
@@ -109,7 +112,7 @@ void Master::on_loss(Rank rank, const std::string& reason) {
 }
 
 void Master::submit(SubmittedJob job) {
-  if (!first_job_start_) first_job_start_ = Clock::now();
+  if (!state_.report.first_job_start) state_.report.first_job_start = Clock::now();
   jobs_.emplace_back(state_, groups_, std::move(job));
   start_next();
 }
@@ -117,7 +120,7 @@ void Master::submit(SubmittedJob job) {
 void Master::abandon_jobs(const std::string& reason) {
   if (JobRun* const run = running()) {
     run->fail({Failure::Kind::run, reason});
-    state_.report.seconds = seconds_between(*first_job_start_, Clock::now());
+    state_.report.seconds = state_.report.seconds_at(Clock::now());
   }
   is_starting_ = true;
   saver_.close();
@@ -150,7 +153,7 @@ void Master::start_next() {
       run.start();
       continue;
     }
-    state_.report.seconds = seconds_between(*first_job_start_, Clock::now());
+    state_.report.seconds = state_.report.seconds_at(Clock::now());
     run.job().rebuilds ? conclude_rebuild() : conclude_job();
   }
   is_starting_ = false;

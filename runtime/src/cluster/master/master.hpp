@@ -61,7 +61,6 @@ class Master {
   /// Inside start_next(), and once the run has ended.
   bool is_starting_ = false;
   std::set<Rank> complainers_;
-  std::optional<TimePoint> first_job_start_;
 };
 
 }  // namespace yoke::detail

@@ -13,6 +13,7 @@
 #include "cluster/master/setup_versions.hpp"
 #include "cluster/messaging/heartbeats.hpp"
 #include "cluster/store/parts.hpp"
+#include "observe/observer.hpp"
 
 namespace yoke::detail {
 
@@ -26,6 +27,7 @@ struct MasterState {
   std::shared_ptr<Parts> parts;
   Leases& leases;
   RunReport& report;
+  Observer& observer;
   /// By rank: the lowest rank on its host.
   std::vector<std::uint32_t> nodes{};
   /// By DeviceId: why the device was retired, or empty.
@@ -42,8 +44,9 @@ struct MasterState {
   std::map<std::string, double> job_seconds{};
 
   const ClusterDevice& device(DeviceId id) const { return report.roster.devices[index_of(id)]; }
-  void notify(const std::string& notice) const {
-    print_notice(report.notices.emplace_back(notice));
+  void notify(const std::string& notice) const { report.notify(notice); }
+  void notify_fault(DeviceId of, const std::string& notice) const {
+    report.notify({RunEvent::Kind::fault, notice, of});
   }
 };
 

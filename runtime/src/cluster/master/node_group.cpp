@@ -109,7 +109,7 @@ void NodeGroup::fail(std::size_t member, const Failure& failure) {
       fmt::format("{} ({})", failure.message, master_.report.roster.place_of(device));
   if (failure.retires_device()) {
     master_.retired[index_of(device)] = "retired: " + failure.message;
-    master_.notify("retiring a device: " + reason);
+    master_.notify_fault(device, "retiring a device: " + reason);
   }
   if (failure.kind == Failure::Kind::device_unfit && joining_ == 0) {
     unstage(false);

@@ -1,8 +1,10 @@
 #include "cluster/master/report.hpp"
 
 #include <cerrno>
+#include <cmath>
 #include <filesystem>
 #include <fstream>
+#include <map>
 #include <system_error>
 
 #include <nlohmann/json.hpp>
@@ -73,6 +75,8 @@ Json job_json(const JobReport& job, const Roster& roster) {
             {"seconds", job.seconds},
             {"items", job.items},
             {"devices", devices}};
+  if (job.number) json["from_seconds"] = job.from_seconds;
+  json["unit"] = name_of(job.unit);
   json["messages"] = job.traffic.messages;
   json["bytes_moved"] = {{"upload", copied.up},
                          {"download", copied.down},
@@ -91,7 +95,83 @@ Json job_json(const JobReport& job, const Roster& roster) {
   return json;
 }
 
+Json summary_json(const Summary& summary) {
+  Json losses;
+  for (std::size_t use = 1; use < use_names.size(); ++use)
+    losses[use_names[use]] = summary.budget.share(static_cast<Use>(use));
+  Json slowdowns = Json::array();
+  for (const Slowdown& slow : summary.slowdowns) {
+    slowdowns.push_back({{"device", index_of(slow.device)},
+                         {"job", slow.job},
+                         {"from_seconds", slow.from_seconds},
+                         {"speed_factor", slow.speed_factor}});
+  }
+  return {{"efficiency", summary.budget.share(Use::work)},
+          {"losses", losses},
+          {"slowdowns", slowdowns},
+          {"advice", summary.advice},
+          {"lines", summary.lines}};
+}
+
+Json events_json(const RunReport& report) {
+  Json events = Json::array();
+  for (const RunEvent& event : report.events) {
+    Json& entry = events.emplace_back(Json{{"seconds", report.seconds_at(event.time)},
+                                           {"kind", name_of(event.kind)},
+                                           {"text", event.text}});
+    if (event.device) entry["device"] = index_of(*event.device);
+    if (event.rank) entry["rank"] = index_of(*event.rank);
+  }
+  return events;
+}
+
+Json timeline_json(const RunReport& report) {
+  // A job that was dropped has no entry, and its spans go with the last one that has.
+  std::map<JobNumber, std::size_t, std::greater<>> entry_of{{JobNumber{}, 0}};
+  for (std::size_t i = 0; i < report.jobs.size(); ++i) {
+    if (report.jobs[i].number) entry_of[*report.jobs[i].number] = i;
+  }
+  const auto rounded = [](double seconds) { return std::round(seconds * 1e6) / 1e6; };
+  Json timeline = Json::array();
+  for (std::size_t i = 0; i < report.timelines.size(); ++i) {
+    Json spans = Json::array();
+    for (const WorkSpan& span : report.timelines[i].spans()) {
+      spans.push_back({{"from_seconds", rounded(span.from_seconds)},
+                       {"to_seconds", rounded(span.to_seconds)},
+                       {"job", entry_of.lower_bound(span.job)->second},
+                       {"stage", span.is_reduce ? "reduce" : "map"},
+                       {"tasks", span.tasks},
+                       {"items", span.items},
+                       {"busy_seconds", rounded(span.busy_seconds)},
+                       {"copy_seconds", rounded(span.copy_seconds)},
+                       {"redone_seconds", rounded(span.redone_seconds)}});
+    }
+    const ClusterDevice& device = report.roster.devices[i];
+    const std::optional<Summary>& summary = report.summary;
+    timeline.push_back(
+        {{"name", device.info.name},
+         {"host", report.roster.hosts[index_of(device.rank)]},
+         {"rank", index_of(device.rank)},
+         {"kind", name_of(device.info.kind)},
+         {"share", summary ? summary->work_seconds[i] / summary->budget[Use::work] : 0},
+         {"spans", std::move(spans)}});
+  }
+  return timeline;
+}
+
+/// Names and messages may hold users' bytes that are not UTF-8.
+std::string text_of(const Json& json) {
+  return json.dump(2, ' ', false, Json::error_handler_t::replace);
+}
+
 }  // namespace
+
+void RunReport::notify(RunEvent event) {
+  print_notice(notices.emplace_back(event.text));
+  events.push_back(std::move(event));
+}
+
+std::string json_string(std::string_view text) { return text_of(text); }
 
 void check_report_path(const std::string& path) {
   std::error_code ignored;
@@ -113,10 +193,15 @@ void write_report(const RunReport& report, const std::string& path) {
   if (report.checkpoints > 0) json["checkpoints"] = report.checkpoints;
   if (!report.notices.empty()) json["notices"] = report.notices;
   if (!report.error.empty()) json["error"] = report.error;
+  if (report.summary) json["summary"] = summary_json(*report.summary);
+  if (!report.events.empty()) json["events"] = events_json(report);
+  if (report.first_job_start && !report.jobs.empty()) {
+    json["start_up_seconds"] = report.start_up_seconds();
+    json["timeline"] = timeline_json(report);
+  }
 
   std::ofstream file(path);
-  // Names and messages may hold users' bytes that are not UTF-8.
-  file << json.dump(2, ' ', false, Json::error_handler_t::replace) << '\n';
+  file << text_of(json) << '\n';
   file.close();
   if (!file) throw Error(cannot_write(path, errno));
 }

@@ -3,12 +3,16 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include <yoke/scheduler/stage/stage_scheduler.hpp>
 
 #include "cluster/master/roster.hpp"
 #include "cluster/messaging/messenger.hpp"
+#include "observe/summary.hpp"
+#include "observe/wording.hpp"
 
 namespace yoke::detail {
 
@@ -29,8 +33,12 @@ struct DeviceReport {
 struct JobReport {
   std::string name;
   std::string policy;
+  /// These two are set when it starts, in a real run.
+  std::optional<JobNumber> number;
+  double from_seconds = 0;
   double seconds = 0;
   std::uint64_t items = 0;
+  Unit unit = Unit::items;
   /// That a checkpoint had done.
   std::uint64_t resumed_items = 0;
   /// It made a lost result again.
@@ -51,6 +59,21 @@ struct JobReport {
   std::string error;
 };
 
+struct RunEvent {
+  enum class Kind : std::uint8_t { notice, fault, checkpoint };
+
+  Kind kind = Kind::notice;
+  std::string text;
+  std::optional<DeviceId> device{};
+  std::optional<Rank> rank{};
+  TimePoint time = Clock::now();
+};
+
+constexpr std::string_view name_of(RunEvent::Kind kind) {
+  using enum RunEvent::Kind;
+  return kind == notice ? "notice" : kind == fault ? "fault" : "checkpoint";
+}
+
 struct RunReport {
   Roster roster;
   std::string policy;
@@ -61,12 +84,33 @@ struct RunReport {
   std::vector<std::string> notices;
   std::uint64_t checkpoints = 0;
   std::string error;
+
+  // Only in a real run.
+  TimePoint entered;
+  std::optional<TimePoint> first_job_start;
+  std::vector<RunEvent> events;
+  /// By DeviceId.
+  std::vector<Timeline> timelines;
+  std::optional<Summary> summary;
+
+  /// Since the first job started.
+  double seconds_at(TimePoint time) const {
+    return seconds_between(first_job_start.value_or(entered), time);
+  }
+  double start_up_seconds() const { return -seconds_at(entered); }
+
+  /// Prints it, and keeps it among the notices and the events.
+  void notify(RunEvent event);
+  void notify(std::string notice) { notify({RunEvent::Kind::notice, std::move(notice)}); }
 };
 
 /// Throws InputError if write_report() would fail, so that no run is spent finding that out.
 void check_report_path(const std::string& path);
 
-/// Writes JSON as docs/config.md describes it. Throws Error.
+/// With its quotes. Bytes that are not UTF-8 are replaced.
+std::string json_string(std::string_view text);
+
+/// Writes JSON as docs/report.md describes it. Throws Error.
 void write_report(const RunReport& report, const std::string& path);
 
 }  // namespace yoke::detail

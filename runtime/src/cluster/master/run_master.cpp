@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "balance/weights.hpp"
+#include "base/console.hpp"
 #include "cluster/master/driver_session.hpp"
 #include "cluster/master/master.hpp"
 #include "cluster/rank_loop.hpp"
@@ -19,7 +20,8 @@ namespace {
 struct Ending {
   int exit_code = 0;
   std::string error;
-  bool driver_returned = true;
+  /// Whether run() is to return, and the process to go on.
+  bool returns = true;
 
   static Ending of(const Failure& failure) { return {failure.exit_code(), failure.message}; }
 };
@@ -46,7 +48,10 @@ class MasterRank {
         options_(parse_options({program.command_line.begin() + 1, program.command_line.end()})),
         loop_(transport),
         leases_(loop_.events(), loop_.messenger()),
-        errands_(loop_.events()) {}
+        errands_(loop_.events()) {
+    report_.entered = program.entered;
+    if (program.provide) program.provide(loop_.parts());
+  }
 
   int run() {
     try {
@@ -64,7 +69,7 @@ class MasterRank {
                              : std::make_shared<Journal>(settings_.checkpoint_dir);
     Master& master = master_.emplace(
         MasterState{settings_, program_.command_line, loop_.messenger(), loop_.heartbeats(),
-                    errands_, loop_.parts(), leases_, report_},
+                    errands_, loop_.parts(), leases_, report_, *observer_},
         journal,
         [this](int exit_code, const std::string& message) { end_at_once(exit_code, message); });
     DriverSession session(
@@ -103,15 +108,16 @@ class MasterRank {
     const auto configure = [this] {
       Settings settings = program_.configure(options_);
       report_.policy = settings.balance.policy;
+      settings.log.progress = resolve_progress(settings.log);
       return settings;
     };
     settings_ = set_up_cluster(loop_.messenger(), loop_.heartbeats(), configure,
                                loop_.device_opener(), report_);
     if (program_.inspect) program_.inspect(settings_, report_.roster);
     require_devices(settings_, report_.roster);
-    for (const std::string& notice : check_weights(settings_, report_.roster)) {
-      print_notice(report_.notices.emplace_back(notice));
-    }
+    for (const std::string& notice : check_weights(settings_, report_.roster))
+      report_.notify(notice);
+    observer_.emplace(settings_.log, report_);
   }
 
   /// Returns the exit code. Each is told directly, since one may be dead and not yet missed.
@@ -142,22 +148,35 @@ class MasterRank {
     if (master_) {
       master_->abandon_jobs(ending.error.empty() ? "the driver did not wait for it"
                                                  : "the run ended");
-      if (ending.exit_code == 0 && ending.driver_returned) master_->finish();
+      if (ending.exit_code == 0 && ending.returns) master_->finish();
     }
+    if (observer_) observer_->finish();
     report_.error = ending.error;
-    if (!ending.error.empty()) print_notice(ending.error);
+    if (!ending.error.empty()) tell(ending.error, ending.returns);
     try {
       if (!options_.report_file.empty()) write_report(report_, options_.report_file);
     } catch (const Error& error) {
-      print_notice(error.what());
+      tell(error.what(), ending.returns && ending.exit_code == 0);
       if (ending.exit_code == 0) ending.exit_code = 1;
     }
+    if (ending.exit_code == 0 && ending.returns) print_summary();
     return ending.exit_code;
+  }
+
+  void tell(const std::string& error, bool may_be_taken) const {
+    may_be_taken&& program_.take_error ? program_.take_error(error) : print_notice(error);
+  }
+
+  void print_summary() const {
+    if (!report_.summary || settings_.log.level == LogLevel::quiet || !is_console_ready()) return;
+    for (const std::string& line : report_.summary->lines) print_notice(line);
   }
 
   /// For when an orderly shutdown could hang. Call inside a catch block.
   [[noreturn]] void abort() {
-    transport_.abort(conclude(Ending::of(Failure::current())));
+    Ending ending = Ending::of(Failure::current());
+    ending.returns = false;
+    transport_.abort(conclude(ending));
     std::abort();
   }
 
@@ -169,6 +188,7 @@ class MasterRank {
   RankLoop loop_;
   Leases leases_;
   Errands errands_;
+  std::optional<Observer> observer_;
   std::optional<Master> master_;
 };
 

@@ -159,7 +159,11 @@ void Saver::save(JobRun* running, bool is_rebuilding) {
           if (snapshot->results[i].was_read) live[i]->release();
         }
         results_.measure_chains();
-        if (journal_ && !failure) ++master_.report.checkpoints;
+        if (journal_ && !failure) {
+          master_.report.events.push_back(
+              {RunEvent::Kind::checkpoint,
+               fmt::format("checkpoint {} saved", ++master_.report.checkpoints)});
+        }
         if (is_last)
           on_stop_(failure ? failure->message
                            : fmt::format("the same command resumes from the checkpoint in '{}'",

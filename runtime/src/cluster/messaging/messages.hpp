@@ -18,7 +18,7 @@
 namespace yoke::detail {
 
 /// Rises with every change to a message.
-inline constexpr std::uint32_t protocol_version = 6;
+inline constexpr std::uint32_t protocol_version = 7;
 
 // Start-up, in order: Hello, Settings, Inventory, Share, Ready.
 
@@ -93,6 +93,9 @@ struct StopRequest {
   int signal = 0;
 };
 
+/// The sender got the signal to print who is doing what.
+struct DumpRequest {};
+
 struct Assignment {
   /// Among the devices of the worker's Ready.
   std::uint32_t local_device = 0;
@@ -150,8 +153,12 @@ struct TasksDone {
   /// Since it last said, too.
   std::uint64_t spilled_bytes = 0;
   std::uint64_t early_bytes = 0;
+  /// On the sender's clock.
+  TimePoint sent = Clock::now();
 
-  void fields(auto& archive) { archive(stage, results, received, spilled_bytes, early_bytes); }
+  void fields(auto& archive) {
+    archive(stage, results, received, spilled_bytes, early_bytes, sent);
+  }
 };
 
 struct TaskFailed {
@@ -219,9 +226,9 @@ struct Fetched {
   void fields(auto& archive) { archive(id, failed, failure, items, slices); }
 };
 
-using AnyMessage =
-    std::variant<Hello, Settings, Inventory, Share, Ready, SideData, StageEnd, DropDataset,
-                 Heartbeat, Shutdown, RankGone, StageStart, Assignments, PeerRequest, PeerReply,
-                 TasksDone, TaskFailed, Fetch, Fetched, RunsReady, Unreachable, StopRequest>;
+using AnyMessage = std::variant<Hello, Settings, Inventory, Share, Ready, SideData, StageEnd,
+                                DropDataset, Heartbeat, Shutdown, RankGone, StageStart, Assignments,
+                                PeerRequest, PeerReply, TasksDone, TaskFailed, Fetch, Fetched,
+                                RunsReady, Unreachable, StopRequest, DumpRequest>;
 
 }  // namespace yoke::detail

@@ -113,6 +113,7 @@ void Worker::start_stage_if_ready() {
       data.gathered_sides.push_back(restore_source(side.source, parts_));
     stage_ = std::make_shared<Stage>(std::move(start.plan), std::move(data), resources_,
                                      *first_job_start_);
+    stage_range_.emplace("stage " + stage_->plan.name);
   } catch (...) {
     stage_failure_ = Failure::current();
   }
@@ -142,6 +143,7 @@ void Worker::end_stage() {
   stage_failure_.reset();
   results_.clear();
   if (!stage_) return;
+  stage_range_.reset();
   prefetcher_->end_stage();
   const double limit =
       std::max(stage_->plan.needs.timeout_seconds, stage_->plan.task_timeout_seconds);

@@ -8,6 +8,7 @@
 #include "base/threads.hpp"
 #include "cluster/store/parts.hpp"
 #include "cluster/store/prefetcher.hpp"
+#include "observe/nvtx.hpp"
 
 namespace yoke::detail {
 
@@ -83,6 +84,7 @@ class Worker {
   /// The last that has started or ended.
   StageId latest_stage_{};
   std::shared_ptr<Stage> stage_;
+  std::optional<NvtxRange> stage_range_;
   /// Why the latest stage could not be set up, if it could not.
   std::optional<Failure> stage_failure_;
   /// Completions that no decision waits on, held back to share a message.

@@ -105,6 +105,7 @@ class StageScheduler {
   /// Items are left, and no device to do them.
   bool stranded() const { return !complete() && view_.usable_devices == 0; }
   DeviceTotals totals(DeviceId device) const;
+  const StageView& view() const { return view_; }
 
  private:
   struct DeviceState {

@@ -1,0 +1,176 @@
+#include "observe/observer.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+
+namespace yoke::detail {
+namespace {
+
+/// mpirun passes one signal on to all ranks, and an idle one may take a second to see it.
+constexpr double dump_pause_seconds = 1.5;
+constexpr double flush_seconds = 1;
+
+std::size_t most_spans_each(std::size_t devices) {
+  return std::clamp<std::size_t>(16384 / devices, 16, 256);
+}
+
+}  // namespace
+
+Observer::Observer(const LogSettings& log, RunReport& report)
+    : level_(log.level),
+      report_(report),
+      display_(log, report.roster),
+      work_seconds_(report.roster.devices.size()) {
+  if (!log.trace_file.empty()) trace_.emplace(log.trace_file, report);
+  report.timelines.assign(work_seconds_.size(), Timeline(most_spans_each(work_seconds_.size())));
+  for (std::uint32_t i = 0; level_ >= LogLevel::debug && i < work_seconds_.size(); ++i) {
+    print_notice(fmt::format("using {}, with {}", report.roster.place_of(DeviceId{i}),
+                             count_text(report.roster.devices[i].info.threads, "thread")));
+  }
+}
+
+double Observer::spend(Use use) {
+  const double present = now();
+  budget_[use] += present - std::exchange(spent_until_, present);
+  return present;
+}
+
+void Observer::on_job_start(JobReport& job, double expected_seconds) {
+  const double start = spend(open_jobs_.empty() ? Use::driver : Use::redone);
+  if (!job.number) {
+    if (jobs_started_ == 0 && trace_)
+      trace_->add_span("start-up", "run", -report_.start_up_seconds(), 0);
+    job.number = JobNumber{jobs_started_++};
+    job.from_seconds = start;
+    open_jobs_[*job.number].used.work_seconds.resize(work_seconds_.size());
+  }
+  running_ = job.name;
+  job_range_.emplace("job " + job.name);
+  display_.on_job_start(Clock::now(), expected_seconds);
+}
+
+void Observer::on_job_end(const JobReport& job) {
+  if (!job.number) return;
+  const double end = spend(Use::tail);
+  auto [used, map_work_seconds, kept_items] = std::move(open_jobs_.extract(*job.number).mapped());
+
+  // Work may commit, and yet be lost with its rank.
+  const double needed = static_cast<double>(job.items - job.resumed_items);
+  const double kept = static_cast<double>(kept_items);
+  const double work = used.budget[Use::work];
+  const double repeated = job.is_rebuild  ? work
+                          : kept > needed ? map_work_seconds * (1 - needed / kept)
+                                          : 0;
+  used.budget[Use::work] -= repeated;
+  used.budget[Use::redone] += repeated;
+  budget_ += used.budget;
+  for (std::size_t i = 0; work > 0 && i < work_seconds_.size(); ++i)
+    work_seconds_[i] += used.work_seconds[i] * (1 - repeated / work);
+
+  running_.reset();
+  job_range_.reset();
+  display_.on_job_end();
+  if (trace_) trace_->add_span(job.name, "job", job.from_seconds, end);
+  if (level_ >= LogLevel::debug) {
+    print_notice(fmt::format("{:.3f} s: job {} {} after {}", end, job.name,
+                             job.error.empty() ? "ends" : "fails", duration_text(job.seconds)));
+  }
+}
+
+void Observer::on_stage_start(const JobReport& job, Unit unit, std::uint64_t items,
+                              const StageScheduler& scheduler, TimePoint clock_start) {
+  const std::string name = unit == Unit::partitions ? job.name + " reduce" : job.name;
+  stage_.emplace(
+      WatchedStage{name, *job.number, unit, items, &scheduler, report_.seconds_at(clock_start)},
+      spend(Use::start_up), std::bind_front(&Observer::on_settled, this));
+  if (level_ >= LogLevel::debug) {
+    print_notice(fmt::format("{:.3f} s: job {} starts on {} {} under policy {}", stage_->start(),
+                             name, scheduler.view().total_items, name_of(unit), job.policy));
+  }
+}
+
+void Observer::on_stage_end() {
+  if (!stage_) return;
+  const WatchedStage& stage = stage_->stage();
+  const StageBudget used = stage_->finish(spent_until_ = now());
+  OpenJob& job = open_jobs_.at(stage.job);
+  job.used.budget += used.budget;
+  for (std::size_t i = 0; i < work_seconds_.size(); ++i)
+    job.used.work_seconds[i] += used.work_seconds[i];
+  const bool is_map = stage.unit != Unit::partitions;
+  if (is_map) {
+    job.map_work_seconds += used.budget[Use::work];
+    job.kept_items += stage_->kept_items();
+  }
+  if (trace_) trace_->add_span(is_map ? "map" : "reduce", "stage", stage_->start(), spent_until_);
+  stage_.reset();
+}
+
+void Observer::on_results(Rank from, const TasksDone& done) {
+  clocks_.on_message(from, seconds_between({}, done.sent), now());
+}
+
+void Observer::on_task(Task task, const TaskResult& result, bool commits) {
+  const Rank rank = report_.roster.devices[index_of(task.device)].rank;
+  const double end = clocks_.to_master(rank, seconds_between({}, result.usage.ended));
+  task.range.end -= result.completion.returned_items;
+  stage_->add({task, end, result.completion.seconds, result.usage.copy_seconds, commits});
+  if (level_ >= LogLevel::trace && !task.range.empty()) {
+    print_notice(fmt::format("{:.3f} s: {} did {} in {}", end, report_.roster.place_of(task.device),
+                             range_text(task.range, stage_->stage().unit),
+                             duration_text(result.completion.seconds)));
+  }
+}
+
+void Observer::on_leaving(DeviceId device) { stage_->on_leaving(device, now()); }
+
+void Observer::on_settled(DeviceId device, ItemRange items, const WorkSpan& span) {
+  report_.timelines[index_of(device)].add(span);
+  if (trace_) trace_->add_task(stage_->stage().name, device, items, span);
+}
+
+void Observer::trace_events() {
+  for (; events_traced_ < report_.events.size(); ++events_traced_)
+    trace_->add_event(report_.events[events_traced_]);
+}
+
+TimePoint Observer::on_round() {
+  const TimePoint present = Clock::now();
+  if (trace_ && jobs_started_ > 0 && present >= next_flush_) {
+    next_flush_ = seconds_after(present, flush_seconds);
+    trace_events();
+    trace_->flush();
+  }
+  if (!stage_) return TimePoint::max();
+  if (present >= display_.due())
+    display_.show(stage_->status(report_.seconds_at(present)), present);
+  return display_.due();
+}
+
+void Observer::dump() {
+  if (Clock::now() < next_dump_) return;
+  next_dump_ = seconds_after(Clock::now(), dump_pause_seconds);
+  if (stage_) {
+    for (const std::string& line : status_dump(stage_->status(now()), report_.roster))
+      print_notice(line);
+  } else if (running_) {
+    print_notice(fmt::format("job {} has been moving side data or results for {}", *running_,
+                             duration_text(now() - spent_until_)));
+  } else {
+    print_notice(fmt::format("no job is running: the driver is at work, after {}",
+                             count_text(report_.jobs.size(), "job")));
+  }
+}
+
+void Observer::finish() {
+  on_stage_end();
+  display_.on_job_end();
+  if (budget_[Use::work] > 0) report_.summary = summarise(report_, budget_, work_seconds_);
+  if (!trace_) return;
+  trace_events();
+  if (const std::optional<std::string> failure = trace_->close()) report_.notify(*failure);
+  trace_.reset();
+}
+
+}  // namespace yoke::detail

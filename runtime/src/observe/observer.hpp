@@ -1,0 +1,82 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "cluster/master/report.hpp"
+#include "observe/nvtx.hpp"
+#include "observe/progress_display.hpp"
+#include "observe/rank_clocks.hpp"
+#include "observe/stage_watch.hpp"
+#include "observe/trace_file.hpp"
+
+namespace yoke::detail {
+
+/// Hears what the master does, and makes of it the progress display, the log, the trace, and the
+/// report's timeline and summary. No decision rests on it. Runs on rank 0's loop.
+class Observer {
+ public:
+  /// `log.progress` is resolved. Throws InputError if the trace cannot be written.
+  Observer(const LogSettings& log, RunReport& report);
+
+  /// For each try. `expected_seconds` is what such a job took last time, or 0.
+  void on_job_start(JobReport& job, double expected_seconds);
+  /// Once, whether it has started or not.
+  void on_job_end(const JobReport& job);
+
+  /// `scheduler` lives until on_stage_end(), and its clock runs from `clock_start`.
+  void on_stage_start(const JobReport& job, Unit unit, std::uint64_t items,
+                      const StageScheduler& scheduler, TimePoint clock_start);
+  void on_stage_end();
+
+  /// Before the results in it.
+  void on_results(Rank from, const TasksDone& done);
+  /// `task` is the one that `result` completes.
+  void on_task(Task task, const TaskResult& result, bool commits);
+  /// Before the scheduler hears of it.
+  void on_leaving(DeviceId device);
+
+  /// Does what is due, and returns when more will be.
+  TimePoint on_round();
+  /// Prints who is doing what.
+  void dump();
+  /// Completes the report, and closes the trace.
+  void finish();
+
+ private:
+  struct OpenJob {
+    StageBudget used;
+    /// Of its first stages, over all tries.
+    double map_work_seconds = 0;
+    std::uint64_t kept_items = 0;
+  };
+
+  double now() const { return report_.seconds_at(Clock::now()); }
+  /// Puts the time since the last call down to `use`, and returns the present.
+  double spend(Use use);
+  void on_settled(DeviceId device, ItemRange items, const WorkSpan& span);
+  void trace_events();
+
+  LogLevel level_;
+  RunReport& report_;
+  ProgressDisplay display_;
+  std::optional<TraceFile> trace_;
+  RankClocks clocks_;
+
+  TimeBudget budget_;
+  std::vector<double> work_seconds_;
+  double spent_until_ = 0;
+  std::uint64_t jobs_started_ = 0;
+  /// A job may wait while others make its input again.
+  std::map<JobNumber, OpenJob> open_jobs_;
+  /// The name of the job that is running.
+  std::optional<std::string> running_;
+  std::optional<NvtxRange> job_range_;
+  std::optional<StageWatch> stage_;
+  std::size_t events_traced_ = 0;
+  TimePoint next_flush_;
+  TimePoint next_dump_;
+};
+
+}  // namespace yoke::detail

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <yoke/scheduler/types.hpp>
+
+#include "observe/time_budget.hpp"
+
+namespace yoke::detail {
+
+struct RunReport;
+
+/// A device that became much slower at a job, while the others did not.
+struct Slowdown {
+  DeviceId device{};
+  std::string job;
+  double from_seconds = 0;
+  double speed_factor = 1;
+};
+
+/// How close a run came to the ideal, and why not closer.
+struct Summary {
+  TimeBudget budget;
+  /// By DeviceId: its part of Use::work.
+  std::vector<double> work_seconds;
+  std::vector<Slowdown> slowdowns{};
+  std::vector<std::string> advice{};
+  /// All of the above, to be printed.
+  std::vector<std::string> lines{};
+};
+
+/// `budget` has some work in it.
+Summary summarise(const RunReport& report, const TimeBudget& budget,
+                  std::vector<double> work_seconds);
+
+/// At most one for each device, the worst first.
+std::vector<Slowdown> find_slowdowns(const RunReport& report);
+
+/// Only what the figures support, so usually none.
+std::vector<std::string> advise(const RunReport& report, const TimeBudget& budget);
+
+}  // namespace yoke::detail
