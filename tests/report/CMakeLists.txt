@@ -1,1 +1,2 @@
-# Tests of the report.
+yoke_add_pytest(report_command)
+yoke_add_pytest(report_page)

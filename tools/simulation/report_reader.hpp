@@ -1,6 +1,6 @@
 #pragma once
 
-// Reads the parts of a report that a replay needs.
+// Reads the parts of a report that both a replay and the page need.
 
 #include <cstdint>
 #include <string>
@@ -8,6 +8,8 @@
 #include <vector>
 
 namespace yoke::tools {
+
+class ReportField;
 
 struct ReportedDevice {
   std::string name;
@@ -56,6 +58,9 @@ struct ReportedRun {
 
 /// Whether `text` starts as a JSON object, which no TOML file does.
 bool looks_like_report(std::string_view text);
+
+/// For a reader that goes on to other fields. Throws InputError, naming the field.
+ReportedRun read_run(const ReportField& report);
 
 /// Throws InputError, naming `path` and the field.
 ReportedRun read_report(std::string_view text, const std::string& path);
