@@ -3,9 +3,7 @@
 #include "doctor/command.hpp"
 
 #include <algorithm>
-#include <cerrno>
 #include <iostream>
-#include <system_error>
 
 #include "base/failure.hpp"
 #include "bench.hpp"
@@ -13,6 +11,7 @@
 #include "command_line.hpp"
 #include "devices.hpp"
 #include "launch/launch.hpp"
+#include "output.hpp"
 #include "project/command.hpp"
 #include "report/command.hpp"
 #include "settings/command.hpp"
@@ -46,9 +45,7 @@ class ClusterCommand {
 
   void inspect(const detail::Settings& settings, const detail::Roster& roster) const {
     if (line_.command != Command::devices) return;
-    if (!(std::cout << device_table(roster) << std::flush)) {
-      throw Error("cannot write the table to stdout: " + std::generic_category().message(errno));
-    }
+    print_output(device_table(roster), "the table");
     for (const std::string& remark : device_remarks(settings, roster)) detail::print_notice(remark);
   }
 
@@ -68,6 +65,17 @@ class ClusterCommand {
   detail::Workload workload_;
 };
 
+/// The options in `words`, as if `files` were given with --yoke-config ahead of them.
+detail::Options with_configs(const std::vector<std::string>& files,
+                             const std::vector<std::string>& words) {
+  std::vector<std::string> args;
+  for (const std::string& file : files) args.insert(args.end(), {"--yoke-config", file});
+  args.insert(args.end(), words.begin() + 1, words.end());
+  detail::Options options = detail::parse_options(args);
+  if (!options.mistake.empty()) throw InputError("the name of a config is empty");
+  return options;
+}
+
 int run_command(const std::vector<std::string>& words) {
   const detail::Options options = detail::parse_options({words.begin() + 1, words.end()});
   if (!options.args.empty() && options.args.front() == "run") {
@@ -81,8 +89,8 @@ int run_command(const std::vector<std::string>& words) {
   }
   // A mistake in the options is reported below, by rank 0 alone.
   if (options.mistake.empty()) {
-    if (line.command == Command::config) return run_config_command(line, options);
-    if (line.command == Command::doctor) return run_doctor_command(line, options);
+    if (line.command == Command::config) return run_config_command(with_configs(line.files, words));
+    if (line.command == Command::doctor) return run_doctor_command(options);
     if (line.command == Command::new_project) return run_new_command(line);
     if (line.command == Command::report) return run_report_command(line);
   }

@@ -1,7 +1,6 @@
 #include "devices.hpp"
 
 #include <algorithm>
-#include <array>
 #include <set>
 
 #include <fmt/format.h>
@@ -26,16 +25,6 @@ std::string core_list(const std::vector<CoreId>& cores) {
                                  : fmt::format("{}-{}", number(first), number(last)));
   }
   return fmt::format("{}", fmt::join(runs, ","));
-}
-
-std::string size_text(std::uint64_t bytes) {
-  if (bytes == unlimited_bytes) return "unlimited";
-  if (bytes < 1024) return fmt::format("{}B", bytes);
-  constexpr std::array units{"KiB", "MiB", "GiB", "TiB"};
-  double amount = static_cast<double>(bytes) / 1024;
-  std::size_t unit = 0;
-  for (; amount >= 1024 && unit + 1 < units.size(); ++unit) amount /= 1024;
-  return fmt::format("{:.1f}{}", amount, units[unit]);
 }
 
 std::string numa_text(const Place& place) {

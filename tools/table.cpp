@@ -1,6 +1,8 @@
 #include "table.hpp"
 
 #include <algorithm>
+#include <array>
+#include <limits>
 
 #include <fmt/core.h>
 
@@ -32,6 +34,16 @@ std::size_t width_of(const std::string& text) {
 }
 
 }  // namespace
+
+std::string size_text(std::uint64_t bytes) {
+  if (bytes == std::numeric_limits<std::uint64_t>::max()) return "unlimited";
+  if (bytes < 1024) return fmt::format("{}B", bytes);
+  constexpr std::array units{"KiB", "MiB", "GiB", "TiB"};
+  double amount = static_cast<double>(bytes) / 1024;
+  std::size_t unit = 0;
+  for (; amount >= 1024 && unit + 1 < units.size(); ++unit) amount /= 1024;
+  return fmt::format("{:.1f}{}", amount, units[unit]);
+}
 
 std::string format_table(std::vector<Row> rows) {
   std::vector<std::size_t> widths;

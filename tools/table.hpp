@@ -1,9 +1,13 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
 namespace yoke::tools {
+
+/// As "1.5GiB", or "unlimited" for the largest number.
+std::string size_text(std::uint64_t bytes);
 
 using Row = std::vector<std::string>;
 

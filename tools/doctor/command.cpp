@@ -4,7 +4,7 @@
 
 namespace yoke::tools {
 
-int run_doctor_command(const CommandLine&, const detail::Options&) {
+int run_doctor_command(const detail::Options&) {
   throw Error("this command is not built yet");
 }
 

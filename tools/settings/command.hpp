@@ -1,11 +1,10 @@
 #pragma once
 
-#include "command_line.hpp"
 #include "config/options.hpp"
 
 namespace yoke::tools {
 
 /// `yoke config`. Returns the exit code, or throws Error.
-int run_config_command(const CommandLine& line, const detail::Options& options);
+int run_config_command(const detail::Options& options);
 
 }  // namespace yoke::tools

@@ -1,4 +1,5 @@
 target_sources(yoke_runtime PRIVATE
+  description.cpp
   documents.cpp
   emulate_table.cpp
   host_pattern.cpp
@@ -6,5 +7,7 @@ target_sources(yoke_runtime PRIVATE
   key_table.cpp
   options.cpp
   selector.cpp
+  setting_keys.cpp
   settings.cpp
+  toml_text.cpp
   value.cpp)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <span>
@@ -7,20 +8,21 @@
 #include <string_view>
 #include <vector>
 
-#include "config/settings.hpp"
+#include "config/record.hpp"
 #include "config/value.hpp"
 
 namespace yoke::detail {
 
 inline constexpr std::string_view job_tables_key = "job";
 
-/// Reads the keys that may differ from job to job into `settings`. Mistakes throw InputError.
+/// What to do about a balance.policy that this program has not registered.
+enum class UnknownPolicy : std::uint8_t { refuse, accept };
+
+/// Reads the keys that may differ from job to job into `config`. Mistakes throw InputError.
 class JobKeys {
  public:
-  explicit JobKeys(Settings& settings) : settings_(settings) {}
-
-  static std::vector<std::string_view> names();
-  static bool has(const ConfigValue& entry);
+  JobKeys(ConfigRecord& config, UnknownPolicy unknown_policy)
+      : config_(config), unknown_policy_(unknown_policy) {}
 
   /// For an entry outside the [job.NAME] tables. It wins over those that were read before.
   void set_for_all(const ConfigValue& entry);
@@ -33,18 +35,11 @@ class JobKeys {
   void check_together() const;
 
  private:
-  struct Origin {
-    /// None outside the tables.
-    std::optional<std::string> job;
-    std::string key;
-    std::string place;
-  };
-
+  void check_policy(const ConfigValue& entry);
   void check_together(const JobSettings& resolved, const std::optional<std::string>& job) const;
 
-  Settings& settings_;
-  /// In the order read.
-  std::vector<Origin> origins_;
+  ConfigRecord& config_;
+  UnknownPolicy unknown_policy_;
 };
 
 }  // namespace yoke::detail

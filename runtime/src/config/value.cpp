@@ -15,36 +15,29 @@
 
 #include <yoke/api/error.hpp>
 
+#include "config/units.hpp"
+
 namespace yoke::detail {
 namespace {
 
-struct Unit {
-  std::string_view name;
-  double factor;
-};
-
-constexpr std::array<Unit, 9> byte_units{{{"b", 1},
-                                          {"kb", 1e3},
-                                          {"mb", 1e6},
-                                          {"gb", 1e9},
-                                          {"tb", 1e12},
-                                          {"kib", 0x1p10},
-                                          {"mib", 0x1p20},
-                                          {"gib", 0x1p30},
-                                          {"tib", 0x1p40}}};
+std::string lower_case(std::string text) {
+  std::ranges::transform(text, text.begin(), [](unsigned char letter) {
+    return static_cast<char>(std::tolower(letter));
+  });
+  return text;
+}
 
 /// A positive number followed by one of `units` and then `suffix`, in any case and spacing.
 std::optional<double> quantity(std::string text, std::span<const Unit> units,
                                std::string_view suffix = "") {
   std::erase(text, ' ');
-  std::ranges::transform(text, text.begin(), [](unsigned char letter) {
-    return static_cast<char>(std::tolower(letter));
-  });
+  text = lower_case(std::move(text));
   double amount = 0;
   const auto [unit_start, error] = std::from_chars(text.data(), text.data() + text.size(), amount);
   if (error != std::errc{} || !std::isfinite(amount) || amount <= 0) return std::nullopt;
   for (const Unit& unit : units) {
-    if (unit_start == fmt::format("{}{}", unit.name, suffix)) return amount * unit.factor;
+    if (unit_start == lower_case(fmt::format("{}{}", unit.name, suffix)))
+      return amount * unit.factor;
   }
   return std::nullopt;
 }
@@ -66,6 +59,12 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 
 std::string ConfigValue::place() const {
   return origin_.empty() ? "--yoke-set" : fmt::format("{}:{}", origin_, position().line);
+}
+
+bool ConfigValue::is_misspelling_of(std::string_view word) const {
+  const std::string given = lower_case(text().substr(0, 200));
+  // A word with something after it is a name of its own, as "queue2".
+  return given == word || (!given.starts_with(word) && edit_distance(given, word) <= 2);
 }
 
 std::string ConfigValue::text() const {

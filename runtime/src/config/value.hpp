@@ -30,6 +30,8 @@ class ConfigValue {
   bool is_text() const { return node_->is_string(); }
   bool is(std::string_view text) const { return node_->value<std::string_view>() == text; }
   bool is_percentage() const { return node_->value_or(std::string_view{}).ends_with('%'); }
+  /// Only for text.
+  bool is_misspelling_of(std::string_view word) const;
 
   std::string text() const;
   std::string path() const;
