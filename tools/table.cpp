@@ -6,26 +6,12 @@
 
 #include <fmt/core.h>
 
+#include "base/console.hpp"
+
 namespace yoke::tools {
 namespace {
 
 constexpr std::size_t column_gap = 2;
-
-std::string escaped(const std::string& text) {
-  const auto byte = [&](std::size_t at) { return static_cast<unsigned char>(text[at]); };
-  std::string safe;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    // U+0080 to U+009F are control characters too.
-    if (byte(at) == 0xc2 && byte(at + 1) >= 0x80 && byte(at + 1) < 0xa0) {
-      safe += fmt::format("\\xc2\\x{:02x}", byte(++at));
-    } else if (byte(at) < 0x20 || byte(at) == 0x7f) {
-      safe += fmt::format("\\x{:02x}", byte(at));
-    } else {
-      safe += text[at];
-    }
-  }
-  return safe;
-}
 
 /// In code points of UTF-8.
 std::size_t width_of(const std::string& text) {
@@ -50,7 +36,7 @@ std::string format_table(std::vector<Row> rows) {
   for (Row& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
     for (std::size_t column = 0; column < row.size(); ++column) {
-      row[column] = row[column].empty() ? "-" : escaped(row[column]);
+      row[column] = row[column].empty() ? "-" : detail::printable(row[column]);
       widths[column] = std::max(widths[column], width_of(row[column]));
     }
   }

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import tempfile
 from dataclasses import dataclass
@@ -25,6 +26,9 @@ DEVICE_KINDS = ["cpu", "emulated", "cuda"]
 # With three ranks or more, some have no device, one has one, and one has two.
 EMULATED = "emulate=[{rank=1,speed=9e8}, {rank=2,speed=3e8}, {rank=2,speed=1e8,memory='1MiB'}]"
 
+SUMMARY_START = re.compile(r"^yoke: \d+ jobs? in ", re.MULTILINE)
+PROGRESS = re.compile(r"yoke: .*: [\d.]+% of ")
+
 
 @dataclass
 class Run:
@@ -35,7 +39,9 @@ class Run:
 
     @property
     def messages(self):
-        return [line for line in self.stderr.splitlines() if line.startswith("yoke:")]
+        """Errors and notices, without the progress and the summary."""
+        lines = re.split(SUMMARY_START, self.stderr)[0].splitlines()
+        return [line for line in lines if line.startswith("yoke:") and not PROGRESS.match(line)]
 
     def items_on(self, kind):
         devices = [device for job in self.report["jobs"] for device in job["devices"]]
@@ -60,7 +66,7 @@ def execute(command, env=None, timeout=60, **options):
 
 def run(program, *args, ranks=ALONE, devices="cpu", settings=(), mpirun=(), env=None, **options):
     """`devices` is "cpu", "emulated", "cuda" for three pretend GPUs, or "real" for all at hand."""
-    settings = list(settings)
+    settings = ["log.level=quiet", *settings]
     env = dict(env or {})
     if devices != "real":
         env["CUDA_VISIBLE_DEVICES"] = ""

@@ -65,6 +65,7 @@ RunResult run_locally(const ClusterSpec& spec, const std::function<void(Cluster&
                             return 0;
                           }};
   program.command_line.push_back("--yoke-set=profiles.dir=" + folder.path_of("profiles"));
+  program.command_line.emplace_back("--yoke-set=log.level=quiet");
   for (const std::string& setting : spec.settings)
     program.command_line.push_back("--yoke-set=" + setting);
 

@@ -1,1 +1,1 @@
-target_sources(yoke_command PRIVATE command.cpp)
+target_sources(yoke_command PRIVATE command.cpp diagnosis.cpp examination.cpp line.cpp pci.cpp)

@@ -67,3 +67,9 @@ Api load(const std::string& library) {
 }
 
 }  // namespace yoke::detail::nccl
+
+std::string yoke::detail::nccl_version(const std::string& library) {
+  int version = 0;
+  nccl::load(library).get_version(&version);
+  return nccl::version_text(version);
+}

@@ -69,6 +69,12 @@ class CudaEngine final : public Engine {
 
 class CudaBackend final : public GpuBackend {
  public:
+  CudaVersions versions() const override {
+    CudaVersions versions{.runtime = CUDART_VERSION};
+    cudaDriverGetVersion(&versions.driver);
+    return versions;
+  }
+
   std::vector<GpuInfo> discover() const override { return discover_gpus(); }
 
   std::unique_ptr<Engine> open(const GpuInfo& gpu, const Settings& settings) const override {

@@ -28,11 +28,20 @@ struct GpuInfo {
   void fields(auto& archive) { archive(uuid, name, ordinal, pci_id, memory_bytes, near); }
 };
 
+/// Each as 1000 * major + 10 * minor.
+struct CudaVersions {
+  /// The newest CUDA that the driver was made for; 0 with no driver.
+  int driver = 0;
+  /// The one that built this program.
+  int runtime = 0;
+};
+
 /// The CUDA code, which only programs with jobs built by nvcc link.
 class GpuBackend {
  public:
   virtual ~GpuBackend() = default;
 
+  virtual CudaVersions versions() const = 0;
   /// None on a node with no driver or no GPU. Throws Error for a driver that cannot be used.
   virtual std::vector<GpuInfo> discover() const = 0;
   /// Throws Error for a GPU that cannot be used.

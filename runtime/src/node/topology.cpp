@@ -73,6 +73,11 @@ std::vector<Core> Topology::allowed_cores() const {
   return cores;
 }
 
+std::uint32_t Topology::thread_count() const {
+  return static_cast<std::uint32_t>(
+      threads_in(handle(), hwloc_topology_get_allowed_cpuset(handle())).size());
+}
+
 Place Topology::near(const std::string& pci_id, std::span<const Core> among) const {
   hwloc_obj* device = hwloc_get_pcidev_by_busidstring(handle(), pci_id.c_str());
   if (device == nullptr) return {};

@@ -24,6 +24,8 @@ class Topology {
 
   /// Those that the calling thread may run on, in rising order.
   std::vector<Core> allowed_cores() const;
+  /// How many hardware threads its cpuset has, whatever it is bound to.
+  std::uint32_t thread_count() const;
 
   /// The cores of `among` that are nearest a PCI device, and its NUMA node if it has just one.
   /// Empty for a device that hwloc does not know.

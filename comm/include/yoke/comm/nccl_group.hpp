@@ -63,5 +63,7 @@ class NcclGroup {
 NcclGroupId make_nccl_group_id(const std::string& library);
 std::unique_ptr<NcclGroup> join_nccl_group(const std::string& library, const NcclGroupId& id,
                                            Member member, std::uint32_t member_count);
+/// As "2.28.9". Throws NcclError for a library that cannot serve.
+std::string nccl_version(const std::string& library);
 
 }  // namespace yoke::detail

@@ -164,7 +164,8 @@ class MasterRank {
   }
 
   void tell(const std::string& error, bool may_be_taken) const {
-    may_be_taken&& program_.take_error ? program_.take_error(error) : print_notice(error);
+    if (may_be_taken && program_.take_error) return program_.take_error(error);
+    print_notice(error);
   }
 
   void print_summary() const {
