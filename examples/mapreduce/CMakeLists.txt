@@ -12,6 +12,9 @@ foreach(example wordcount groupby join pagerank terasort kmers kmeans montecarlo
   target_link_libraries(${example} PRIVATE example_support yoke_warnings)
 endforeach()
 
+yoke_add_job(embedded embedded.cpp)
+target_link_libraries(embedded PRIVATE yoke::mpi yoke_warnings)
+
 pkg_check_modules(openblas IMPORTED_TARGET GLOBAL openblas)
 if(openblas_FOUND)
   yoke_add_job(knn knn.cpp)

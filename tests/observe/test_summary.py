@@ -1,0 +1,68 @@
+"""The closing summary, on emulated devices whose speeds are known.
+
+Only what a busy machine leaves true is checked here. accounts_test.cpp has the exact figures.
+"""
+
+import pytest
+from launch import run
+from screen import SCENARIOS
+
+
+def bench(scenario, *settings, ranks=3):
+    result = run(
+        "yoke", "bench", SCENARIOS / scenario, ranks=ranks, settings=["log.level=info", *settings]
+    )
+    assert result.exit_code == 0, result.stderr
+    return result, result.report["summary"]
+
+
+def largest_loss(summary):
+    return max(summary["losses"], key=summary["losses"].get)
+
+
+def test_the_lines_are_printed_and_the_parts_make_a_whole():
+    result, summary = bench("mixed.toml", "workload.items=800000")
+    assert result.stderr.splitlines() == [f"yoke: {line}" for line in summary["lines"]]
+    assert "on 4 emulated devices" in summary["lines"][0]
+    assert summary["lines"][1].startswith("shares: v100 ")
+    assert summary["efficiency"] + sum(summary["losses"].values()) == pytest.approx(1, abs=1e-4)
+    assert sum(device["share"] for device in result.report["timeline"]) == pytest.approx(1, 1e-4)
+
+
+def test_an_equal_split_loses_the_tail_and_is_told_why():
+    _, summary = bench("mixed.toml", "workload.items=400000", "balance.policy=equal")
+    assert largest_loss(summary) == "tail"
+    assert ['balance.policy = "adaptive"' in advice for advice in summary["advice"]] == [True]
+
+
+def test_a_throttled_device_is_named():
+    result, summary = bench("throttle.toml")
+    assert summary["slowdowns"][0]["device"] == 0
+    assert "yoke: v100 slowed to " in result.stderr
+
+
+def test_dear_items_blame_no_device():
+    assert bench("ramp.toml")[1]["slowdowns"] == []
+
+
+def test_a_slow_link_shows_as_copies():
+    devices = "emulate=[{speed=1e6,link='10MB/s'}]"
+    _, summary = bench("mixed.toml", devices, "workload.items=10000", "workload.item_bytes=1000")
+    assert largest_loss(summary) == "copies"
+
+
+def test_a_broken_device_shows_as_lost_and_as_a_fault():
+    result, summary = bench("device-error.toml")
+    assert largest_loss(summary) == "lost_devices"
+    assert [event["kind"] for event in result.report["events"]] == ["fault"]
+
+
+def test_the_timeline_holds_every_item_once():
+    result, _ = bench("device-hang.toml")
+    spans = [span for device in result.report["timeline"] for span in device["spans"]]
+    assert sum(span["items"] for span in spans) == result.report["jobs"][0]["items"]
+
+
+def test_a_failed_run_ends_with_its_error():
+    result = run("wordcount", "/no/such/file", settings=["log.level=info"])
+    assert len(result.stderr.splitlines()) == 1
