@@ -13,6 +13,7 @@ endblock()
 set_source_files_properties(${YOKE_CUDA_BACKEND_SOURCES} PROPERTIES LANGUAGE CXX)
 add_library(backend_on_host STATIC ${YOKE_CUDA_BACKEND_SOURCES})
 target_link_libraries(backend_on_host PUBLIC yoke_runtime cuda_on_host PRIVATE yoke_internals yoke_warnings)
+yoke_compile_by_folder(backend_on_host)
 
 add_library(test_base INTERFACE)
 target_include_directories(test_base INTERFACE .)
@@ -22,6 +23,7 @@ function(yoke_add_gtest name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LINK")
   add_executable(${name} ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE ${arg_LINK} test_base GTest::gmock GTest::gtest_main)
+  yoke_compile_by_folder(${name})
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
                        PROPERTIES TIMEOUT 300)
 endfunction()
@@ -51,6 +53,7 @@ set(form_checks forms/batch_checks.cpp forms/cache_checks.cpp forms/exact_checks
                 forms/transform_checks.cpp)
 add_library(form_checks_on_host STATIC ${form_checks})
 target_link_libraries(form_checks_on_host PUBLIC backend_on_host test_base)
+yoke_compile_by_folder(form_checks_on_host)
 
 add_library(local_cluster STATIC support/local_cluster.cpp)
 target_link_libraries(local_cluster PUBLIC backend_on_host yoke_internals test_base PRIVATE nlohmann_json::nlohmann_json)

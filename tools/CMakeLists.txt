@@ -29,6 +29,7 @@ set_source_files_properties(command_line.cpp PROPERTIES COMPILE_DEFINITIONS YOKE
 target_include_directories(yoke_command PRIVATE .)
 target_link_libraries(yoke_command
   PRIVATE yoke::yoke yoke_internals CLI11::CLI11 nlohmann_json::nlohmann_json yoke_warnings)
+yoke_compile_by_folder(yoke_command)
 
 yoke_add_job(yoke bench.cpp)
 target_link_libraries(yoke PRIVATE yoke_command yoke_warnings)

@@ -60,6 +60,7 @@ add_executable(cuda_on_host_test
   tests/stream_test.cpp
   tests/support.cpp)
 target_link_libraries(cuda_on_host_test PRIVATE cuda_on_host GTest::gtest_main Threads::Threads)
+yoke_compile_by_folder(cuda_on_host cuda_on_host_test)
 gtest_discover_tests(cuda_on_host_test
   TEST_PREFIX CudaOnHost.
   DISCOVERY_MODE PRE_TEST

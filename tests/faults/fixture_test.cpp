@@ -18,7 +18,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::uint64_t items = 300;
+constexpr std::uint64_t fixture_items = 300;
 constexpr std::uint64_t keys = 100;
 
 RunResult run_driver(std::uint32_t ranks, const std::string& saved, const TempFolder& folder) {
@@ -27,10 +27,10 @@ RunResult run_driver(std::uint32_t ranks, const std::string& saved, const TempFo
       ranks, {"checkpoint.dir=" + saved, "checkpoint.every_seconds=0.01", "devices.cpu_threads=1"}};
   return run_locally(spec, [&](Cluster& cluster) {
     EXPECT_EQ(count_bytes(cluster, words(text)), 11U);
-    const auto pairs = spread(cluster, items, keys);
+    const auto pairs = spread(cluster, fixture_items, keys);
     const auto job = add_up(cluster.with({.max_failed_items = 1}), pairs, 2, 7);
-    EXPECT_EQ(job.wait(), 2 * (sum_below(items) - 7));
-    EXPECT_EQ(job.counter(0), items - 1);
+    EXPECT_EQ(job.wait(), 2 * (sum_below(fixture_items) - 7));
+    EXPECT_EQ(job.counter(0), fixture_items - 1);
     EXPECT_EQ(cluster.failed_items().at(0).code, 13);
     EXPECT_THROW(add_up(cluster, pairs, 1, 7).wait(), Error);
 
@@ -38,7 +38,7 @@ RunResult run_driver(std::uint32_t ranks, const std::string& saved, const TempFo
         shift(cluster, add_by_key(cluster, pairs), dataset(std::vector<std::uint64_t>{1, 2}));
     std::uint64_t total = 0;
     for (const auto& [key, value] : shifted.collect()) total += value;
-    EXPECT_EQ(total, sum_below(items) + keys / 2 * 3);
+    EXPECT_EQ(total, sum_below(fixture_items) + keys / 2 * 3);
 
     const std::vector<Pair> lasts = collected(sort_pairs(cluster, last_by_key(cluster, pairs)));
     ASSERT_EQ(lasts.size(), keys);

@@ -130,26 +130,26 @@ TEST(LostRanks, InTheMiddleOfACollectGoUnnoticedByTheDriver) {
   EXPECT_EQ(rebuilds(result), 2);
 }
 
-std::atomic<std::uint64_t> drift = 0;
+std::atomic<std::uint64_t> times_read = 0;
 
-struct Drifting {
+struct Changing {
   using Value = std::uint64_t;
 
-  void map(std::uint64_t item, auto& emit) const { emit(item + drift); }
+  void map(std::uint64_t item, auto& emit) const { emit(item + times_read); }
 };
 
 TEST(LostRanks, WhoseRowsComeBackChangedAreAnErrorOnceTheDriverHasReadThem) {
   const ClusterSpec spec = with_outage(2);
   const RunResult result = run_locally(spec, [&](Cluster& cluster) {
-    const auto rows = cluster.run(Drifting{}, range(1000));
+    const auto rows = cluster.run(Changing{}, range(1000));
     for ([[maybe_unused]] const std::uint64_t row : rows.collect()) {
-      ++drift;
+      ++times_read;
       spec.outage->cut(1);
     }
   });
   EXPECT_THAT(
       result.error,
-      HasSubstr("the result of job Drifting was lost with a rank, and came out differently"));
+      HasSubstr("the result of job Changing was lost with a rank, and came out differently"));
 }
 
 TEST(LostRanks, AfterALongChainOfJobsCostOnlyItsEnd) {

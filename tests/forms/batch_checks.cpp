@@ -69,7 +69,7 @@ struct Grid : OwnLoop<Grid> {
   }
 };
 
-void check_dense_rows(const Cluster& cluster) {
+void check_batch_dense_rows(const Cluster& cluster) {
   std::vector<std::uint64_t> expected(35);
   for (std::uint64_t i = 0; i < 9000; ++i) expected[i % 5 * 7 + i % 7] += i;
   std::vector<std::uint64_t> cells;
@@ -239,7 +239,7 @@ void check_existing_code(const Cluster& cluster) {
 
 std::vector<FormCheck> batch_checks() {
   return {{"own kernel, one value", check_one_value},
-          {"own kernel, dense rows", check_dense_rows},
+          {"own kernel, dense rows", check_batch_dense_rows},
           {"own kernel, keys", check_keys},
           {"own kernel, transform", check_transform},
           {"setup, scratch and a span to fill", check_setup_and_values},

@@ -99,7 +99,7 @@ struct ExactByKey {
   }
 };
 
-void check_keys(const Cluster& cluster) {
+void check_exact_keys(const Cluster& cluster) {
   const std::vector<double> sums = sums_by_key(ExactByKey::keys);
   std::uint64_t items = 0;
   for (const auto& [key, totals] : cluster.run(ExactByKey{}, range(item_count)).collect()) {
@@ -117,7 +117,7 @@ std::vector<FormCheck> exact_checks() {
       {"exact sums: one value", check_total},
       {"exact sums: few dense keys", [](const Cluster& cluster) { check_rows(cluster, 2); }},
       {"exact sums: many dense keys", [](const Cluster& cluster) { check_rows(cluster, 60); }},
-      {"exact sums: keys", check_keys},
+      {"exact sums: keys", check_exact_keys},
   };
 }
 

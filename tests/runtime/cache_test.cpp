@@ -8,16 +8,13 @@
 
 #include "runtime/jobs.hpp"
 #include "support/local_cluster.hpp"
+#include "support/settings.hpp"
 #include "support/temp_folder.hpp"
 
 namespace yoke::test {
 namespace {
 
 using testing::ElementsAre;
-
-constexpr const char* no_cpu = "devices.cpu_threads=0";
-/// With this no data ever moves, whatever the timing.
-constexpr const char* equal = "balance.policy=equal";
 
 /// The numbers from 0, which counts the items that are read.
 struct Counted {

@@ -8,6 +8,7 @@
 
 #include "runtime/jobs.hpp"
 #include "support/local_cluster.hpp"
+#include "support/settings.hpp"
 
 namespace yoke::test {
 namespace {
@@ -15,8 +16,6 @@ namespace {
 using testing::AllOf;
 using testing::ElementsAre;
 using testing::HasSubstr;
-
-constexpr const char* equal = "balance.policy=equal";
 
 std::vector<std::uint64_t> items_by_device(const ReportedJob& job) {
   std::vector<std::uint64_t> items;

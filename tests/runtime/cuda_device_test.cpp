@@ -4,6 +4,7 @@
 
 #include "runtime/jobs.hpp"
 #include "support/local_cluster.hpp"
+#include "support/settings.hpp"
 #include "support/temp_folder.hpp"
 
 namespace yoke::test {
@@ -11,10 +12,6 @@ namespace {
 
 using testing::ElementsAre;
 using testing::HasSubstr;
-
-constexpr const char* no_cpu = "devices.cpu_threads=0";
-constexpr const char* one_cpu = "devices.cpu_threads=1";
-constexpr const char* equal = "balance.policy=equal";
 
 struct CountWords {
   using Key = Text;

@@ -4,6 +4,7 @@
 
 #include "forms/checks.hpp"
 #include "support/local_cluster.hpp"
+#include "support/settings.hpp"
 
 namespace yoke::test {
 namespace {
@@ -31,7 +32,6 @@ TEST_P(Forms, AllEqualTheSequentialReference) {
   }
 }
 
-constexpr const char* no_cpu = "devices.cpu_threads=0";
 /// Of three ranks, the first has no device, the second one and the third two.
 constexpr const char* uneven =
     "emulate=[{rank=1, speed=5e6}, {rank=2, speed=2e6, link='1GB/s'}, {rank=2, speed=1e6, "

@@ -7,6 +7,7 @@
 #include "cuda/gpu_sorter.hpp"
 #include "forms/checks.hpp"
 #include "support/local_cluster.hpp"
+#include "support/settings.hpp"
 
 namespace yoke::test {
 namespace {
@@ -15,9 +16,6 @@ using detail::Gpu;
 using detail::GpuSorter;
 using testing::ElementsAre;
 using testing::HasSubstr;
-
-constexpr const char* no_cpu = "devices.cpu_threads=0";
-constexpr const char* equal = "balance.policy=equal";
 
 void stable_sort(Cluster& cluster) { sort_checks().front().run(cluster); }
 

@@ -9,15 +9,12 @@
 
 #include "runtime/jobs.hpp"
 #include "support/local_cluster.hpp"
+#include "support/settings.hpp"
 
 namespace yoke::test {
 namespace {
 
 using testing::HasSubstr;
-
-constexpr const char* no_cpu = "devices.cpu_threads=0";
-constexpr const char* one_cpu = "devices.cpu_threads=1";
-constexpr const char* equal = "balance.policy=equal";
 
 struct CountsItems {
   using Value = std::uint64_t;

@@ -8,15 +8,15 @@
 namespace yoke::detail {
 namespace {
 
-constexpr std::size_t nowhere = std::string_view::npos;
 constexpr std::size_t longest_pattern = 4096;
 
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 
 /// "1-4" means the same to Slurm and to a shell, and "12" is left to the shell.
 bool is_number_list(std::string_view inside) {
-  return inside.find_first_not_of("0123456789,-") == nowhere &&
-         (inside.find(',') != nowhere || (inside.find('-') != nowhere && inside.size() > 3));
+  return inside.find_first_not_of("0123456789,-") == std::string_view::npos &&
+         (inside.find(',') != std::string_view::npos ||
+          (inside.find('-') != std::string_view::npos && inside.size() > 3));
 }
 
 /// A range's numbers are padded with zeros to the width of its first.
@@ -34,10 +34,11 @@ bool is_listed(std::string_view digits, std::string_view list) {
 }
 
 bool name_matches(std::string_view pattern, std::string_view name) {
-  for (std::size_t open = pattern.find('['); open != nowhere; open = pattern.find('[', open + 1)) {
+  for (std::size_t open = pattern.find('['); open != std::string_view::npos;
+       open = pattern.find('[', open + 1)) {
     const std::size_t close = pattern.find(']', open);
     const std::string_view list = pattern.substr(open + 1, close - open - 1);
-    if (close == nowhere || !is_number_list(list)) continue;
+    if (close == std::string_view::npos || !is_number_list(list)) continue;
     for (std::size_t begin = 0; begin < name.size(); ++begin) {
       if (!shell_matches(pattern.substr(0, open), name.substr(0, begin))) continue;
       for (std::size_t end = begin + 1; end <= name.size() && is_digit(name[end - 1]); ++end) {

@@ -16,7 +16,7 @@ namespace {
 
 using Kind = NcclCall::Kind;
 
-constexpr std::chrono::microseconds poll_period{20};
+constexpr std::chrono::microseconds link_poll_period{20};
 
 NcclNumber number_of(const ReducerOps& reducer) {
   const bool wide = reducer.arithmetic.is_wide;
@@ -201,7 +201,7 @@ void PeerLink::await(const char* action, const std::function<bool()>& done) cons
       throw Error(fmt::format("{} did not end in {} s (nccl.timeout_seconds)", action,
                               settings_.timeout_seconds));
     }
-    std::this_thread::sleep_for(poll_period);
+    std::this_thread::sleep_for(link_poll_period);
   }
 }
 

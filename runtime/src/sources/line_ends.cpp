@@ -10,7 +10,7 @@
 namespace yoke::detail {
 namespace {
 
-constexpr std::uint64_t piece_bytes = 256 << 10;
+constexpr std::uint64_t scan_bytes = 256 << 10;
 
 /// Counts a file's line ends, from its start onward.
 class LineCounter {
@@ -34,7 +34,7 @@ class LineCounter {
   /// With the byte after it, which tells a CRLF from a lone CR.
   void read_piece() {
     piece_begin_ = piece_end_;
-    piece_end_ = std::min(file_.size(), piece_begin_ + piece_bytes);
+    piece_end_ = std::min(file_.size(), piece_begin_ + scan_bytes);
     piece_.resize(std::min(file_.size(), piece_end_ + 1) - piece_begin_);
     file_.read(piece_begin_, piece_.data(), piece_.size());
   }
@@ -82,7 +82,7 @@ char line_end_of(const FileEntry& entry) {
   bool has_cr = false;
   std::string piece;
   for (std::uint64_t at = 0; at < file.size(); at += piece.size()) {
-    piece.resize(std::min(piece_bytes, file.size() - at));
+    piece.resize(std::min(scan_bytes, file.size() - at));
     file.read(at, piece.data(), piece.size());
     if (piece.find('\n') != std::string::npos) return '\n';
     has_cr = has_cr || piece.find('\r') != std::string::npos;

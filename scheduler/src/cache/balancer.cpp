@@ -15,7 +15,7 @@ constexpr double plainly_changed_ratio = 1.3;
 constexpr double plainly_changed_seconds = 5e-3;
 /// Fewer loaded items than this share say little about what loading costs.
 constexpr double least_loaded_share = 0.05;
-constexpr double least_gain_share = 0.005;
+constexpr double least_move_gain_share = 0.005;
 constexpr std::uint64_t most_passes_to_wait = 64;
 constexpr double least_step = 1.0 / 8;
 constexpr double least_item_seconds = 1e-15;
@@ -98,7 +98,7 @@ std::optional<std::vector<std::uint64_t>> CacheBalancer::rebalance(
   const auto gain = [&](std::optional<std::size_t> passes_ago) {
     return pass_seconds(shares, trades, passes_ago) - pass_seconds(best, trades, passes_ago);
   };
-  if (gain({}) < least_gain_share * pass_seconds(shares, trades, {}) || gain(0) <= 0 ||
+  if (gain({}) < least_move_gain_share * pass_seconds(shares, trades, {}) || gain(0) <= 0 ||
       gain(1) <= 0) {
     lost_seconds_ /= 2;
     return std::nullopt;

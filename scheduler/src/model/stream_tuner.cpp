@@ -7,7 +7,7 @@
 namespace yoke::detail {
 namespace {
 
-constexpr double decay = 0.7;
+constexpr double batch_decay = 0.7;
 /// Streams beyond the ratio, for the time that the host takes to notice a free one. The count falls
 /// only with more to spare than makes it rise, so noise at a threshold moves nothing.
 constexpr double least_spare_streams = 0.4;
@@ -34,11 +34,11 @@ void StreamTuner::observe(const BatchTimes& times) {
   double longest = 0;
   for (const auto phase : {&BatchTimes::read_seconds, &BatchTimes::upload_seconds,
                            &BatchTimes::compute_seconds, &BatchTimes::download_seconds}) {
-    recent_.*phase = recent_.*phase * decay + times.*phase;
+    recent_.*phase = recent_.*phase * batch_decay + times.*phase;
     total += recent_.*phase;
     longest = std::max(longest, recent_.*phase);
   }
-  batches_ = batches_ * decay + 1;
+  batches_ = batches_ * batch_decay + 1;
   if (longest <= 0) return;
   phases_in_flight_ = total / longest;
   if (!tunes_) return;

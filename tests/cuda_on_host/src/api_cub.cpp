@@ -11,7 +11,7 @@ using namespace cuda_on_host::detail;
 
 namespace {
 
-constexpr const char* call = "cub::DeviceRadixSort::SortKeys";
+constexpr const char* sort_call = "cub::DeviceRadixSort::SortKeys";
 
 struct Sort {
   int device;
@@ -26,9 +26,9 @@ struct Sort {
 
   /// Checked again when the work runs, because memory may have been freed while it was waiting.
   std::vector<Allocation*> memory(const Runtime& runtime) const {
-    return {runtime.memory.require_on_device(call, device, keys, key_bytes()),
-            runtime.memory.require_on_device(call, device, alternate, key_bytes()),
-            runtime.memory.require_on_device(call, device, storage, storage_bytes)};
+    return {runtime.memory.require_on_device(sort_call, device, keys, key_bytes()),
+            runtime.memory.require_on_device(sort_call, device, alternate, key_bytes()),
+            runtime.memory.require_on_device(sort_call, device, storage, storage_bytes)};
   }
 
   void compute() const {
@@ -45,7 +45,8 @@ cudaError_t cub::DeviceRadixSort::SortKeys(void* d_temp_storage, std::size_t& te
                                            DoubleBuffer<std::uint64_t>& d_keys,
                                            std::uint32_t num_items, int begin_bit, int end_bit,
                                            cudaStream_t stream) {
-  if (begin_bit != 0 || end_bit != 64) broken_rule("%s on part of a key is not supported", call);
+  if (begin_bit != 0 || end_bit != 64)
+    broken_rule("%s on part of a key is not supported", sort_call);
   return api_call([&](Runtime& runtime) {
     const std::size_t needed_bytes = 4096 + num_items / 4;
     if (d_temp_storage == nullptr) {
@@ -54,7 +55,7 @@ cudaError_t cub::DeviceRadixSort::SortKeys(void* d_temp_storage, std::size_t& te
     }
     if (temp_storage_bytes < needed_bytes) return cudaErrorInvalidValue;
     const int device = this_thread().device;
-    const StreamId queue = runtime.stream(call, stream);
+    const StreamId queue = runtime.stream(sort_call, stream);
     if (runtime.timeline.device_of(queue) != device) return cudaErrorInvalidResourceHandle;
     if (num_items == 0) return cudaSuccess;
 

@@ -17,7 +17,7 @@ namespace yoke::detail {
 namespace {
 
 /// Rows of one column and one size, and what precedes them in the file.
-struct Content {
+struct FileContent {
   std::string preamble;
   SourcePtr rows;
   std::uint64_t row_bytes = 1;
@@ -25,8 +25,8 @@ struct Content {
 
 using Formatter = std::function<SourcePtr(const FormatRows&)>;
 
-Content lines_of(const Table& table, FormatRows::Style style, char separator,
-                 const std::vector<std::string>& header, const Formatter& format) {
+FileContent lines_of(const Table& table, FormatRows::Style style, char separator,
+                     const std::vector<std::string>& header, const Formatter& format) {
   if (separator == '\n' || separator == '\r' ||
       (style == FormatRows::Style::csv && separator == '"')) {
     throw InputError("a line end, or in CSV a quote, cannot separate fields");
@@ -35,15 +35,15 @@ Content lines_of(const Table& table, FormatRows::Style style, char separator,
   return {format_header(step, header), format(step)};
 }
 
-Content content_of(const Table& table, const TextFormat& text, const Formatter& format) {
+FileContent content_of(const Table& table, const TextFormat& text, const Formatter& format) {
   return lines_of(table, FormatRows::Style::text, text.separator, text.header, format);
 }
 
-Content content_of(const Table& table, const CsvFormat& csv, const Formatter& format) {
+FileContent content_of(const Table& table, const CsvFormat& csv, const Formatter& format) {
   return lines_of(table, FormatRows::Style::csv, csv.separator, csv.header, format);
 }
 
-Content content_of(const Table& table, BinaryFormat, const Formatter& format) {
+FileContent content_of(const Table& table, BinaryFormat, const Formatter& format) {
   const ColumnType first = table.schema.front();
   if (table.schema.size() == 1 && !first.is_span && table.source->shape().item_per_position) {
     return {"", table.source, first.element_bytes};
@@ -51,10 +51,10 @@ Content content_of(const Table& table, BinaryFormat, const Formatter& format) {
   return {"", format({table.schema, FormatRows::Style::packed})};
 }
 
-Content content_of(const Table& table, NpyFormat, const Formatter& format) {
+FileContent content_of(const Table& table, NpyFormat, const Formatter& format) {
   const ColumnType type = table.schema.front();
   if (!type.is_span) {
-    Content content = content_of(table, BinaryFormat{}, format);
+    FileContent content = content_of(table, BinaryFormat{}, format);
     content.preamble = npy_preamble(
         type, content.rows->shape().positions * content.row_bytes / type.element_bytes, {});
     return content;
@@ -71,7 +71,7 @@ Content content_of(const Table& table, NpyFormat, const Formatter& format) {
   return {npy_preamble(type, rows, row_bytes / type.element_bytes), bytes};
 }
 
-void stream(const Content& content, const OutputFile& file) {
+void stream(const FileContent& content, const OutputFile& file) {
   const std::uint64_t count = content.rows->shape().positions;
   const std::uint64_t step = (std::uint64_t{1} << 20) / content.row_bytes + 1;
   HostBatch batch;
@@ -137,7 +137,7 @@ void DriverSession::write_once(const WriteRequest& request, const CallOptions& o
   const Formatter format = [&](const FormatRows& step) {
     return run(prepare(step, "Format", request.table.source, options)).rows;
   };
-  const Content content =
+  const FileContent content =
       std::visit([&](const auto& chosen) { return content_of(request.table, chosen, format); },
                  request.format);
   file.append(

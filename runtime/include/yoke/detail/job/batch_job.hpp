@@ -127,13 +127,13 @@ class BatchJob<BoundJob<Job, Item, Sides...>> {
   template <class Device>
   static std::shared_ptr<void> call_setup(const void* job_bytes, const RowsView* sides,
                                           const Device& device) {
-    using Result = SetupResult<Job, Device, Sides...>;
+    using Made = SetupResult<Job, Device, Sides...>;
     const auto call = [&](const Job& job, const auto&... side) {
       return job.setup(device, side...);
     };
     // Not make_shared: a state need not be movable.
-    std::shared_ptr<Result> result(new Result(with_job(job_bytes, sides, Indices{}, call)));
-    if constexpr (!std::is_same_v<decltype(state_in(*result)), Result&>) {
+    std::shared_ptr<Made> result(new Made(with_job(job_bytes, sides, Indices{}, call)));
+    if constexpr (!std::is_same_v<decltype(state_in(*result)), Made&>) {
       if (!*result) return nullptr;
     }
     return result;

@@ -50,9 +50,9 @@ struct ErasedReducer {
   static void finish(const void* states, [[maybe_unused]] std::size_t count, BatchWriter out) {
     const auto* typed = static_cast<const State*>(states);
     if constexpr (HasRows<Job>) {
-      using Result = ReducedOf<Job>;
-      auto* row = reinterpret_cast<Result*>(out.column(0).extend(1, count * sizeof(Result)));
-      for (std::size_t i = 0; i < count; ++i) new (row + i) Result(Reduced::finish(typed[i]));
+      using Finished = ReducedOf<Job>;
+      auto* row = reinterpret_cast<Finished*>(out.column(0).extend(1, count * sizeof(Finished)));
+      for (std::size_t i = 0; i < count; ++i) new (row + i) Finished(Reduced::finish(typed[i]));
     } else {
       out.push(Reduced::finish(*typed));
     }
