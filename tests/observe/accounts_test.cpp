@@ -65,6 +65,7 @@ TEST(Slowdowns, NameTheDeviceTheTimeAndTheFactor) {
 
 TEST(Slowdowns, AreNotItemsThatSlowEveryDevice) {
   EXPECT_THAT(find_slowdowns(run_at({{40, 40, 10, 10}, {400, 400, 100, 100}})), IsEmpty());
+  EXPECT_THAT(find_slowdowns(run_at({{40, 40, 10, 10}, {400, 400, 250, 250}})), IsEmpty());
 }
 
 TEST(Slowdowns, NeedAnotherDeviceToCompareWith) {

@@ -12,6 +12,8 @@ namespace yoke::detail {
 namespace {
 
 constexpr double slow_factor = 0.7;
+/// Where the others fell below this, the items grew dearer, and by how much for whom is unknown.
+constexpr double steady_factor = 0.85;
 /// The slow stretch, and the one before it, each last this long at least.
 constexpr double least_seconds = 0.15;
 constexpr double least_share = 0.1;
@@ -71,7 +73,7 @@ std::optional<Slowdown> slowdown_of(const std::vector<SpeedHistory>& devices, st
     if (during.seconds < enough) continue;
     const double factor = during.speed() / before.speed();
     const std::optional<double> others = change_of_others(devices, self, from, to);
-    if (others && factor < slow_factor * *others)
+    if (others && *others >= steady_factor)
       return Slowdown{static_cast<DeviceId>(self), "", from, factor};
   }
   return std::nullopt;

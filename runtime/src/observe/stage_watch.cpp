@@ -125,13 +125,21 @@ StageStatus StageWatch::status(double now) {
   StageStatus status{stage_.name, stage_.unit, static_cast<double>(stage_.items)};
   auto done = static_cast<double>(stage_.items - stage_.scheduler->view().total_items);
   double busy_until = now;
+  double late_items_per_second = 0;
   for (std::uint32_t i = 0; i < accounts_.size(); ++i) {
     const DeviceStatus& device =
         status.devices.emplace_back(status_of(DeviceId{i}, now, busy_until));
     done += device.items;
     if (device.state == DeviceStatus::State::working)
       status.items_per_second += device.items_per_second;
+    if (device.state == DeviceStatus::State::late && device.seconds_in_state > 0) {
+      late_items_per_second +=
+          std::min(device.items_per_second,
+                   static_cast<double>(device.running.size()) / device.seconds_in_state);
+    }
   }
+  // Where all are late, as on an overloaded machine, the most that they can be doing is the rate.
+  if (status.items_per_second == 0) status.items_per_second = late_items_per_second;
   // A guess that proves too high should not move the bar back.
   status.done_items = shown_items_ = std::min(std::max(shown_items_, done), status.total_items);
   if (status.items_per_second > 0) {
