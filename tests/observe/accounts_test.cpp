@@ -35,7 +35,7 @@ TEST(TimeBudget, EverySecondHasOneUse) {
   device.settled = {.busy_seconds = 25, .copy_seconds = 2, .redone_seconds = 3};
   device.left_at = 35;
   EXPECT_THAT(divide_stage({&device, 1}, 0, 41).budget.seconds,
-              ElementsAre(20, 1, 2, 4, 5, 3, 6, 0));
+              testing::Pointwise(testing::DoubleEq(), {20., 1., 2., 4., 5., 3., 6., 0.}));
 }
 
 /// Each device has one speed for each second.

@@ -26,7 +26,7 @@ DEVICE_KINDS = ["cpu", "emulated", "cuda"]
 # With three ranks or more, some have no device, one has one, and one has two.
 EMULATED = "emulate=[{rank=1,speed=9e8}, {rank=2,speed=3e8}, {rank=2,speed=1e8,memory='1MiB'}]"
 
-SUMMARY_START = re.compile(r"^yoke: \d+ jobs? in ", re.MULTILINE)
+SUMMARY = re.compile(r"yoke: (\d+ jobs? in |shares: |the rest: |advice: |.* slowed to )")
 PROGRESS = re.compile(r"yoke: .*: [\d.]+% of ")
 
 
@@ -40,8 +40,8 @@ class Run:
     @property
     def messages(self):
         """Errors and notices, without the progress and the summary."""
-        lines = re.split(SUMMARY_START, self.stderr)[0].splitlines()
-        return [line for line in lines if line.startswith("yoke:") and not PROGRESS.match(line)]
+        lines = [line for line in self.stderr.splitlines() if line.startswith("yoke:")]
+        return [line for line in lines if not PROGRESS.match(line) and not SUMMARY.match(line)]
 
     def items_on(self, kind):
         devices = [device for job in self.report["jobs"] for device in job["devices"]]

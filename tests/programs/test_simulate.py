@@ -77,6 +77,8 @@ def test_the_report_has_the_shape_of_a_real_one():
     settings = ["workload.iterations=2", "devices.streams=2"]
     real = run("yoke", "bench", path, settings=settings)
     simulated = simulate(path, settings=settings)
+    for measured_only in ["start_up_seconds", "summary", "timeline"]:
+        del real.report[measured_only]
     assert shape(simulated.report) == {**shape(real.report), "simulated": bool}
     assert simulated.stdout.startswith(b"Simulated")
     assert simulated.stdout.endswith(real.stdout)

@@ -34,11 +34,11 @@ def test_a_troubled_run_is_explained(tmp_path):
     )
     assert shown["figures"] == ["45.0%", "8 s", "2 s", "1"]
     assert shown["losses"] == [
-        ["Useful work", "45.0%", "4.5 s"],
-        ["Lost devices", "20.0%", "2 s"],
-        ["Start-up", "20.0%", "2 s"],
-        ["Redone work", "10.0%", "1 s"],
-        ["Copies", "5.0%", "500 ms"],
+        ["Useful work", "45.0%", "3.6 s"],
+        ["Lost devices", "20.0%", "1.6 s"],
+        ["Start-up", "20.0%", "1.6 s"],
+        ["Redone work", "10.0%", "800 ms"],
+        ["Copies", "5.0%", "400 ms"],
     ]
     assert shown["words"] == ["check the cooling of big", "efficiency 45%"]
     assert shown["big"] == ["useful", "slowed"]

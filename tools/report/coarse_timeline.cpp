@@ -38,18 +38,18 @@ void add_spans(const ReportedWork& work, std::size_t job, double start_seconds,
   }
 }
 
-/// Joins the spans that lie within one of `slices` equal parts of `seconds`.
+/// Joins the spans whose middles lie in one of `slices` equal parts of `seconds`.
 std::vector<TimelineSpan> thinned(const std::vector<TimelineSpan>& spans, double seconds,
                                   std::size_t slices) {
   if (spans.size() <= slices) return spans;
-  const auto slice_of = [&](double at) {
-    return std::floor(at / seconds * static_cast<double>(slices));
-  };
   std::vector<TimelineSpan> kept;
+  double last_slice = 0;
   for (const TimelineSpan& span : spans) {
     const double middle = (span.from_seconds + span.to_seconds) / 2;
-    if (kept.empty() || slice_of(middle) != slice_of(kept.back().from_seconds)) {
+    const double slice = std::floor(middle / seconds * static_cast<double>(slices));
+    if (kept.empty() || slice != last_slice) {
       kept.push_back(span);
+      last_slice = slice;
       continue;
     }
     kept.back().to_seconds = std::max(kept.back().to_seconds, span.to_seconds);

@@ -53,7 +53,8 @@ class ExperimentRun {
     for (std::size_t i = 0; i < experiment_.jobs.size() && report.error.empty(); ++i) {
       const ModelJob& job = experiment_.jobs[i];
       for (std::uint64_t pass = 0; pass < job.passes && report.error.empty(); ++pass) {
-        const JobReport& done = report.jobs.emplace_back(run_pass(job, balances.jobs[i]));
+        JobReport& done = report.jobs.emplace_back(run_pass(job, balances.jobs[i]));
+        done.from_seconds = report.seconds;
         report.seconds += done.seconds + gap_seconds;
         report.error = done.error;
       }

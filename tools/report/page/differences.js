@@ -23,7 +23,7 @@ function lossRows(runs) {
   const efficiencies = runs.map((run) => run.summary.efficiency);
   const losses = [...lossCauses].map(([key, [name]]) => {
     const shares = runs.map((run) => run.summary.losses[key] ?? 0);
-    const seconds = runs.map((run, i) => shares[i] * run.wholeSeconds);
+    const seconds = runs.map((run, i) => shares[i] * run.seconds);
     return Math.max(...shares) >= 0.005 && changeRow(name, seconds, formatSeconds, -1);
   });
   return [changeRow("Efficiency", efficiencies, formatShare, 1, points), losses];

@@ -77,7 +77,6 @@ export function prepareRun(run, label) {
       run.seconds,
       largest(spans, (span) => span.to),
     ),
-    wholeSeconds: run.seconds + (run.start_up_seconds ?? 0),
   };
 }
 

@@ -20,7 +20,7 @@ const states = [
   ["redone", "Thrown away", (span) => span.redone],
 ];
 const jobsHeight = 18;
-const totalsWidth = 100;
+const totalsWidth = 106;
 
 /** Puts the lane of all devices first, and gives every lane its `top` and `height`. */
 function placeLanes(run, lanes) {
@@ -66,7 +66,7 @@ function drawLane(lane, run, axis, width) {
   return [
     svg("rect", { class: "idle", ...track, height: lane.height }),
     fittedLabel(lane.label, axis.left - 10, { class: `lane ${weight}`, x: 0, y }),
-    !lane.isTotal && svg("text", { class: "end", x: width - 50, y }, formatShare(share)),
+    !lane.isTotal && svg("text", { class: "end", x: width - 56, y }, formatShare(share)),
     svg("text", { class: `end ${weight}`, x: width, y }, formatShare(busy)),
   ];
 }
@@ -132,7 +132,7 @@ function drawTimeline(run, lanes, seconds, labelsWidth, width) {
     "What each device did over time",
     axis.grid(jobsHeight, bottom),
     svg("text", { class: "faint", x: 0, y }, "Jobs"),
-    svg("text", { class: "end faint", x: width - 50, y }, "Share"),
+    svg("text", { class: "end faint", x: width - 56, y }, "Share"),
     svg("text", { class: "end faint", x: width, y }, "Busy"),
     drawJobs(run.jobs, axis),
     lanes.map((lane) => drawLane(lane, run, axis, width)),

@@ -7,7 +7,7 @@ import { partOfRun } from "./run.js";
 
 /** By the report's key, which is also the colour's class: the name and the meaning. */
 export const lossCauses = new Map([
-  ["start_up", ["Start-up", "before the first job began"]],
+  ["start_up", ["Start-up", "devices waited for their first task of a stage"]],
   ["copies", ["Copies", "compute waited for reading and copies"]],
   ["waiting", ["Waiting", "devices had no task in the middle of a job"]],
   ["tail", ["The tail", "devices had finished while others still worked"]],
@@ -60,7 +60,7 @@ function breakdown(run) {
       "tr",
       html("th", swatch(colour), name),
       html("td.number", formatShare(share)),
-      html("td.number", formatSeconds(share * run.wholeSeconds)),
+      html("td.number", formatSeconds(share * run.seconds)),
       html("td.meaning", meaning),
     );
   const parts = [{ ...useful, meaning: "the whole run, were it ideal" }, ...losses];
@@ -94,7 +94,8 @@ export function verdict(run) {
       run.summary && figureOf(formatShare(run.summary.efficiency), "efficiency"),
       !run.summary && run.spans.length > 0 && figureOf(formatShare(busy), "of device time busy"),
       figureOf(formatSeconds(run.seconds), run.simulated ? "in virtual time" : "in jobs"),
-      run.start_up_seconds > 0 && figureOf(formatSeconds(run.start_up_seconds), "start-up"),
+      run.start_up_seconds > 0 &&
+        figureOf(formatSeconds(run.start_up_seconds), "before the first job"),
       faults > 0 && figureOf(`${faults}`, faults === 1 ? "fault" : "faults"),
     ),
     run.summary ? [breakdown(run), words(run.summary)] : withoutSummary(run, busy),

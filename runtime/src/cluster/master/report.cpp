@@ -72,10 +72,10 @@ Json job_json(const JobReport& job, const Roster& roster) {
   }
   Json json{{"name", job.name},
             {"policy", job.policy},
+            {"from_seconds", job.from_seconds},
             {"seconds", job.seconds},
             {"items", job.items},
             {"devices", devices}};
-  if (job.number) json["from_seconds"] = job.from_seconds;
   json["unit"] = name_of(job.unit);
   json["messages"] = job.traffic.messages;
   json["bytes_moved"] = {{"upload", copied.up},
