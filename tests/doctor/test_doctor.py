@@ -34,7 +34,9 @@ def test_a_sound_node_passes(launcher):
 def test_a_gpu_with_no_kernel_image_is_a_problem_with_a_fix():
     result, text = doctor(launcher=[*MPIRUN, "-np", "2"], REMOVE_KERNEL_IMAGE="1")
     assert result.exit_code == 1
-    assert re.search(r"0000:02:00.0: this program has no sm_\d+ code\n +fix: add \d+ to CMAKE", text)
+    assert re.search(
+        r"0000:02:00.0: this program has no sm_\d+ code\n +fix: add \d+ to CMAKE", text
+    )
 
 
 def test_a_missing_nccl_is_a_warning_and_only_where_it_would_serve():

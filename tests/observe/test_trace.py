@@ -69,7 +69,9 @@ def test_each_level_says_more():
 
 @pytest.mark.skipif("YOKE_NVTX_LISTENER" not in os.environ, reason="built without NVTX")
 def test_a_profiler_sees_the_job_and_every_batch():
-    result = bench("balance.policy=equal", env={"NVTX_INJECTION64_PATH": os.environ["YOKE_NVTX_LISTENER"]})
+    result = bench(
+        "balance.policy=equal", env={"NVTX_INJECTION64_PATH": os.environ["YOKE_NVTX_LISTENER"]}
+    )
     lines = result.stderr.splitlines()
     assert {"nvtx domain yoke", "nvtx start job Bench"} <= set(lines)
     batches = re.findall(r"^nvtx push Bench \[(\d+), (\d+)\)$", result.stderr, re.M)

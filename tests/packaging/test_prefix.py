@@ -33,7 +33,9 @@ def test_an_mpi_program_links_the_build_tree(tmp_path):
         lists.write("target_link_libraries(tally PRIVATE yoke::mpi)\n")
     succeed("cmake", "-B", "build", "-DYOKE_CUDA=OFF", cwd=project)
     succeed("cmake", "--build", "build", cwd=project)
-    assert b"step 1: energy 150000.0" in succeed(*MPIRUN, "-np", "2", project / "build/tally").stdout
+    assert (
+        b"step 1: energy 150000.0" in succeed(*MPIRUN, "-np", "2", project / "build/tally").stdout
+    )
 
 
 def test_new_overwrites_nothing(tmp_path):

@@ -70,12 +70,8 @@ Json job_json(const JobReport& job, const Roster& roster) {
     if (device.info.kind == DeviceKind::cpu) entry["threads"] = device.info.threads;
     if (!did.sat_out.empty()) entry["sat_out"] = did.sat_out;
   }
-  Json json{{"name", job.name},
-            {"policy", job.policy},
-            {"from_seconds", job.from_seconds},
-            {"seconds", job.seconds},
-            {"items", job.items},
-            {"devices", devices}};
+  Json json{{"name", job.name},       {"policy", job.policy}, {"from_seconds", job.from_seconds},
+            {"seconds", job.seconds}, {"items", job.items},   {"devices", devices}};
   json["unit"] = name_of(job.unit);
   json["messages"] = job.traffic.messages;
   json["bytes_moved"] = {{"upload", copied.up},
