@@ -45,6 +45,7 @@ class Diagnosis : public testing::Test {
     EXPECT_THAT(complaints_about({{"a", {rank}}}), ElementsAre(HasSubstr(part)));
   }
 
+ public:
   Examination rank;
 };
 

@@ -37,7 +37,7 @@ void run_on(MPI_Comm communicator, const std::vector<std::string>& args, Driver 
       driver(cluster, Dataset<std::ranges::range_value_t<const Parts>>(sources[Index])...);
     }(std::index_sequence_for<Parts...>{});
   };
-  detail::run_embedded(&communicator, args, typed_driver,
+  detail::run_embedded(static_cast<const void*>(&communicator), args, typed_driver,
                        {detail::lend(std::ranges::data(parts), std::ranges::size(parts))...});
 }
 

@@ -11,7 +11,8 @@ constexpr int memory_flags = HWLOC_MEMBIND_THREAD | HWLOC_MEMBIND_BYNODESET;
 hwloc_topology_t this_node() { return Topology::of_this_node().handle(); }
 
 bool run_on(const std::vector<CoreId>& cores) {
-  const Bitmap set = empty_bitmap();
+  const Bitmap set(hwloc_bitmap_alloc(), hwloc_bitmap_free);
+  if (!set) return false;
   for (const CoreId core : cores) hwloc_bitmap_set(set.get(), static_cast<unsigned>(core));
   return hwloc_set_cpubind(this_node(), set.get(), HWLOC_CPUBIND_THREAD) == 0;
 }
@@ -40,6 +41,7 @@ ScopedBinding::ScopedBinding(const Place& place) {
   moved_memory_ = place.memory && prefer_memory(*place.memory);
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the constructor has loaded the topology
 ScopedBinding::~ScopedBinding() {
   if (cores_ != cores_before_) run_on(cores_before_);
   if (moved_memory_) {

@@ -56,8 +56,8 @@ void Observer::on_job_end(const JobReport& job) {
   auto [used, map_work_seconds, kept_items] = std::move(open_jobs_.extract(*job.number).mapped());
 
   // Work may commit, and yet be lost with its rank.
-  const double needed = static_cast<double>(job.items - job.resumed_items);
-  const double kept = static_cast<double>(kept_items);
+  const auto needed = static_cast<double>(job.items - job.resumed_items);
+  const auto kept = static_cast<double>(kept_items);
   const double work = used.budget[Use::work];
   const double repeated = job.is_rebuild  ? work
                           : kept > needed ? map_work_seconds * (1 - needed / kept)
