@@ -8,6 +8,7 @@ add_library(yoke_scheduler STATIC
   src/model/emulated_timing.cpp
   src/model/fixed_cost.cpp
   src/model/item_costs.cpp
+  src/model/sample.cpp
   src/model/speed_history.cpp
   src/model/speed_model.cpp
   src/model/stream_tuner.cpp
@@ -16,6 +17,12 @@ add_library(yoke_scheduler STATIC
   src/policy/split_once.cpp
   src/policy/task_length.cpp
   src/policy/timing_rounds.cpp
+  src/rental/rental.cpp
+  src/share/allotment.cpp
+  src/share/finish_forecast.cpp
+  src/share/ranking.cpp
+  src/share/share_scheduler.cpp
+  src/simulator/shared_run.cpp
   src/simulator/simulator.cpp
   src/simulator/virtual_device.cpp
   src/stage/decisions.cpp

@@ -103,8 +103,8 @@ DeviceStatus StageWatch::status_of(DeviceId device, double now, double& busy_unt
   status.running = view.queue.front().task.range;
   const bool is_overdue =
       view.speed.measured() && now - stage_.clock_start > stage.late_at(view) + report_seconds;
-  status.state = is_overdue || !view.takes_work() ? State::late : State::working;
-  if (!view.takes_work()) return status;
+  status.state = is_overdue || !view.is_sound() ? State::late : State::working;
+  if (!view.is_sound()) return status;
 
   for (const Unsettled& task : unsettled_[index_of(device)])
     status.items += static_cast<double>(task.items.size());

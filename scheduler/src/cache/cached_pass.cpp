@@ -207,6 +207,11 @@ void CachedPass::on_task(DeviceId device, const PassCost& cost) {
   latest_.reset();
 }
 
+void CachedPass::on_return(DeviceId device, ItemRange items) {
+  homes_[index_of(device)].add({&items, 1});
+  latest_.reset();
+}
+
 void CachedPass::on_commit(DeviceId device, std::span<const ItemRange> blocks) {
   devices_[index_of(device)].committed.add(blocks);
 }

@@ -45,6 +45,7 @@ class Adaptive final : public Policy {
   explicit Adaptive(const AdaptiveSettings& settings) : settings_(settings) {}
 
   bool allows_rescues() const override { return true; }
+  bool allows_sharing() const override { return true; }
 
   std::uint64_t next_task_items(const StageView& stage, DeviceId id) override {
     const DeviceView& device = stage[id];

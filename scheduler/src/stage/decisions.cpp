@@ -51,13 +51,13 @@ void StageScheduler::decide(std::optional<DeviceId> first, bool asks_all) {
   if (looks_at_all || std::isinf(view_.end)) update_forecast();
   hand_out(first, asks_all);
   if (looks_at_all) take_back_late_tasks();
-  if (directed() && ledger_.pending().count() == 0) {
+  if (directed() && ledger_.pending().count() == 0 && has_all_devices()) {
     for (Task& task : outbox_.tasks) task.urgent = false;
   }
   if (view_.backups && ledger_.pending().count() == 0 && !complete() && view_.now >= next_review_) {
     review_stragglers();
   }
-  if (idle() && !complete() && !stranded()) throw PolicyStalled();
+  if (idle() && !complete() && !stranded() && has_all_devices()) throw PolicyStalled();
   set_timer();
 }
 
@@ -140,7 +140,8 @@ void StageScheduler::review_stragglers() {
 }
 
 void StageScheduler::set_timer() {
-  const bool watches = ledger_.pending().count() > 0 ? view_.busy_devices < view_.usable_devices
+  const std::size_t granted_devices = view_.usable_devices - withheld_devices_;
+  const bool watches = ledger_.pending().count() > 0 ? view_.busy_devices < granted_devices
                                                      : view_.backups && !complete();
   const double wait_seconds = std::max({grace_seconds / 2, view_.grace_seconds / 16,
                                         timer_share_of_silence * (view_.now - last_completion_)});
@@ -177,11 +178,13 @@ std::vector<ItemRange> StageScheduler::next_run(DeviceId device) {
     SpeedModel& speed = view_.devices[index_of(device)].speed;
     speed = SpeedModel({speed.speed(), speed.fixed_seconds()});
   }
-  const ItemRange range = pending.next_for(state.site);
+  const ItemRange range = first_.empty() ? pending.next_for(state.site) : first_.back();
   view_.offer = {range, costs_.at(range.begin)};
   const std::uint64_t items = policy_->next_task_items(view_, device);
   if (items == 0) return {};
-  return {{range.begin, range.begin + std::min(items, range.size())}};
+  const ItemRange task{range.begin, range.begin + std::min(items, range.size())};
+  if (!first_.empty() && (first_.back().begin = task.end) == range.end) first_.pop_back();
+  return {task};
 }
 
 void StageScheduler::assign(DeviceId device, ItemRange range, bool ends_run) {

@@ -10,7 +10,8 @@ namespace yoke::detail {
 /// known speed. Times are seconds from now.
 class Forecast {
  public:
-  explicit Forecast(const StageView& stage);
+  /// With `borrows`, the devices that other jobs have count too.
+  explicit Forecast(const StageView& stage, bool borrows = false);
 
   double total_speed() const { return total_speed_; }
   DeviceId fastest() const { return fastest_; }

@@ -16,9 +16,11 @@ StageScheduler::StageScheduler(const StageSpec& spec, std::unique_ptr<Policy> po
       ordered_(spec.ordered),
       costs_(static_cast<std::size_t>(std::ranges::count_if(
           spec.devices, [](const StageDevice& device) { return device.least_items > 0; }))),
+      first_(spec.first.ranges()),
       last_completion_(now),
       next_review_(now) {
   view_.started = view_.now = now;
+  std::ranges::reverse(first_);
   for (const ItemRange range : spec.done.ranges()) ledger_.skip(range);
   view_.total_items = ledger_.pending().count();
   view_.hints = spec.hints ? spec.hints : std::make_shared<const CostHints>();
@@ -27,6 +29,7 @@ StageScheduler::StageScheduler(const StageSpec& spec, std::unique_ptr<Policy> po
     if (device.least_items > 0) hungry_.insert(static_cast<DeviceId>(devices_.size()));
     devices_.push_back({device.site});
     view_.devices.push_back({.usable = device.least_items > 0,
+                             .granted = !spec.shares,
                              .least_items = device.least_items,
                              .speed = SpeedModel(device.profile),
                              .seal_seconds = spec.seal_seconds,
@@ -34,6 +37,7 @@ StageScheduler::StageScheduler(const StageSpec& spec, std::unique_ptr<Policy> po
                              .since = now});
   }
   view_.usable_devices = hungry_.size();
+  if (spec.shares) withheld_devices_ = view_.usable_devices;
   decide(std::nullopt, true);
 }
 
@@ -60,6 +64,7 @@ std::optional<Ledger::Segment> StageScheduler::on_completion(const Completion& c
               "only recalled items return");
     const ItemRange tail{range.end - completion.returned_items, range.end};
     range.end = tail.begin;
+    if (directed()) cached_->on_return(completion.device, tail);
     if (ledger_.is_open(done.task.segment)) ledger_.give_back(done.task.segment, tail);
     state.totals.returned_items += tail.size();
     if (range.empty()) view.patience *= 2;
@@ -135,6 +140,7 @@ void StageScheduler::remove_device(DeviceId device, double now) {
   if (!view.usable) return;
   view.usable = false;
   --view_.usable_devices;
+  if (!view.granted) --withheld_devices_;
   view_.now = now;
   tasks_in_flight_ -= view.queue.size();
   if (!view.queue.empty()) --view_.busy_devices;
@@ -146,6 +152,45 @@ void StageScheduler::remove_device(DeviceId device, double now) {
   const std::vector<ItemRange> dropped = ledger_.drop_all(device);
   if (cached_ != nullptr) cached_->on_loss(device, dropped);
   decide(std::nullopt, true);
+}
+
+void StageScheduler::hand_over(std::span<const DeviceId> granted, std::span<const DeviceId> revoked,
+                               double now) {
+  view_.now = now;
+  for (const DeviceId device : revoked) {
+    DeviceView& view = view_.devices.at(index_of(device));
+    if (!std::exchange(view.granted, false) || !view.usable) continue;
+    ++withheld_devices_;
+    for (QueuedTask& queued : view.queue) recall(queued);
+    if (unsealed_.contains(device)) issue(device, {.task = {.seal = true}});
+  }
+  for (const DeviceId device : granted) {
+    DeviceView& view = view_.devices.at(index_of(device));
+    if (std::exchange(view.granted, true) || !view.usable) continue;
+    --withheld_devices_;
+    hungry_.insert(device);
+    if (view.queue.empty()) view.since = now;
+  }
+  if (!has_all_devices() && !policy_->allows_sharing()) policy_ = make_adaptive();
+  decide(std::nullopt, true);
+}
+
+bool StageScheduler::has_work_for(DeviceId device) const {
+  const DeviceView& view = view_[device];
+  if (!view.usable) return false;
+  const auto is_needed = [](const QueuedTask& queued) { return !queued.written_off; };
+  return std::ranges::any_of(view.queue, is_needed) || has_work_for_all() ||
+         (directed() && cached_->has_home(device));
+}
+
+double StageScheduler::work_left() const {
+  double work = 0;
+  ledger_.pending().for_each_site(
+      [&](std::uint64_t position, double hinted) { work += costs_.at(position) * hinted; });
+  for (const DeviceView& device : view_.devices) {
+    for (const QueuedTask& queued : device.queue) work += queued.written_off ? 0 : queued.work;
+  }
+  return work;
 }
 
 void StageScheduler::on_timer(double now) {

@@ -11,7 +11,7 @@ std::uint64_t DeviceView::queued_items() const {
   return items;
 }
 
-bool DeviceView::takes_work() const {
+bool DeviceView::is_sound() const {
   return usable && std::ranges::none_of(queue, &QueuedTask::written_off);
 }
 

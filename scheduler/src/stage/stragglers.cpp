@@ -51,7 +51,7 @@ std::vector<SegmentId> find_stragglers(const StageView& stage, const Ledger& led
   if (candidates.empty()) return {};
 
   // The stage ends with the latest segment, so an earlier one matters only once that has moved.
-  Forecast others(stage);
+  Forecast others(stage, true);
   std::vector<SegmentId> chosen;
   double work = 0;
   double items = 0;

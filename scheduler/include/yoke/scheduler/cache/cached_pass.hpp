@@ -66,7 +66,11 @@ class CachedPass {
   /// The ranges that `device` is to do next, if any.
   std::vector<ItemRange> next_run(const StageView& stage, DeviceId device);
 
+  bool has_home(DeviceId device) const { return !homes_[index_of(device)].empty(); }
+
   void on_task(DeviceId device, const PassCost& cost);
+  /// While it directs: the device gave back the end of a task, and is to do it later.
+  void on_return(DeviceId device, ItemRange items);
   /// `blocks` are the batches that the device cut the segment's tasks into.
   void on_commit(DeviceId device, std::span<const ItemRange> blocks);
   /// The device is so late that its items get a backup. It is measured anew some passes later.

@@ -20,6 +20,8 @@ class Policy {
 
   /// Whether the scheduler may take late tasks back, and run backups of them.
   virtual bool allows_rescues() const { return false; }
+  /// Whether it copes with devices that come and go. If not, `adaptive` then takes over.
+  virtual bool allows_sharing() const { return false; }
 };
 
 struct AdaptiveSettings {

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <set>
+#include <span>
 #include <stdexcept>
 #include <utility>
 #include <vector>
@@ -43,6 +44,10 @@ struct StageSpec {
   RangeSet done{};
   /// Keeps the segments apart from those of an earlier try.
   SegmentId first_segment{};
+  /// Whether it starts with no device, and waits for hand_over().
+  bool shares = false;
+  /// Items that are handed out before all others. None may be done.
+  RangeSet first{};
 };
 
 struct DeviceTotals {
@@ -89,6 +94,10 @@ class StageScheduler {
   /// The device does no more in this stage, and its uncommitted items go to others.
   void remove_device(DeviceId device, double now);
 
+  /// The stage may use `granted` from now on. Each of `revoked` ends its batches in flight, gives
+  /// the rest of its tasks back, and seals its segment.
+  void hand_over(std::span<const DeviceId> granted, std::span<const DeviceId> revoked, double now);
+
   /// Has every device seal its segment behind the tasks that it has, whatever that costs.
   void seal_all();
 
@@ -104,6 +113,20 @@ class StageScheduler {
   bool idle() const { return tasks_in_flight_ == 0; }
   /// Items are left, and no device to do them.
   bool stranded() const { return !complete() && view_.usable_devices == 0; }
+  /// Whether `device` has no task and no open segment of this stage.
+  bool is_clear_of(DeviceId device) const {
+    return view_[device].queue.empty() && !unsealed_.contains(device);
+  }
+  /// Whether the stage has, or would have, something for `device` to do.
+  bool has_work_for(DeviceId device) const;
+  /// Whether that holds for every usable device, whatever each is doing.
+  bool has_work_for_all() const { return !directed() && ledger_.pending().count() > 0; }
+  /// Of the items that are pending or queued, in the units of the speed models.
+  double work_left() const;
+  /// Of the tasks that `device` has finished.
+  double busy_seconds(DeviceId device) const {
+    return devices_[index_of(device)].totals.busy_seconds;
+  }
   DeviceTotals totals(DeviceId device) const;
   const StageView& view() const { return view_; }
 
@@ -135,6 +158,7 @@ class StageScheduler {
   void take_back_late_tasks();
   void review_stragglers();
   void set_timer();
+  bool has_all_devices() const { return withheld_devices_ == 0; }
 
   bool offer_run(DeviceId device);
   std::vector<ItemRange> next_run(DeviceId device);
@@ -153,6 +177,10 @@ class StageScheduler {
   std::set<DeviceId> hungry_;
   DeviceId last_asked_{};
   std::set<DeviceId> unsealed_;
+  /// Usable, and not granted.
+  std::size_t withheld_devices_ = 0;
+  /// What is left of StageSpec::first, in falling order.
+  std::vector<ItemRange> first_;
 
   std::uint64_t tasks_issued_ = 0;
   std::uint64_t tasks_in_flight_ = 0;

@@ -28,6 +28,8 @@ struct QueuedTask {
 
 struct DeviceView {
   bool usable = true;
+  /// False while another job has the device.
+  bool granted = true;
   /// The smallest task that occupies every thread of the device.
   std::uint64_t least_items = 1;
   SpeedModel speed;
@@ -43,7 +45,8 @@ struct DeviceView {
 
   std::uint64_t queued_items() const;
   /// A device gets nothing new until it has finished the tasks that were written off.
-  bool takes_work() const;
+  bool is_sound() const;
+  bool takes_work() const { return granted && is_sound(); }
 };
 
 /// The items that a device would be given next.
