@@ -14,9 +14,12 @@ add_library(yoke_runtime STATIC
   src/cluster/master/job_ending.cpp
   src/cluster/master/job_faults.cpp
   src/cluster/master/job_run.cpp
+  src/cluster/master/job_sample.cpp
+  src/cluster/master/job_sharing.cpp
   src/cluster/master/job_transfers.cpp
   src/cluster/master/key_rounds.cpp
   src/cluster/master/master.cpp
+  src/cluster/master/master_sharing.cpp
   src/cluster/master/node_group.cpp
   src/cluster/master/progress.cpp
   src/cluster/master/report.cpp
@@ -37,6 +40,7 @@ add_library(yoke_runtime STATIC
   src/cluster/store/prefetcher.cpp
   src/cluster/store/stored_sources.cpp
   src/cluster/worker/open_devices.cpp
+  src/cluster/worker/stalls.cpp
   src/cluster/worker/worker.cpp
   src/cpu/accumulator.cpp
   src/cpu/cpu_device.cpp

@@ -22,6 +22,7 @@ add_library(yoke_command STATIC
   simulation/tune_grid.cpp
   table.cpp)
 add_subdirectory(doctor)
+add_subdirectory(planning)
 add_subdirectory(project)
 add_subdirectory(report)
 add_subdirectory(settings)

@@ -3,9 +3,12 @@
 #include <charconv>
 #include <limits>
 #include <map>
+#include <sstream>
 
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
+
+#include "planning/quantities.hpp"
 
 namespace yoke::tools {
 namespace {
@@ -14,6 +17,7 @@ using Command = CommandLine::Command;
 
 constexpr std::uint32_t most_ranks = 1'000'000;
 constexpr std::uint32_t most_copies = 65536;
+constexpr std::uint32_t most_instances = 256;
 constexpr std::uint32_t most_seeds = 1000;
 /// Some noise keeps `tune` from choosing settings that only exact timing rewards.
 constexpr double tuning_noise = 0.05;
@@ -38,11 +42,11 @@ void add_number(CLI::App& command, const std::string& option, auto& to, Number l
       ->type_name(std::is_integral_v<Number> ? "N" : "SHARE");
 }
 
-DeviceCopies parse_copies(const std::string& text) {
+DeviceCopies parse_copies(const std::string& option, const std::string& text) {
   const std::size_t equals = text.rfind('=');
   if (equals == std::string::npos) return {text};
   return {text.substr(0, equals),
-          number_in("--add NAME=COUNT", text.substr(equals + 1), 1U, most_copies)};
+          number_in(option + " NAME=COUNT", text.substr(equals + 1), 1U, most_copies)};
 }
 
 CLI::App* add_simulation(CLI::App& app, const std::string& name, const std::string& help,
@@ -59,7 +63,7 @@ CLI::App* add_simulation(CLI::App& app, const std::string& name, const std::stri
       ->type_name("PATTERN")
       ->allow_extra_args(false);
   const auto add_copies = [&changes](const std::vector<std::string>& texts) {
-    for (const std::string& text : texts) changes.copies.push_back(parse_copies(text));
+    for (const std::string& text : texts) changes.copies.push_back(parse_copies("--add", text));
   };
   command
       ->add_option_function<std::vector<std::string>>("--add", add_copies,
@@ -68,6 +72,68 @@ CLI::App* add_simulation(CLI::App& app, const std::string& name, const std::stri
       ->allow_extra_args(false);
   command->add_option("--devices", changes.devices_file, "Add the [[emulate]] tables of a config")
       ->type_name("FILE");
+  return command;
+}
+
+struct Amount {
+  std::optional<double> (*read)(std::string_view);
+  const char* type_name;
+  const char* wanted;
+  bool may_be_zero = false;
+};
+constexpr Amount time_amount{seconds_in, "TIME", "a time, such as 90s, 45min or 1h30m", true};
+constexpr Amount size_amount{bytes_in, "SIZE", "a size, such as 4096 or 2MB", true};
+
+CLI::Option* add_amount(CLI::App& command, const std::string& option, auto& to, Amount amount,
+                        const std::string& help) {
+  const auto set = [=, &to](const std::string& text) {
+    const std::optional<double> value = amount.read(text);
+    if (!value || (*value == 0 && !amount.may_be_zero))
+      throw CLI::ValidationError(fmt::format("{} needs {}, not '{}'", option, amount.wanted, text));
+    to = *value;
+  };
+  return command.add_option_function<std::string>(option, set, help)->type_name(amount.type_name);
+}
+
+void add_speeds(CLI::App& command, std::string& file, bool& json) {
+  command.add_option("--speeds", file, "CSV: workload, device, items_per_second")->required()->type_name("FILE");
+  command.add_flag("--json", json, "Print JSON");
+}
+
+CLI::App* add_replay(CLI::App& app, ReplayRequest& request) {
+  CLI::App* command =
+      app.add_subcommand("replay", "Run a trace of job arrivals under share.policy, in virtual time");
+  command->add_option("JOBS", request.jobs_file, "CSV: arrival_seconds, workload, items, max_devices")->required();
+  add_speeds(*command, request.speeds_file, request.json);
+  const auto add_devices = [&request](const std::string& list) {
+    std::istringstream texts(list + ',');
+    for (std::string text; std::getline(texts >> std::ws, text, ',');)
+      request.devices.push_back(parse_copies("--devices", text));
+  };
+  command->add_option_function<std::string>("--devices", add_devices, "As V100=12,K80=4")->required()->type_name("NAME=COUNT,...");
+  return command;
+}
+
+CLI::App* add_advise(CLI::App& app, AdviceRequest& request) {
+  CLI::App* command = app.add_subcommand("advise", "Say which instances are worth renting for a job");
+  detail::RentedJob& job = request.job;
+  command->add_option("--prices", request.prices_file, "CSV, with the columns of SkyPilot's catalog")->required()->type_name("FILE");
+  add_speeds(*command, request.speeds_file, request.json);
+  command->add_option("--workload", request.workload, "As the speeds name it")->required()->type_name("NAME");
+  add_amount(*command, "--items", job.items, {count_in, "N", "a whole number above 0"}, "In one pass")->required();
+  add_amount(*command, "--deadline", request.deadline_seconds,
+             {seconds_in, "TIME", "a time above 0, such as 90s, 45min or 1h30m"}, "The most time, start-up included");
+  add_amount(*command, "--budget", request.budget_dollars, {dollars_in, "DOLLARS", "a number of dollars above 0"}, "The most to pay");
+  add_number(*command, "--max-instances", request.most_instances, 1U, most_instances, "In one mix; default 8");
+  command->add_option("--region", request.region, "Consider no other")->type_name("NAME");
+  command->add_flag("--spot", request.spot, "Use SpotPrice, and leave out the types that have none");
+  add_amount(*command, "--start-up", job.start_up_seconds, time_amount, "Billed time before the job runs; default 60s");
+  add_amount(*command, "--billing-step", job.billing_step_seconds, time_amount, "Time is rounded up to this; default 1s");
+  add_number(*command, "--passes", job.passes, std::uint64_t{1}, std::uint64_t{1'000'000'000}, "Over the same items; default 1");
+  add_amount(*command, "--item-bytes", job.item_bytes, size_amount, "For input that must be shipped from one instance; default 0");
+  add_amount(*command, "--pass-bytes", job.pass_bytes, size_amount, "Side data and results of each pass; default 0");
+  add_amount(*command, "--link", job.link_bytes_per_second, {bytes_per_second_in, "RATE", "a rate above 0, such as 1GB/s"}, "Between instances; default 1GB/s");
+  command->add_option("-o,--output", request.page_file, "Also write a page with a plot")->type_name("HTML");
   return command;
 }
 
@@ -109,7 +175,9 @@ CommandLine parse_command_line(const std::vector<std::string>& args) {
   CLI::App* new_project = app.add_subcommand("new", "Write a small project that builds a job");
   new_project->add_option("NAME", line.file, "Of its folder and its program")->required();
   app.require_subcommand(0, 1);
-  const std::map<const CLI::App*, Command> commands{{bench, Command::bench},
+  const std::map<const CLI::App*, Command> commands{{add_advise(app, line.advice), Command::advise},
+{add_replay(app, line.replay), Command::replay},
+{bench, Command::bench},
                                                     {config, Command::config},
                                                     {devices, Command::devices},
                                                     {doctor, Command::doctor},

@@ -5,12 +5,9 @@
 #include <string>
 #include <vector>
 
-namespace yoke::tools {
+#include "planning/commands.hpp"
 
-struct DeviceCopies {
-  std::string name;
-  std::uint32_t count = 1;
-};
+namespace yoke::tools {
 
 /// How the simulated cluster differs from the one in the file.
 struct ClusterChanges {
@@ -25,12 +22,14 @@ struct ClusterChanges {
 struct CommandLine {
   enum class Command : std::uint8_t {
     mistake,
+    advise,
     answer,
     bench,
     config,
     devices,
     doctor,
     new_project,
+    replay,
     report,
     simulate,
     tune
@@ -48,6 +47,8 @@ struct CommandLine {
   double noise = 0;
   std::uint32_t seeds = 3;
   std::optional<std::string> output;
+  ReplayRequest replay;
+  AdviceRequest advice;
 };
 
 /// `args` lacks the program's name and the --yoke- options.

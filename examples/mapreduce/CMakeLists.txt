@@ -7,7 +7,7 @@ target_link_libraries(example_support
 target_compile_options(example_support INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-fopenmp-simd>" "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-fopenmp-simd>")
 
-foreach(example wordcount groupby join pagerank terasort kmers kmeans montecarlo histogram own_policy)
+foreach(example wordcount groupby join pagerank terasort kmers kmeans sweep montecarlo histogram own_policy)
   yoke_add_job(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE example_support yoke_warnings)
 endforeach()

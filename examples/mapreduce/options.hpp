@@ -13,17 +13,26 @@
 
 using Args = std::vector<std::string>;
 
-struct KmeansOptions {
+struct PointsOptions {
   std::string file;
   bool is_csv = false;
   /// Of a CSV file; none stands for all.
   std::vector<std::string> columns;
   yoke::CsvOptions csv;
-  std::uint32_t k = 0;
   std::uint32_t iterations = 0;
+};
+
+struct KmeansOptions : PointsOptions {
+  std::uint32_t k = 0;
   bool exact = false;
 };
 std::optional<KmeansOptions> parse_kmeans_options(const Args& args);
+
+struct SweepOptions : PointsOptions {
+  /// In rising order, and not empty.
+  std::vector<std::uint32_t> ks;
+};
+std::optional<SweepOptions> parse_sweep_options(const Args& args);
 
 struct MontecarloOptions {
   std::uint64_t samples = 0;

@@ -4,8 +4,6 @@
 #include <iostream>
 #include <system_error>
 
-#include <fmt/core.h>
-
 #include <yoke/api/error.hpp>
 
 #include "report/page_data.hpp"
@@ -40,16 +38,6 @@ std::string page_of(const std::vector<std::string>& reports) {
   }
   std::string page = empty_page;
   return page.replace(page.find(place_of_runs), place_of_runs.size(), '[' + runs + "]</script>");
-}
-
-void check_output(const std::string& output, const std::vector<std::string>& reports) {
-  if (output.empty()) throw InputError("-o needs the name of a file");
-  for (const std::string& report : reports) {
-    if (is_same_file(output, report)) {
-      throw InputError(fmt::format("-o would overwrite '{}'; name another file", report));
-    }
-  }
-  check_replaceable(output);
 }
 
 }  // namespace

@@ -83,6 +83,16 @@ void check_replaceable(const std::string& path) {
   }
 }
 
+void check_output(const std::string& output, const std::vector<std::string>& inputs) {
+  if (output.empty()) throw InputError("-o needs the name of a file");
+  for (const std::string& input : inputs) {
+    if (is_same_file(output, input)) {
+      throw InputError(fmt::format("-o would overwrite '{}'; name another file", input));
+    }
+  }
+  check_replaceable(output);
+}
+
 void replace_file(const std::string& path, std::string_view text) {
   const bool in_place = is_stream(path);
   const std::string target = target_of(path);

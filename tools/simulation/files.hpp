@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace yoke::tools {
 
@@ -26,6 +27,9 @@ bool is_same_file(const std::string& one, const std::string& other);
 
 /// Throws InputError if replace_file() would fail, so that no work is spent finding that out.
 void check_replaceable(const std::string& path);
+
+/// The same for the file that -o names, which must be none of `inputs`.
+void check_output(const std::string& output, const std::vector<std::string>& inputs);
 
 /// A regular file gets all of `text` or stays as it was. Throws Error.
 void replace_file(const std::string& path, std::string_view text);

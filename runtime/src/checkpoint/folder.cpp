@@ -108,6 +108,7 @@ Manifest CheckpointFolder::read_manifest(PackId id) const {
   const std::string_view body = std::string_view(bytes).substr(sizeof header);
   if (header.magic != Header().magic || header.digest != digest_of(header.version, body))
     throw Error("its manifest fails its checksum");
+  if (header.version == 1) return static_cast<Manifest>(from_state<FirstManifest>(body));
   if (header.version != checkpoint_version) {
     throw InputError(
         fmt::format("the checkpoint in '{}' has format {}, and this yoke reads up to {}; resume "

@@ -17,7 +17,7 @@
 
 namespace yoke::detail {
 
-inline constexpr std::uint64_t checkpoint_version = 1;
+inline constexpr std::uint64_t checkpoint_version = 2;
 
 /// Numbers the files of a checkpoint folder in the order that they were begun.
 enum class PackId : std::uint64_t {};
@@ -127,14 +127,19 @@ struct SavedProgress {
 struct Manifest {
   /// By EntryId.
   std::vector<SavedJob> jobs;
-  /// Of the job that is running, if any.
-  SavedProgress progress;
+  /// Of each job that is running, in that order.
+  std::vector<SavedProgress> progress;
   /// Of each join so far.
   std::vector<JoinRows::Way> join_ways;
   /// All that it refers to.
   std::vector<SavedPack> packs;
 
   void fields(auto& archive) { archive(jobs, progress, join_ways, packs); }
+};
+
+/// In version 1, one job at most was running.
+struct FirstManifest : Manifest {
+  void fields(auto& archive) { archive(jobs, progress.emplace_back(), join_ways, packs); }
 };
 
 }  // namespace yoke::detail

@@ -55,6 +55,7 @@ class Journal {
   std::optional<CheckpointWriter> writer_;
   std::string refusal_;
   std::uint64_t entries_ = 0;
+  std::size_t running_entries_ = 0;
   /// Empty once the driver has been through it.
   Manifest resumed_;
   Packs resumed_packs_;

@@ -20,7 +20,9 @@ void forget_unused_packs(Manifest& manifest) {
   for (const SavedJob& job : manifest.jobs) {
     if (job.blocks) use(*job.blocks);
   }
-  for (const SavedStage* stage : {&manifest.progress.first, &manifest.progress.second}) {
+  std::vector<const SavedStage*> stages;
+  for (const SavedProgress& job : manifest.progress) stages.insert(stages.end(), {&job.first, &job.second});
+  for (const SavedStage* stage : stages) {
     if (stage->cells) used.insert(stage->cells->pack);
     for (const SavedCommit& commit : stage->commits) {
       use(commit.rows);
@@ -69,10 +71,10 @@ Manifest CheckpointWriter::save(const Snapshot& snapshot, Parts& parts, Packs& w
   }
 
   next.progress = {};
-  if (const std::optional<RunningJob>& running = snapshot.running) {
-    job_at(next, running->id) = {running->identity, SavedJob::Kind::running};
+  for (const RunningJob& running : snapshot.running) {
+    job_at(next, running.id) = {running.identity, SavedJob::Kind::running};
     PackWriter pack(folder_);
-    next.progress = save_progress(running->progress, running->result_columns, parts, pack);
+    next.progress.push_back(save_progress(running.progress, running.result_columns, parts, pack));
     pack.finish(next.packs, written);
   }
   forget_unused_packs(next);
@@ -100,7 +102,8 @@ std::vector<SourcePtr> CheckpointWriter::write(const Snapshot& snapshot,
     throw;
   }
   unsaved_.clear();
-  if (snapshot.running) note_saved(snapshot.running->progress, manifest_.progress);
+  for (std::size_t i = 0; i < snapshot.running.size(); ++i)
+    note_saved(snapshot.running[i].progress, manifest_.progress[i]);
   sweep();
 
   std::vector<SourcePtr> copies;

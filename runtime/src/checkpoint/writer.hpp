@@ -36,7 +36,8 @@ struct Snapshot {
   /// Since the last.
   std::vector<FinishedJob> finished;
   std::vector<LiveResult> results;
-  std::optional<RunningJob> running;
+  /// By id.
+  std::vector<RunningJob> running;
 };
 
 /// Turns snapshots into checkpoints, and keeps the last two. Each adds only what is new.

@@ -120,6 +120,7 @@ void RankLoop::dispatch(Received& received, const MasterHooks& master) {
                  [&](Assignments& assignments) { worker_->on(std::move(assignments)); },
                  [&](PeerRequest& request) { worker_->on(std::move(request)); },
                  [&](DropDataset& drop) { worker_->on(drop); },
+                 [&](EvictDataset& evict) { worker_->on(evict); },
                  [&](RunsReady& ready) { worker_->on(ready); },
                  [&](Fetch& request) { parts_->on(received.from, std::move(request)); },
                  [&](Fetched& answer) { parts_->on(std::move(answer)); },

@@ -167,6 +167,23 @@ constexpr auto cluster_table = std::to_array<Key<Settings>>({
      "Where rank 0 keeps the speeds that jobs showed. If not set, in the user's cache",
      [](auto& to, auto& value) { to.profiles_dir = value.path(); },
      [](auto& from) { return show_path(from.profiles_dir); }},
+    {"sample.file", "The CSV file to which a sample adds each device's speed",
+     [](auto& to, auto& value) { to.sample.file = value.path(); },
+     [](auto& from) { return show_path(from.sample.file); }},
+    {"sample.fraction",
+     "Runs this part of one job, predicts the time for all of it, and ends the run. 0 for no sample",
+     [](auto& to, auto& value) {
+       to.sample.fraction = value.is_percentage() ? value.share() : value.number(0, 1);
+     },
+     [](auto& from) { return show_number(from.sample.fraction); }},
+    {"sample.job", "The name of the job to sample. If empty, the first that has a map",
+     [](auto& to, auto& value) { to.sample.job = value.text(); },
+     [](auto& from) { return ShownValue(toml_string(from.sample.job)); }},
+    {"share.policy", "Which of the jobs that run at once gets a device: shortest, fair or fifo",
+     [](auto& to, auto& value) {
+       to.share_policy = static_cast<SharePolicy>(value.choice(share_policy_names));
+     },
+     [](auto& from) { return show_choice(share_policy_names, from.share_policy); }},
     {"workload.items", "The size of a scenario's job, for yoke bench, simulate and tune",
      [](auto& to, auto& value) { to.workload.items = value.count(0, most_count); },
      [](auto& from) { return show_count(from.workload.items); }},

@@ -137,7 +137,7 @@ ConfigRecord read_foreign_config(const std::vector<std::string>& files,
 Settings load_settings(const std::vector<std::string>& files,
                        const std::vector<std::string>& assignments) {
   Settings settings = read_config(files, assignments, UnknownPolicy::refuse).settings;
-  if (settings.debug.job > 0) settings.checkpoint_dir.clear();
+  if (settings.debug.job > 0 || settings.sample.fraction > 0) settings.checkpoint_dir.clear();
   return settings;
 }
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include <yoke/scheduler/model/emulated_timing.hpp>
+#include <yoke/scheduler/share/claim.hpp>
 
 #include "config/balance_settings.hpp"
 #include "config/log_settings.hpp"
@@ -67,6 +68,14 @@ struct DebugRun {
   ItemRange items{0, std::numeric_limits<std::uint64_t>::max()};
 };
 
+struct SampleRun {
+  /// 0 in an ordinary run.
+  double fraction = 0;
+  /// Empty for the first that has a map.
+  std::string job;
+  std::string file = "speeds.csv";
+};
+
 /// What a [job.NAME] table may override.
 struct JobSettings {
   BalanceSettings balance;
@@ -111,6 +120,8 @@ struct Settings : JobSettings {
   std::string checkpoint_dir;
   double checkpoint_every_seconds = 60;
   DebugRun debug;
+  SampleRun sample;
+  SharePolicy share_policy = SharePolicy::shortest;
   LogSettings log;
   /// Empty for the user's cache.
   std::string profiles_dir;

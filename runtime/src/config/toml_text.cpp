@@ -62,8 +62,8 @@ Escaped escape(std::string_view text, std::u32string_view special) {
 
 /// In the largest unit that leaves a whole number.
 std::string size_text(double bytes) {
-  Unit best = byte_units.front();
-  for (const Unit& unit : byte_units) {
+  UnitName best = byte_units.front();
+  for (const UnitName& unit : byte_units) {
     if (std::fmod(bytes, unit.factor) == 0 && unit.factor > best.factor) best = unit;
   }
   return fmt::format("{}{}", bytes / best.factor, best.name);

@@ -5,12 +5,12 @@
 
 namespace yoke::detail {
 
-struct Unit {
+struct UnitName {
   std::string_view name;
   double factor;
 };
 
-inline constexpr std::array<Unit, 9> byte_units{{{"B", 1},
+inline constexpr std::array<UnitName, 9> byte_units{{{"B", 1},
                                                  {"kB", 1e3},
                                                  {"MB", 1e6},
                                                  {"GB", 1e9},

@@ -28,14 +28,14 @@ std::string lower_case(std::string text) {
 }
 
 /// A positive number followed by one of `units` and then `suffix`, in any case and spacing.
-std::optional<double> quantity(std::string text, std::span<const Unit> units,
+std::optional<double> quantity(std::string text, std::span<const UnitName> units,
                                std::string_view suffix = "") {
   std::erase(text, ' ');
   text = lower_case(std::move(text));
   double amount = 0;
   const auto [unit_start, error] = std::from_chars(text.data(), text.data() + text.size(), amount);
   if (error != std::errc{} || !std::isfinite(amount) || amount <= 0) return std::nullopt;
-  for (const Unit& unit : units) {
+  for (const UnitName& unit : units) {
     if (unit_start == lower_case(fmt::format("{}{}", unit.name, suffix)))
       return amount * unit.factor;
   }
@@ -132,7 +132,7 @@ double ConfigValue::bytes_per_second() const {
 }
 
 double ConfigValue::share() const {
-  constexpr std::array<Unit, 1> percent{{{"%", 0.01}}};
+  constexpr std::array<UnitName, 1> percent{{{"%", 0.01}}};
   const auto value = quantity(text(), percent);
   if (!value || *value > 1) reject("above 0% and at most 100%");
   return *value;

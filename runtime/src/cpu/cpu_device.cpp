@@ -75,7 +75,7 @@ class CpuCore final : public DeviceCore {
       }
       const std::shared_ptr<Work> work = state_ && thread < active_threads_ ? next_work() : nullptr;
       if (!work) {
-        changed_.wait(lock);
+        if (inbox_.empty() || is_occupied()) changed_.wait(lock);
         continue;
       }
       ++steps_running_;
@@ -97,12 +97,19 @@ class CpuCore final : public DeviceCore {
   }
 
  private:
+  bool is_occupied() const { return !queue_.empty() || open_segment_; }
+
   void admit_orders() {
     if (stage_ && stage_->ended) drop_stage();
     for (const DatasetId dataset : std::exchange(dropped_, {})) cache_.drop(dataset);
-    for (; !inbox_.empty(); inbox_.pop_front()) {
-      const Order& order = inbox_.front();
-      if (order.stage->ended || order.stage->plan.id == failed_stage_) continue;
+    evicted_.clear();  // its blocks are on the host as it is
+    std::set<const Stage*> blocked;
+    for (const Order& order : std::exchange(inbox_, {})) {
+      if (is_void(order)) continue;
+      if (blocked.contains(order.stage.get()) || (order.stage != stage_ && is_occupied())) {
+        blocked.insert(inbox_.emplace_back(order).stage.get());
+        continue;
+      }
       try {
         if (order.stage != stage_) begin_stage(order.stage);
       } catch (...) {
@@ -118,15 +125,18 @@ class CpuCore final : public DeviceCore {
   void begin_stage(const std::shared_ptr<const Stage>& stage) {
     drop_stage();
     stage_ = stage;
+    changed_.notify_all();  // its first order may have waited, and others have gone back to sleep
+    ready_stage_ = StageId{};
     const std::uint64_t room = stage->require_memory(memory_bytes_);
     active_threads_ = stage->plan.needs.blocking ? 1 : threads_;
     BatchLimits limits = batch_limits_of(*stage);
     limits.most_bytes = std::min(host_batch_bytes(*stage, most_batch_bytes), room / 2 / threads_);
     limits.target_seconds = std::max(limits.target_seconds, batch_seconds);
     sizer_ = BatchSizer(limits);
-    cache_.begin_stage(stage->plan, std::min(room - limits.most_bytes * threads_,
+    const std::uint64_t others = stage->others_bytes(memory_bytes_);
+    cache_.begin_stage(stage->plan, std::min(room - limits.most_bytes * threads_ + others,
                                              context_.host_cache->limit_bytes()));
-    stage_bytes_ = memory_bytes_ - room;
+    stage_bytes_ = memory_bytes_ - others - room;
     peak_batch_bytes_ = 0;
     HostSetups::require_cpu_code(*stage);
     if (stage->type.set_up_cpu != nullptr) return;
@@ -164,8 +174,9 @@ class CpuCore final : public DeviceCore {
   /// Call inside a catch block.
   void fail(const Order& order) {
     if (order.stage != stage_) return;
-    failed_stage_ = stage_->plan.id;
-    context_.report({.order = order, .failure = Failure::current()});
+    failed_stages_.insert(stage_->plan.id);
+    context_.report(
+        {.order = order, .failure = Failure::current(), .was_set_up = state_.has_value()});
     drop_stage();
   }
 
@@ -305,7 +316,6 @@ class CpuCore final : public DeviceCore {
   std::uint32_t steps_running_ = 0;
   std::uint64_t stage_bytes_ = 0;
   std::uint64_t peak_batch_bytes_ = 0;
-  StageId failed_stage_{};
   BatchSizer sizer_{{}};
   std::shared_ptr<Segment> open_segment_;
   std::deque<std::shared_ptr<Work>> queue_;

@@ -43,13 +43,19 @@ class CudaEngine final : public Engine {
   BlockCache& cache() override { return state_.cache; }
   CopiedBytes take_copied() override { return std::exchange(state_.gpu.copied, {}); }
 
-  std::unique_ptr<StageRun> open(const Stage& stage) override {
+  std::unique_ptr<StageRun> open(const Stage& stage, SeatId seat) override {
     select();
     state_.held_keys.clear();
     // Apart from sorting, the runtime's own stages are host work, for the core that feeds this GPU.
     if (!stage.plan.maps())
       return std::make_unique<HostRun>(stage, lane_count(), nullptr, state_.sorter.row_sorter());
-    return open_gpu_run(state_, device_, stage);
+    return open_gpu_run(state_, seat, device_, stage);
+  }
+
+  /// A job's own kernels may share a `setup` or device globals with another job of its type.
+  bool may_overlap(const Stage& stage, const Stage& other) const override {
+    return stage.plan.job_key != other.plan.job_key ||
+           (stage.type.cuda != nullptr && stage.type.cuda->map != nullptr);
   }
 
   void take_step(const PeerStep& step, const std::function<bool()>& interrupted,

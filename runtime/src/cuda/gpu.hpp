@@ -21,11 +21,11 @@ class Gpu {
   /// For side data, and for making, growing and sealing segments.
   Stream control;
 
-  /// Kernels share their segment's states, and so run in one order.
-  WorkOrder kernels;
   /// Uploads share one engine anyway. In one order, each can be timed without its wait for that.
   WorkOrder uploads;
   CopiedBytes copied;
+  /// Of map stages.
+  std::uint32_t open_runs = 0;
 
   /// Host memory must be pinned.
   void enqueue_upload(const Stream& stream, void* device, const void* from, std::size_t bytes) {

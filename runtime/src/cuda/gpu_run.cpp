@@ -36,31 +36,34 @@ unsigned resident_map_blocks(const Gpu& gpu, const Stage& stage) {
 
 class GpuRun final : public StageRun {
  public:
-  GpuRun(GpuState& state, const GpuDevice& device, const Stage& stage)
+  GpuRun(GpuState& state, SeatId seat, const GpuDevice& device, const Stage& stage)
       : state_(state),
+        seat_(state.seat(seat)),
         gpu_(state.gpu),
         stage_(stage),
         map_blocks_(resident_map_blocks(gpu_, stage)),
         room_bytes_(stage.require_memory(gpu_.memory.budget().limit_bytes())),
-        flights_(state.lanes.size()) {
+        flights_(seat_.lanes.size()) {
     state.cells = {};
     state.cells_of = {};
     const std::uint64_t working_bytes = stage.type.form == JobForm::keyed
                                             ? room_bytes_ / 2
                                             : std::min(room_bytes_ / 4, most_working_bytes);
-    state.cache.begin_stage(stage.plan, room_bytes_ - working_bytes);
+    state.cache.begin_stage(stage.plan, room_bytes_ - working_bytes + stage.others_bytes(gpu_.memory.budget().limit_bytes()));
     setup_ = set_up_job(state, stage, device);
     for (const DeviceBatch& side : setup_->sides) side_rows_.push_back(side.rows());
+    ++gpu_.open_runs;
   }
   GpuRun(const GpuRun&) = delete;
   GpuRun& operator=(const GpuRun&) = delete;
   ~GpuRun() override {
-    for (Lane& lane : state_.lanes) {
+    for (Lane& lane : seat_.lanes) {
       lane.drain();
       lane.input().close();
     }
     gpu_.control.drain();
-    state_.lanes_in_use = 0;
+    seat_.lanes_in_use = 0;
+    --gpu_.open_runs;
   }
 
   void use_streams(std::uint32_t streams) override { streams_ = streams; }
@@ -69,11 +72,11 @@ class GpuRun final : public StageRun {
   }
 
   void start(LaneId id, const BatchOrder& batch) override {
-    Lane& lane = state_.lanes[index_of(id)];
+    Lane& lane = seat_.lanes[index_of(id)];
     Flight& flight = flights_[index_of(id)].emplace(Flight{batch, room_for(batch.range)});
-    state_.lanes_in_use = streams_;
+    seat_.lanes_in_use = streams_;
     for (std::size_t i = streams_; i < flights_.size(); ++i) {
-      if (flights_[i]) state_.lanes_in_use = i + 1;
+      if (flights_[i]) seat_.lanes_in_use = i + 1;
     }
     try {
       enqueue(lane, flight);
@@ -87,7 +90,7 @@ class GpuRun final : public StageRun {
   }
 
   LaneStatus poll(LaneId id) override {
-    Lane& lane = state_.lanes[index_of(id)];
+    Lane& lane = seat_.lanes[index_of(id)];
     const LaneStatus status = advance(lane, *flights_[index_of(id)]);
     if (status.state != LaneStatus::running) {
       flights_[index_of(id)].reset();
@@ -197,7 +200,7 @@ class GpuRun final : public StageRun {
 
   Segment& segment(SegmentId id) {
     if (!segments_.contains(id)) {
-      segments_.emplace(id, Segment{open_gpu_segment(gpu_, stage_, map_blocks_, room_bytes_)});
+      segments_.emplace(id, Segment{open_gpu_segment(gpu_, seat_.kernels, stage_, map_blocks_, room_bytes_)});
     }
     return segments_.at(id);
   }
@@ -261,6 +264,7 @@ class GpuRun final : public StageRun {
   }
 
   GpuState& state_;
+  GpuSeat& seat_;
   Gpu& gpu_;
   const Stage& stage_;
   unsigned map_blocks_;
@@ -285,9 +289,9 @@ class GpuRun final : public StageRun {
 
 }  // namespace
 
-std::unique_ptr<StageRun> open_gpu_run(GpuState& state, const GpuDevice& device,
+std::unique_ptr<StageRun> open_gpu_run(GpuState& state, SeatId seat, const GpuDevice& device,
                                        const Stage& stage) {
-  return std::make_unique<GpuRun>(state, device, stage);
+  return std::make_unique<GpuRun>(state, seat, device, stage);
 }
 
 }  // namespace yoke::detail

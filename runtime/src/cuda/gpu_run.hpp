@@ -8,7 +8,7 @@
 namespace yoke::detail {
 
 /// A map stage on a GPU. Throws DeviceUnfit.
-std::unique_ptr<StageRun> open_gpu_run(GpuState& state, const GpuDevice& device,
+std::unique_ptr<StageRun> open_gpu_run(GpuState& state, SeatId seat, const GpuDevice& device,
                                        const Stage& stage);
 
 }  // namespace yoke::detail

@@ -12,9 +12,9 @@ namespace {
 /// A dense job's cells, or a value job's state for each block.
 class CellSegment final : public GpuSegment {
  public:
-  CellSegment(Gpu& gpu, const JobType& type, std::uint32_t count)
+  CellSegment(Gpu& gpu, WorkOrder& kernels, const JobType& type, std::uint32_t count)
       : gpu_(gpu), type_(type), states_(gpu, type, count) {
-    gpu.kernels.next(gpu.control, [&] { states_.enqueue_reset(gpu, type); });
+    kernels.next(gpu.control, [&] { states_.enqueue_reset(gpu, type); });
   }
 
   void bind(GpuSink& sink) const override { states_.bind(sink); }
@@ -46,8 +46,8 @@ class CellSegment final : public GpuSegment {
 /// A hash table. It grows while memory allows, and after that is emptied to the host when full.
 class KeySegment final : public GpuSegment {
  public:
-  KeySegment(Gpu& gpu, const Stage& stage, std::uint64_t most_bytes)
-      : gpu_(gpu), stage_(stage), most_bytes_(most_bytes), table_(gpu, stage.type, first_size()) {
+  KeySegment(Gpu& gpu, WorkOrder& kernels, const Stage& stage, std::uint64_t most_bytes)
+      : gpu_(gpu), kernels_(kernels), stage_(stage), most_bytes_(most_bytes), table_(gpu, stage.type, first_size()) {
     reset();
   }
 
@@ -88,7 +88,7 @@ class KeySegment final : public GpuSegment {
   }
 
   DeviceKeys table_keys() override {
-    gpu_.kernels.next(gpu_.control, [] {});  // behind the batches in flight
+    kernels_.next(gpu_.control, [] {});  // behind the batches in flight
     return keys_of(gpu_, view_of(table_), table_.states.data(), stage_.type.reducer.state_bytes);
   }
 
@@ -142,12 +142,12 @@ class KeySegment final : public GpuSegment {
   }
 
   void reset() {
-    gpu_.kernels.next(gpu_.control, [&] { enqueue_clear(table_); });
+    kernels_.next(gpu_.control, [&] { enqueue_clear(table_); });
   }
 
   void rebuild(Size size) {
     Table fresh(gpu_, stage_.type, size);
-    gpu_.kernels.next(gpu_.control, [&] {
+    kernels_.next(gpu_.control, [&] {
       enqueue_clear(fresh);
       rehash(view_of(table_), table_.states.data(), view_of(fresh), fresh.states.data(),
              static_cast<std::uint32_t>(stage_.type.reducer.state_bytes),
@@ -168,6 +168,7 @@ class KeySegment final : public GpuSegment {
   }
 
   Gpu& gpu_;
+  WorkOrder& kernels_;
   const Stage& stage_;
   std::uint64_t most_bytes_;
   Table table_;
@@ -176,17 +177,17 @@ class KeySegment final : public GpuSegment {
 
 }  // namespace
 
-std::unique_ptr<GpuSegment> open_gpu_segment(Gpu& gpu, const Stage& stage, unsigned map_blocks,
+std::unique_ptr<GpuSegment> open_gpu_segment(Gpu& gpu, WorkOrder& kernels, const Stage& stage, unsigned map_blocks,
                                              std::uint64_t room_bytes) {
   switch (stage.type.form) {
     case JobForm::value:
       return std::make_unique<CellSegment>(
-          gpu, stage.type, stage.type.cuda->states_by_block ? map_blocks : own_kernel_states);
+          gpu, kernels, stage.type, stage.type.cuda->states_by_block ? map_blocks : own_kernel_states);
     case JobForm::dense:
-      return std::make_unique<CellSegment>(gpu, stage.type,
+      return std::make_unique<CellSegment>(gpu, kernels, stage.type,
                                            static_cast<std::uint32_t>(stage.plan.shape.cells()));
     case JobForm::keyed:  // The rest is for the lanes, and for the old table while it grows.
-      return std::make_unique<KeySegment>(gpu, stage, room_bytes / 3);
+      return std::make_unique<KeySegment>(gpu, kernels, stage, room_bytes / 3);
     case JobForm::transform:
       break;
   }

@@ -50,8 +50,8 @@ std::uint64_t EmitRoom::bytes(const JobType& type) const {
   return total;
 }
 
-Lane::Lane(Gpu& gpu, BlockCache& cache)
-    : gpu_(gpu), input_(gpu, cache, stream_), output_(gpu.pinned), host_status_(gpu.pinned) {
+Lane::Lane(Gpu& gpu, BlockCache& cache, WorkOrder& kernels)
+    : gpu_(gpu), kernels_(kernels), input_(gpu, cache, stream_), output_(gpu.pinned), host_status_(gpu.pinned) {
   host_status_.resize(sizeof(BatchStatus));
 }
 
@@ -169,7 +169,7 @@ void Lane::enqueue_map(const Stage& stage, const RowsView* sides, unsigned map_b
 }
 
 void Lane::enqueue(const std::function<void()>& kernels) {
-  gpu_.kernels.next(stream_, [&] {
+  kernels_.next(stream_, [&] {
     began_.record(stream_);
     kernels();
     if (!emits_ || !type_->cuda->logs) return;

@@ -33,7 +33,7 @@ struct EmitRoom {
 /// throws OutOfDeviceMemory.
 class Lane {
  public:
-  Lane(Gpu& gpu, BlockCache& cache);
+  Lane(Gpu& gpu, BlockCache& cache, WorkOrder& kernels);
 
   LaneInput& input() { return input_; }
   const Stream& stream() const { return stream_; }
@@ -50,7 +50,7 @@ class Lane {
 
   /// Uploads the input, and runs the job's `map` on it.
   void enqueue_map(const Stage& stage, const RowsView* sides, unsigned map_blocks);
-  /// Puts the work that `kernels` enqueues next in the GPU's order, and behind it the rest of the
+  /// Puts the work that `kernels` enqueues next in its seat's order, and behind it the rest of the
   /// batch.
   void enqueue(const std::function<void()>& kernels);
 
@@ -98,6 +98,7 @@ class Lane {
   void enqueue_ordering();
 
   Gpu& gpu_;
+  WorkOrder& kernels_;
   Stream stream_;
   Event began_{Event::timed};
   Event finished_{Event::timed};

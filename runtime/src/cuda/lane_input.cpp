@@ -32,7 +32,11 @@ const HostBatch& LaneInput::on_host() {
 }
 
 const DeviceBatch& LaneInput::on_device() {
-  if (block_) return *block_;
+  if (block_) {
+    // Another job may have made the block, and still be uploading it.
+    if (gpu_.open_runs > 1) gpu_.uploads.hold(stream_);
+    return *block_;
+  }
   if (was_uploaded_) return own_;
   if (stage_->plan.is_cached() && cache_.make_room(shape_.bytes())) {
     block_ = DeviceBatch::make_if_free(gpu_, shape_);

@@ -83,6 +83,9 @@ class WorkOrder {
     last_.record(stream);
   }
 
+  /// Holds what is queued on `stream` from now on behind all pieces so far.
+  void hold(const Stream& stream) const { last_.hold(stream); }
+
  private:
   Event last_;
 };

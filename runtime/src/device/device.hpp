@@ -38,11 +38,13 @@ struct Outcome {
   SegmentOutput output{};
   /// After a failure the device drops all that it has, or is later given, of that stage.
   std::optional<Failure> failure{};
+  /// With a failure: whether the stage had been set up.
+  bool was_set_up = true;
 };
 
 /// What a device gets from its rank. The device calls these on its own threads.
 struct DeviceContext {
-  /// For each task, in the order given.
+  /// For each task of a stage, in the order given.
   std::function<void(Outcome)> report;
   std::function<void(PeerReply)> answer;
   /// For the cached blocks that the rank's devices keep in host memory.
@@ -54,16 +56,19 @@ class Device {
  public:
   virtual ~Device() = default;
 
+  /// An order of one stage may wait until the device has no task and no open segment of another.
   virtual void submit(Order order) = 0;
   /// Only to a GPU, and only while it has no stage.
   virtual void ask(PeerRequest request) = 0;
   virtual void drop_cached(DatasetId dataset) = 0;
+  /// Moves the dataset's blocks to the host.
+  virtual void evict_cached(DatasetId dataset) = 0;
   /// Has the device look for recalled tasks, and free what it holds of stages that have ended.
   virtual void wake() = 0;
   /// Stands still while the device hangs. Setting a stage up counts as one.
   virtual std::uint64_t batches_finished() const = 0;
 
-  /// The last that it has set up.
+  /// The stage that it is working on, once that is set up.
   virtual StageId ready_stage() const = 0;
 
   /// The destructor in two steps, so that many devices can share one deadline.

@@ -9,6 +9,8 @@
 #include <memory>
 #include <optional>
 
+#include <yoke/scheduler/share/claim.hpp>
+
 #include "device/device.hpp"
 #include "memory/block_cache.hpp"
 
@@ -18,6 +20,9 @@ namespace yoke::detail {
 enum class LaneId : std::uint32_t {};
 
 constexpr std::size_t index_of(LaneId lane) { return static_cast<std::size_t>(lane); }
+
+/// A place for one open stage, with lanes of its own. There are `most_seats`.
+enum class SeatId : std::uint32_t {};
 
 struct BatchOrder {
   SegmentId segment{};
@@ -76,8 +81,10 @@ class Engine {
   /// Since the last call.
   virtual CopiedBytes take_copied() = 0;
 
-  /// Throws DeviceUnfit if the device cannot run `stage`. One run is open at a time.
-  virtual std::unique_ptr<StageRun> open(const Stage& stage) = 0;
+  /// Throws DeviceUnfit if the device cannot run `stage`. A seat has one open run at a time.
+  virtual std::unique_ptr<StageRun> open(const Stage& stage, SeatId seat) = 0;
+  /// Whether the code of two stages can be in flight at once.
+  virtual bool may_overlap(const Stage&, const Stage&) const { return true; }
 
   /// While no run is open. Fills in `reply`, or throws. Gives up waiting once `interrupted`.
   virtual void take_step(const PeerStep&, const std::function<bool()>& /*interrupted*/,

@@ -1,4 +1,7 @@
+#include <algorithm>
+#include <array>
 #include <map>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -9,7 +12,8 @@
 namespace yoke::detail {
 namespace {
 
-/// The thread that drives an engine.
+/// The thread that drives an engine. A stage keeps its seat until it ends, or until it is idle and
+/// another needs the room.
 class Feeder final : public DeviceCore {
  public:
   Feeder(std::unique_ptr<Engine> engine, DeviceContext context)
@@ -21,38 +25,56 @@ class Feeder final : public DeviceCore {
     sharpen_timers();
     bool busy = false;
     while (std::optional<Mail> mail = take_mail(busy)) {
-      if (pipeline_ && pipeline_->stage()->ended) pipeline_.reset();
+      for (Seat& seat : seats_) {
+        if (seat && seat->stage()->ended) close(seat);
+      }
+      std::erase_if(parked_, [](const auto& parked) { return parked.first->ended.load(); });
       for (const DatasetId dataset : mail->dropped) engine_->cache().drop(dataset);
+      for (const DatasetId dataset : mail->evicted) engine_->cache().evict(dataset);
       if (mail->request) answer(*mail->request);
-      for (Order& order : mail->orders) admit(std::move(order));
-      busy = mail->request || (pipeline_ && step());
+      std::ranges::move(mail->orders, std::back_inserter(waiting_));
+      if (!mail->request) admit_waiting();
+      busy = mail->request.has_value();
+      for (Seat& seat : seats_) busy |= !mail->request && seat && step(seat);
     }
-    pipeline_.reset();
+    seats_ = {};
     engine_.reset();
   }
 
  private:
+  using Seat = std::unique_ptr<Pipeline>;
+  using StagePtr = std::shared_ptr<const Stage>;
   struct Mail {
     std::vector<DatasetId> dropped;
+    std::vector<DatasetId> evicted;
     std::optional<PeerRequest> request{};
     /// Only once no request is left, since a stage follows the requests before it.
-    std::deque<Order> orders{};
+    std::vector<Order> orders{};
   };
+
+  std::optional<TimePoint> next_poll() const {
+    std::optional<TimePoint> next;
+    for (const Seat& seat : seats_) {
+      const std::optional<TimePoint> own = seat ? seat->next_poll() : std::nullopt;
+      if (own && (!next || *own < *next)) next = own;
+    }
+    return next;
+  }
 
   /// Unless `busy`, first sleeps until there is something to do. Nothing once the device stops.
   std::optional<Mail> take_mail(bool busy) {
     std::unique_lock lock(mutex_);
     if (!busy) {
       const auto woken = [&] { return woken_; };
-      if (const auto next_poll = pipeline_ ? pipeline_->next_poll() : std::nullopt) {
-        changed_.wait_until(lock, *next_poll, woken);
+      if (const std::optional<TimePoint> next = next_poll()) {
+        changed_.wait_until(lock, *next, woken);
       } else {
         changed_.wait(lock, woken);
       }
     }
     woken_ = false;
     if (stopping_) return std::nullopt;
-    Mail mail{std::exchange(dropped_, {})};
+    Mail mail{std::exchange(dropped_, {}), std::exchange(evicted_, {})};
     if (requests_.empty()) {
       mail.orders.swap(inbox_);
     } else {
@@ -79,48 +101,109 @@ class Feeder final : public DeviceCore {
     context_.answer(std::move(reply));
   }
 
-  void admit(Order order) {
-    const StagePlan& plan = order.stage->plan;
-    if (order.stage->ended || plan.id == failed_stage_) return;
-    if (!pipeline_ || pipeline_->stage() != order.stage) {
-      pipeline_.reset();
-      engine_->budget().restart_peak();
-      try {
-        pipeline_ = std::make_unique<Pipeline>(
-            *engine_, order.stage, tunings_[{plan.job_key, plan.step.index()}], batches_finished_);
-        ready_stage_ = plan.id;
-      } catch (...) {
-        return fail(order);
+  void admit_waiting() {
+    std::set<StagePtr> blocked;
+    for (Order& order : std::exchange(waiting_, {})) {
+      if (is_void(order)) continue;
+      if (Pipeline* pipeline = blocked.contains(order.stage) ? nullptr : pipeline_for(order)) {
+        pipeline->add(std::move(order));
+      } else if (!is_void(order)) {
+        blocked.insert(order.stage);
+        waiting_.push_back(std::move(order));
       }
     }
-    pipeline_->add(std::move(order));
   }
 
-  bool step() {
+  bool is_empty() const { return std::ranges::count(seats_, nullptr) == std::ssize(seats_); }
+
+  bool has_room_for(const Stage& stage) const {
+    if (is_empty()) return true;
+    if (stage.plan.id == needs_all_ || std::ranges::count(seats_, nullptr) == 0) return false;
+    const auto is_sociable = [](const StagePlan& plan) {
+      return plan.memory_bytes && plan.maps() && !plan.needs.blocking;
+    };
+    auto bytes = static_cast<double>(stage.plan.memory_bytes.value_or(0));
+    for (const Seat& seat : seats_) {
+      if (!seat) continue;
+      const Stage& other = *seat->stage();
+      if (!is_sociable(other.plan) || !engine_->may_overlap(stage, other)) return false;
+      bytes += static_cast<double>(other.plan.memory_bytes.value_or(0));
+    }
+    return is_sociable(stage.plan) && bytes <= static_cast<double>(engine_->budget().limit_bytes());
+  }
+
+  /// Null if the order must wait, or its stage has failed.
+  Pipeline* pipeline_for(const Order& order) {
+    for (const Seat& seat : seats_) {
+      if (seat && seat->stage() == order.stage) return seat.get();
+    }
+    for (Seat& seat : seats_) {
+      if (seat && seat->is_idle() && !has_room_for(*order.stage)) close(seat);
+    }
+    if (!has_room_for(*order.stage)) return nullptr;
+
+    const bool is_alone = is_empty();
+    if (is_alone) engine_->budget().restart_peak();
+    const auto parked = parked_.find(order.stage);
+    Seat& seat = *std::ranges::find(seats_, nullptr);
+    ready_stage_ = StageId{};
     try {
-      if (std::optional<Outcome> outcome = pipeline_->finish_task()) {
+      seat = std::make_unique<Pipeline>(
+          *engine_, static_cast<SeatId>(&seat - seats_.data()), order.stage,
+          parked != parked_.end() ? parked->second : tuning_of_kind(*order.stage),
+          batches_finished_);
+      ready_stage_ = order.stage->plan.id;
+    } catch (...) {
+      if (is_alone || Failure::current().kind != Failure::Kind::device_unfit) {
+        fail(order, false);
+        return nullptr;
+      }
+      needs_all_ = order.stage->plan.id;
+      return pipeline_for(order);
+    }
+    return seat.get();
+  }
+
+  Tuning& tuning_of_kind(const Stage& stage) {
+    return tunings_[{stage.plan.job_key, stage.plan.step.index()}];
+  }
+
+  void close(Seat& seat) {
+    tuning_of_kind(*seat->stage()) = seat->tuning();
+    if (!seat->stage()->ended) parked_.insert_or_assign(seat->stage(), seat->tuning());
+    seat.reset();
+  }
+
+  bool step(Seat& seat) {
+    ready_stage_ = seat->stage()->plan.id;
+    try {
+      if (std::optional<Outcome> outcome = seat->finish_task()) {
         context_.report(std::move(*outcome));
         return true;
       }
-      return pipeline_->finish_batch() || pipeline_->start_batch();
+      return seat->finish_batch() || seat->start_batch();
     } catch (...) {
-      fail(pipeline_->current_order());
-      pipeline_.reset();
-      return false;
+      fail(seat->current_order(), true);
+      close(seat);
+      return true;
     }
   }
 
   /// Call inside a catch block.
-  void fail(const Order& order) {
-    failed_stage_ = order.stage->plan.id;
-    context_.report({.order = order, .failure = Failure::current()});
+  void fail(const Order& order, bool was_set_up) {
+    failed_stages_.insert(order.stage->plan.id);
+    context_.report({.order = order, .failure = Failure::current(), .was_set_up = was_set_up});
   }
 
   std::unique_ptr<Engine> engine_;
-  /// By job and kind of Step.
+  /// By job and kind of Step; and of the stages that gave up their seat before their end.
   std::map<std::pair<std::string, std::size_t>, Tuning> tunings_;
-  std::unique_ptr<Pipeline> pipeline_;
-  StageId failed_stage_{};
+  std::map<StagePtr, Tuning> parked_;
+  std::array<Seat, most_seats> seats_;
+  /// For a seat.
+  std::vector<Order> waiting_;
+  /// It found no memory beside others.
+  StageId needs_all_{};
 };
 
 }  // namespace

@@ -39,22 +39,26 @@ std::uint64_t host_batch_weight(const Stage& stage, std::uint64_t input_bytes,
   return std::max(input_bytes, stage.output() == OutputKind::runs ? made_bytes : made_bytes / 16);
 }
 
-Pipeline::Pipeline(Engine& engine, std::shared_ptr<const Stage> stage, Tuning& tuning,
+Pipeline::Pipeline(Engine& engine, SeatId seat, std::shared_ptr<const Stage> stage, const Tuning& tuning,
                    std::atomic<std::uint64_t>& batches_finished)
     : engine_(engine),
       stage_(std::move(stage)),
-      run_(engine.open(*stage_)),
+      run_(engine.open(*stage_, seat)),
       tuning_(tuning),
       batches_finished_(batches_finished) {
   const StagePlan& plan = stage_->plan;
-  if (!tuning.streams || tuning.blocking != plan.needs.blocking) {
-    tuning.streams.emplace(plan.needs.blocking ? 1 : engine.fixed_streams());
-    tuning.blocking = plan.needs.blocking;
+  if (!tuning_.streams || tuning_.blocking != plan.needs.blocking) {
+    tuning_.streams.emplace(plan.needs.blocking ? 1 : engine.fixed_streams());
+    tuning_.blocking = plan.needs.blocking;
   }
+  const bool is_new = std::exchange(tuning_.stage, plan.id) != plan.id;
+  if (is_new) tuning_.opened = opened_;
   use_streams(opened_);
-  if (!plan.is_cached() || tuning.cache != plan.cache) tuning.sizer.emplace(batch_limits());
-  tuning.sizer->set_limits(batch_limits());
-  tuning.cache = plan.cache;
+  if (!is_new) stream_changes_.clear();
+  if (is_new && (!plan.is_cached() || tuning_.cache != plan.cache))
+    tuning_.sizer.emplace(batch_limits());
+  tuning_.sizer->set_limits(batch_limits());
+  tuning_.cache = plan.cache;
   for (std::uint32_t lane = 0; lane < engine.lane_count(); ++lane) {
     free_lanes_.push_back({LaneId{lane}, opened_});
   }
@@ -72,12 +76,13 @@ void Pipeline::use_streams(TimePoint from) {
   if (streams_ == tuning_.streams->streams()) return;
   streams_ = tuning_.streams->streams();
   streams_since_ = from;
-  stream_changes_.push_back({seconds_between(opened_, from), streams_});
+  stream_changes_.push_back({seconds_between(tuning_.opened, from), streams_});
   run_->use_streams(streams_);
 }
 
 void Pipeline::add(Order order) {
   Work& work = queue_.emplace_back(Work{std::move(order)});
+  has_open_segment_ = !work.order.task.seal;
   // Setting the stage up is not the device's speed.
   work.order.arrived = work.finished = std::max(work.order.arrived, opened_);
   if (!work.order.task.range.empty()) work.unstarted.push_back(work.order.task.range);

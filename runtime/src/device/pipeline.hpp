@@ -20,15 +20,21 @@ struct Tuning {
   /// What those were learned for. Items of another input may be far larger.
   DatasetId cache{};
   bool blocking = false;
+  /// The stage that they are from, and when that was first opened.
+  StageId stage{};
+  TimePoint opened{};
 };
 
 /// The tasks and batches of one stage on one engine.
 class Pipeline {
  public:
-  Pipeline(Engine& engine, std::shared_ptr<const Stage> stage, Tuning& tuning,
+  Pipeline(Engine& engine, SeatId seat, std::shared_ptr<const Stage> stage, const Tuning& tuning,
            std::atomic<std::uint64_t>& batches_finished);
 
   const std::shared_ptr<const Stage>& stage() const { return stage_; }
+  const Tuning& tuning() const { return tuning_; }
+  /// Whether it has no task and no open segment, and so can be closed with nothing lost.
+  bool is_idle() const { return queue_.empty() && !has_open_segment_; }
   /// The task that the last step worked on.
   const Order& current_order() const { return current_->order; }
 
@@ -71,7 +77,7 @@ class Pipeline {
   Engine& engine_;
   std::shared_ptr<const Stage> stage_;
   std::unique_ptr<StageRun> run_;
-  Tuning& tuning_;
+  Tuning tuning_;
   TimePoint opened_ = Clock::now();
   std::uint32_t streams_ = 0;
   TimePoint streams_since_;
@@ -83,6 +89,7 @@ class Pipeline {
   std::optional<TimePoint> next_poll_;
   TimePoint last_batch_end_;
   TimePoint last_task_end_;
+  bool has_open_segment_ = false;
   bool run_alone_ = false;
   std::uint32_t failures_alone_ = 0;
   std::atomic<std::uint64_t>& batches_finished_;

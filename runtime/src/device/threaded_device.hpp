@@ -5,6 +5,7 @@
 #include <deque>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -25,15 +26,22 @@ class DeviceCore {
  protected:
   friend class ThreadedDevice;
 
+  bool is_void(const Order& order) const {
+    return order.stage->ended || failed_stages_.contains(order.stage->plan.id);
+  }
+
   const DeviceContext context_;
   std::atomic<std::uint64_t> batches_finished_ = 0;
   std::atomic<StageId> ready_stage_{};
+  /// Under the lock, where there are several threads.
+  std::set<StageId> failed_stages_;
 
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::deque<Order> inbox_;
+  std::vector<Order> inbox_;
   std::deque<PeerRequest> requests_;
   std::vector<DatasetId> dropped_;
+  std::vector<DatasetId> evicted_;
   /// Set with every notification; a thread that works outside the lock checks it before it sleeps.
   bool woken_ = false;
   bool stopping_ = false;
@@ -57,6 +65,9 @@ class ThreadedDevice final : public Device {
   }
   void drop_cached(DatasetId dataset) override {
     notify([&] { core_->dropped_.push_back(dataset); });
+  }
+  void evict_cached(DatasetId dataset) override {
+    notify([&] { core_->evicted_.push_back(dataset); });
   }
   void wake() override {
     notify([] {});

@@ -34,8 +34,11 @@ class EmulatedRun final : public HostRun {
     const std::uint64_t room_bytes = stage.require_memory(device.budget.limit_bytes());
     device.copied.up += stage.plan.side_bytes();
     lane_bytes_ = stage.plan.is_cached() ? room_bytes / 4 : room_bytes;
-    device.cache.begin_stage(stage.plan, room_bytes - lane_bytes_);
-    stage_memory_ = device.reserve(device.budget.limit_bytes() - room_bytes).value();
+    const std::uint64_t others_bytes = stage.others_bytes(device.budget.limit_bytes());
+    device.cache.begin_stage(stage.plan, room_bytes - lane_bytes_ + others_bytes);
+    auto memory = device.reserve(device.budget.limit_bytes() - others_bytes - room_bytes);
+    if (!memory) throw DeviceUnfit("other jobs hold its memory");
+    stage_memory_ = std::move(*memory);
   }
 
   void use_streams(std::uint32_t streams) override { streams_ = streams; }
@@ -141,7 +144,7 @@ class EmulatedEngine final : public Engine {
   MemoryBudget& budget() override { return device_.budget; }
   BlockCache& cache() override { return device_.cache; }
   CopiedBytes take_copied() override { return std::exchange(device_.copied, {}); }
-  std::unique_ptr<StageRun> open(const Stage& stage) override {
+  std::unique_ptr<StageRun> open(const Stage& stage, SeatId) override {
     return std::make_unique<EmulatedRun>(device_, stage, lane_count());
   }
 

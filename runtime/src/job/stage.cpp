@@ -91,14 +91,16 @@ std::uint64_t Stage::cell_bytes() const {
 }
 
 std::uint64_t Stage::require_memory(std::uint64_t device_bytes) const {
+  const char* const owner = others_bytes(device_bytes) > 0 ? "its device_memory_bytes" : "it";
+  device_bytes -= others_bytes(device_bytes);
   const std::uint64_t needed = cell_bytes() + plan.side_bytes();
   if (needed > device_bytes) {
-    throw DeviceUnfit(fmt::format("the side data and the result need {} bytes, and it has {}",
-                                  needed, device_bytes));
+    throw DeviceUnfit(fmt::format("the side data and the result need {} bytes, and {} has {}",
+                                  needed, owner, device_bytes));
   }
   if (plan.needs.reserve_bytes > device_bytes - needed) {
-    throw DeviceUnfit(fmt::format("the job reserves {} bytes, and it has {} left",
-                                  plan.needs.reserve_bytes, device_bytes - needed));
+    throw DeviceUnfit(fmt::format("the job reserves {} bytes, and {} has {} left",
+                                  plan.needs.reserve_bytes, owner, device_bytes - needed));
   }
   return device_bytes - needed - plan.needs.reserve_bytes;
 }

@@ -56,6 +56,8 @@ struct StagePlan {
   std::vector<BatchShape> sides;
   std::vector<GatheredSide> gathered_sides;
   Needs needs;
+  /// The job's share of each device's memory, if it has one.
+  std::optional<std::uint64_t> memory_bytes;
   /// faults.task_timeout_seconds, as the config has it for this job.
   double task_timeout_seconds = 0;
   std::uint64_t max_failed_items = 0;
@@ -68,7 +70,7 @@ struct StagePlan {
 
   void fields(auto& archive) {
     archive(id, job, step, output, job_key, name, job_bytes, shape, input, runs, run_bytes,
-            sample_bytes, cache, sides, gathered_sides, needs, task_timeout_seconds,
+            sample_bytes, cache, sides, gathered_sides, needs, memory_bytes, task_timeout_seconds,
             max_failed_items, setup_version);
   }
 };
@@ -131,9 +133,13 @@ class Stage {
   const RowsView* host_sides() const;
   std::uint64_t cell_bytes() const;
 
-  /// Throws DeviceUnfit unless the side data, the cells and the job's reserve fit. Returns the
-  /// bytes left.
+  /// Throws DeviceUnfit unless the side data, the cells and the job's reserve fit in its share.
+  /// Returns the bytes left of that.
   std::uint64_t require_memory(std::uint64_t device_bytes) const;
+  /// What lies outside that share. Cached blocks belong to no job, and may use it.
+  std::uint64_t others_bytes(std::uint64_t device_bytes) const {
+    return device_bytes - std::min(device_bytes, plan.memory_bytes.value_or(device_bytes));
+  }
   /// Throws Error if `fault` is one.
   void check(const MapFault& fault) const;
 

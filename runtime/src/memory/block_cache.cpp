@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <yoke/api/error.hpp>
 #include <yoke/scheduler/cache/block_rules.hpp>
 
 namespace yoke::detail {
@@ -76,17 +77,31 @@ bool BlockCache::evict_one() {
     }
   }
   if (victim == entries_.end()) return false;
+  move_to_host(victim);
+  stop_growing();
+  return true;
+}
 
-  Entry& entry = victim->second;
+void BlockCache::evict(DatasetId dataset) {
+  try {
+    auto next = entries_.lower_bound({dataset, 0});
+    while (next != entries_.end() && next->first.first == dataset)
+      next = next->second.resident.use_count() == 1 ? move_to_host(next) : std::next(next);
+  } catch (const Error&) {
+    // They are only copies, and the next job to use the device will find out what is wrong with it.
+    drop(dataset);
+  }
+}
+
+BlockCache::Entries::iterator BlockCache::move_to_host(Entries::iterator resident) {
+  Entry& entry = resident->second;
   if (!entry.spilled && host_) {
     if (auto memory = Reservation::of(*host_, entry.resident->shape().bytes())) {
       entry.spilled = std::make_shared<HostBlock>(entry.resident->to_host(), std::move(*memory));
     }
   }
-  set_resident(victim->first.first, entry, nullptr);
-  if (!entry.spilled) erase(victim);
-  stop_growing();
-  return true;
+  set_resident(resident->first.first, entry, nullptr);
+  return entry.spilled ? std::next(resident) : erase(resident);
 }
 
 void BlockCache::drop(DatasetId dataset) {

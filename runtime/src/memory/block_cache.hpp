@@ -81,6 +81,8 @@ class BlockCache {
 
   /// Moves a block that nobody holds to the host, or drops it. False if there is none.
   bool evict_one();
+  /// The same for all of a dataset's.
+  void evict(DatasetId dataset);
   void drop(DatasetId dataset);
 
  private:
@@ -95,6 +97,7 @@ class BlockCache {
 
   Entry& entry_for(DatasetId dataset, ItemRange range);
   void set_resident(DatasetId dataset, Entry& entry, std::shared_ptr<const CachedBlock> block);
+  Entries::iterator move_to_host(Entries::iterator resident);
   Entries::iterator erase(Entries::iterator entry);
   std::optional<Reservation> reserve_on_host(std::uint64_t bytes);
   bool drop_unused();

@@ -86,7 +86,7 @@ std::vector<std::string> advise(const RunReport& report, const TimeBudget& budge
         fmt::format("{} has {} for {} devices; more and smaller items would split "
                     "more evenly",
                     job.name, count_text(job.items, "item"), devices));
-  } else if (devices > 1 && matters(idle_seconds) && job.policy != "adaptive") {
+  } else if (devices > 1 && matters(idle_seconds) && job.policy != "adaptive" && !job.is_shared) {
     advice.push_back(
         fmt::format("devices sat idle under policy {}; balance.policy = \"adaptive\" "
                     "follows their speeds",

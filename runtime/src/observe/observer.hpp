@@ -20,22 +20,24 @@ class Observer {
   /// `log.progress` is resolved. Throws InputError if the trace cannot be written.
   Observer(const LogSettings& log, RunReport& report);
 
-  /// For each try. `expected_seconds` is what such a job took last time, or 0.
+  /// For each try; `job` lives until on_job_end(). `expected_seconds` is what such a job took last time, or 0.
   void on_job_start(JobReport& job, double expected_seconds);
+  /// A try has been broken off.
+  void on_job_pause(const JobReport& job, bool is_suspended);
   /// Once, whether it has started or not.
   void on_job_end(const JobReport& job);
 
   /// `scheduler` lives until on_stage_end(), and its clock runs from `clock_start`.
-  void on_stage_start(const JobReport& job, Unit unit, std::uint64_t items,
+  void on_stage_start(JobReport& job, Unit unit, std::uint64_t items,
                       const StageScheduler& scheduler, TimePoint clock_start);
-  void on_stage_end();
+  void on_stage_end(const JobReport& job);
 
   /// Before the results in it.
   void on_results(Rank from, const TasksDone& done);
   /// `task` is the one that `result` completes.
-  void on_task(Task task, const TaskResult& result, bool commits);
+  void on_task(const JobReport& job, Task task, const TaskResult& result, bool commits);
   /// Before the scheduler hears of it.
-  void on_leaving(DeviceId device);
+  void on_leaving(const JobReport& job, DeviceId device);
 
   /// Does what is due, and returns when more will be.
   TimePoint on_round();
@@ -46,6 +48,12 @@ class Observer {
 
  private:
   struct OpenJob {
+    JobReport* report = nullptr;
+    /// Set while it runs.
+    std::optional<NvtxRange> range;
+    bool is_suspended = false;
+    std::optional<StageWatch> stage;
+    bool is_stage_shared = false;
     StageBudget used;
     /// Of its first stages, over all tries.
     double map_work_seconds = 0;
@@ -53,9 +61,13 @@ class Observer {
   };
 
   double now() const { return report_.seconds_at(Clock::now()); }
-  /// Puts the time since the last call down to `use`, and returns the present.
+  /// Unless a stage is open, puts the time since the last call down to `use`. Returns the present.
   double spend(Use use);
-  void on_settled(DeviceId device, ItemRange items, const WorkSpan& span);
+  void end_stage(OpenJob& job);
+  StageWatch& stage_of(const JobReport& job) { return *open_jobs_.at(job.number.value()).stage; }
+  /// Of the stage that has the most devices.
+  StageStatus leading_status(double seconds);
+  void on_settled(const std::string& stage, DeviceId device, ItemRange items, WorkSpan span);
   void trace_events();
 
   LogLevel level_;
@@ -70,10 +82,9 @@ class Observer {
   std::uint64_t jobs_started_ = 0;
   /// A job may wait while others make its input again.
   std::map<JobNumber, OpenJob> open_jobs_;
-  /// The name of the job that is running.
-  std::optional<std::string> running_;
-  std::optional<NvtxRange> job_range_;
-  std::optional<StageWatch> stage_;
+  std::size_t open_stages_ = 0;
+  /// What shared stages have accounted for, of the time since `spent_until_`.
+  double shared_seconds_ = 0;
   std::size_t events_traced_ = 0;
   TimePoint next_flush_;
   TimePoint next_dump_;

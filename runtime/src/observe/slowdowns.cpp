@@ -85,6 +85,8 @@ std::vector<Slowdown> find_slowdowns(const RunReport& report) {
   // The passes of an iterative job are one history.
   std::map<std::string, std::vector<SpeedHistory>> histories;
   for (const JobReport& job : report.jobs) {
+    // Its devices may have had neighbours, and its namesakes other costs.
+    if (job.is_shared) continue;
     std::vector<SpeedHistory>& devices = histories[job.name];
     devices.resize(job.devices.size());
     for (std::size_t i = 0; i < devices.size(); ++i) {

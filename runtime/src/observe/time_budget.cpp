@@ -17,6 +17,7 @@ StageBudget divide_stage(std::span<const DeviceAccount> devices, double start, d
   for (std::size_t i = 0; i < devices.size(); ++i) {
     const DeviceAccount& device = devices[i];
     if (speed_of(device) == 0) continue;
+    ++stage.measured_devices;
     const WorkSpan& did = device.settled;
     const auto add = [&](Use use, double seconds) {
       const double weighted = std::max(seconds, 0.0) * speed_of(device) / total_speed;
@@ -34,6 +35,16 @@ StageBudget divide_stage(std::span<const DeviceAccount> devices, double start, d
     add(Use::lost_devices, end - left);
   }
   return stage;
+}
+
+StageBudget busy_part_of(const StageBudget& stage, std::size_t devices) {
+  // The devices that it ran on were taken for the whole cluster.
+  const double scale = static_cast<double>(stage.measured_devices) /
+                       static_cast<double>(std::max<std::size_t>(devices, 1));
+  StageBudget part{{}, stage.work_seconds, stage.measured_devices};
+  for (const Use use : {Use::work, Use::copies, Use::redone}) part.budget[use] = scale * stage.budget[use];
+  for (double& seconds : part.work_seconds) seconds *= scale;
+  return part;
 }
 
 }  // namespace yoke::detail

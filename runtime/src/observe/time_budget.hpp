@@ -57,9 +57,13 @@ struct StageBudget {
   TimeBudget budget;
   /// By DeviceId: its part of Use::work.
   std::vector<double> work_seconds;
+  std::size_t measured_devices = 0;
 };
 
 /// Divides the time from `start` to `end`.
 StageBudget divide_stage(std::span<const DeviceAccount> devices, double start, double end);
+
+/// For a stage that shared `devices` with others, whose idle time there was not its own.
+StageBudget busy_part_of(const StageBudget& stage, std::size_t devices);
 
 }  // namespace yoke::detail

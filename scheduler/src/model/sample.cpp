@@ -51,12 +51,12 @@ bool Sample::warms_up(ItemRange task) const {
 }
 
 void Sample::observe(const Task& task, const Completion& completion, double fixed_seconds,
-                     std::uint64_t keys, double now) {
+                     double keys, double now) {
   const auto items = static_cast<double>(task.range.size() - completion.returned_items);
   if (items == 0) return;
   last_task_end_ = now;
   Measured& device = devices_[index_of(task.device)];
-  device.keys = static_cast<double>(keys);
+  device.keys = keys;
   if (warms_up(task.range)) {
     device.warm_keys = device.keys;
     return;

@@ -14,6 +14,7 @@ namespace {
 constexpr double rounding = 1e-12;
 /// What the simulator shows a job to lose at its start and its end, in rounds of the master.
 constexpr double master_rounds = 4;
+constexpr std::size_t most_mixes_of_a_size = 2000;
 
 /// One instance more than `fewer`, which is among the mixes of the size before.
 struct Mix {
@@ -36,6 +37,20 @@ Rental time_and_cost(const RentedJob& job, InstanceOffer total, std::uint32_t in
   const double step = job.billing_step_seconds;
   const double billed = step > 0 ? std::ceil(seconds / step) * step : seconds;
   return {{}, seconds, total.dollars_per_hour * billed / 3600};
+}
+
+/// Of very many, keeps some at even ratios of speed, and the fastest.
+std::vector<Mix> thinned(std::vector<Mix> mixes) {
+  if (mixes.size() <= most_mixes_of_a_size) return mixes;
+  const double fastest = mixes.back().total.items_per_second;
+  const double ratio = std::pow(fastest / mixes.front().total.items_per_second, 1.0 / most_mixes_of_a_size);
+  double next = 0;
+  std::vector<Mix> kept;
+  for (const Mix& mix : mixes) {
+    if (mix.total.items_per_second < std::min(next, fastest)) continue;
+    next = ratio * kept.emplace_back(mix).total.items_per_second;
+  }
+  return kept;
 }
 
 /// Among mixes of one size, a slower one that is no cheaper by the hour can never win, whatever is
@@ -61,7 +76,7 @@ std::vector<Mix> one_more(const std::vector<Mix>& mixes, std::span<const Instanc
       kept.pop_back();
     kept.push_back(mix);
   }
-  return kept;
+  return thinned(std::move(kept));
 }
 
 }  // namespace

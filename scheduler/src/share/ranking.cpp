@@ -136,7 +136,10 @@ Allotment ShareScheduler::allot(Market& market, double now) {
   const double turn = is_fair ? turn_service() : 0;
   for (std::size_t i = 0; i < market.bidders.size(); ++i) {
     const Bidder& bidder = market.bidders[i];
-    const std::int64_t tier = -std::int64_t{bidder.claim->priority};
+    const Job& job = jobs_.at(bidder.id);
+    const std::int64_t tier = job.is_asked_about && (!job.is_timed || job.is_being_timed)
+                                  ? std::numeric_limits<std::int64_t>::min()
+                                  : -std::int64_t{job.claim.priority};
     if (!is_fair) order.emplace_back(tier, ranks[i], i, std::nullopt);
     for (std::uint32_t model = 0; is_fair && model < worth_.size(); ++model) {
       const double lead = turn * lead_turns(bidder.values[model], worth_[model]);

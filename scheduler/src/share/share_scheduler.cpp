@@ -10,12 +10,6 @@
 #include "allotment.hpp"
 
 namespace yoke::detail {
-namespace {
-
-/// A task that is this much past being late keeps its device out of all plans.
-constexpr double stuck_seconds = 1;
-
-}  // namespace
 
 ShareScheduler::ShareScheduler(std::vector<SharedDevice> devices, SharePolicy policy)
     : devices_(std::move(devices)),
@@ -43,6 +37,11 @@ void ShareScheduler::set_paused(ClaimId id, bool paused) {
   if (job.paused == paused) return;
   if (!paused) job.service = job.service_at_turn = std::max(job.service, starting_service());
   job.paused = paused;
+  wants_plan_ = true;
+}
+
+void ShareScheduler::time_first(ClaimId id) {
+  jobs_.at(id).is_asked_about = true;
   wants_plan_ = true;
 }
 
@@ -140,9 +139,7 @@ void ShareScheduler::charge(Job& job, double now) {
 
 bool ShareScheduler::is_stuck(const Job& job, DeviceId device, double now) const {
   const StageView& stage = job.stage->view();
-  const DeviceView& view = stage[device];
-  return stage.backups && !view.queue.empty() && view.speed.known() &&
-         now - job.clock_start > stage.late_at(view) + stuck_seconds;
+  return stage.backups && stage.is_stuck(stage[device], now - job.clock_start);
 }
 
 void ShareScheduler::hold(ClaimId id, Job& job, DeviceId device, std::optional<double> now) {
@@ -232,7 +229,16 @@ HandOvers ShareScheduler::decide(double now) {
 bool ShareScheduler::may_start(ClaimId id) const {
   const Job& job = jobs_.at(id);
   return !job.paused &&
-         (policy_ != SharePolicy::fifo || jobs_.size() == 1 || !job.allotted.empty());
+         (policy_ != SharePolicy::fifo || jobs_.size() == 1 || !job.allotted.empty() ||
+          std::ranges::count(retired_, false) == 0);
+}
+
+bool ShareScheduler::may_have_all(ClaimId id) const {
+  const Job& job = jobs_.at(id);
+  if (job.paused || job.claim.most_devices < devices_.size()) return false;
+  if (jobs_.size() == 1) return true;
+  return policy_ == SharePolicy::fifo && std::ssize(job.allotted) == std::ranges::count(retired_, false) &&
+         std::ranges::all_of(holders_, [](const auto& holders) { return holders.empty(); });
 }
 
 }  // namespace yoke::detail

@@ -36,6 +36,11 @@ double StageView::late_at(const DeviceView& device) const {
          late_ratio * seconds_for(device, device.queue.front());
 }
 
+bool StageView::is_stuck(const DeviceView& device, double time) const {
+  constexpr double stuck_seconds = 1;
+  return !device.queue.empty() && device.speed.known() && time > late_at(device) + stuck_seconds;
+}
+
 double StageView::seconds_until(const DeviceView& device, std::size_t tasks) const {
   if (tasks == 0) return 0;
   const double running = seconds_for(device, device.queue.front());

@@ -28,6 +28,18 @@ struct JobOptions {
   /// How many bad rows and items that call emit.fail a job may set aside, and still succeed. By
   /// default faults.max_failed_items, which is 0.
   std::optional<std::uint64_t> max_failed_items{};
+
+  // For jobs that run at the same time.
+
+  /// A job gets devices before any with a lower one. By default 0.
+  std::optional<int> priority{};
+  /// Its part of the device time under share.policy = "fair". By default 1.
+  std::optional<double> weight{};
+  /// The most devices to use at once. By default all.
+  std::optional<std::uint32_t> max_devices{};
+  /// The most to use on each device, apart from cached data. Short jobs that set this run side by
+  /// side where they fit.
+  std::optional<std::uint64_t> device_memory_bytes{};
 };
 
 /// A submitted job. Copies refer to the same one.
@@ -37,8 +49,21 @@ class JobHandle {
   JobHandle(std::shared_ptr<const detail::JobTicket> ticket, Result (*typed)(detail::SourcePtr))
       : ticket_(std::move(ticket)), typed_(typed) {}
 
-  /// Blocks until the job ends, and returns its result. Throws Error if it failed.
+  /// Blocks until the job ends, and returns its result. Throws Error if it failed or was cancelled.
+  /// Resumes it, if it is suspended.
   Result wait() const { return typed_(ticket_->wait()); }
+  /// Whether wait() would return at once.
+  bool done() const { return ticket_->done(); }
+
+  /// Ends the job, and throws its work away. False if it had ended already.
+  bool cancel() const { return ticket_->cancel(); }
+  /// Returns once the job has left all devices. What it has done is kept.
+  void suspend() const { ticket_->suspend(); }
+  void resume() const { ticket_->resume(); }
+
+  /// Blocks until the job's first items have been timed, and predicts when its map will end, beside
+  /// the jobs that are there now. 0 once it has ended, and infinite while it is suspended.
+  double seconds_left() const { return ticket_->seconds_left(); }
 
   /// Waits likewise, and returns the sum of what emit.count added to `counter`. Each item counts
   /// once, however often it ran.
@@ -67,6 +92,11 @@ class Cluster {
     if (!options.name.empty()) changed.options_.name = std::move(options.name);
     if (options.item_cost) changed.options_.item_cost = std::move(options.item_cost);
     if (options.max_failed_items) changed.options_.max_failed_items = options.max_failed_items;
+    if (options.priority) changed.options_.priority = options.priority;
+    if (options.weight) changed.options_.weight = options.weight;
+    if (options.max_devices) changed.options_.max_devices = options.max_devices;
+    if (options.device_memory_bytes)
+      changed.options_.device_memory_bytes = options.device_memory_bytes;
     return changed;
   }
 
@@ -167,6 +197,8 @@ class Cluster {
  private:
   detail::CallOptions call_options() const {
     detail::CallOptions options{options_.name, {}, options_.max_failed_items};
+    options.sharing = {options_.priority, options_.weight, options_.max_devices,
+                       options_.device_memory_bytes};
     if (options_.item_cost) options.item_cost = std::cref(options_.item_cost);
     return options;
   }

@@ -40,7 +40,7 @@ SourcePtr DriverSession::join(const JoinRequest& request, const CallOptions& opt
   const auto columns = static_cast<std::uint32_t>(left.schema.size() + step.right.size() +
                                                   (step.keeps_unmatched ? 1 : 0));
   // Cost hints are for the left side.
-  const CallOptions unhinted{options.name, {}, options.max_failed_items};
+  const CallOptions unhinted{options.name, {}, options.max_failed_items, options.sharing};
 
   // A resumed run must join as the first did, whatever its devices.
   const std::optional<JoinRows::Way> earlier = journal_ ? journal_->next_join_way() : std::nullopt;

@@ -63,6 +63,19 @@ std::shared_ptr<const CostHints> sample_costs(const CallOptions& options, const 
   });
 }
 
+Claim claim_of(const CallOptions::Sharing& sharing, const std::string& job) {
+  const Claim claim{sharing.priority.value_or(0), sharing.weight.value_or(1),
+                    sharing.max_devices.value_or(Claim{}.most_devices), sharing.device_memory_bytes};
+  const bool is_weight = claim.weight >= 1e-6 && claim.weight <= 1e6;
+  if (!is_weight) {
+    throw Error(fmt::format("job {} has a weight of {}; a weight is from 0.000001 to 1000000", job, claim.weight));
+  }
+  if (claim.most_devices == 0) throw Error(fmt::format("job {} needs a max_devices of 1 or more", job));
+  if (claim.memory_bytes == 0)
+    throw Error(fmt::format("job {} needs a device_memory_bytes of 1 or more", job));
+  return claim;
+}
+
 }  // namespace
 
 SubmittedJob DriverSession::prepare(Step step, const std::string& name, SourcePtr input,
@@ -72,6 +85,8 @@ SubmittedJob DriverSession::prepare(Step step, const std::string& name, SourcePt
   job.plan.step = std::move(step);
   job.plan.job_key = job_key(typeid(BuiltIn));
   job.max_failed_items = options.max_failed_items;
+  job.claim = claim_of(options.sharing, job.name);
+  job.plan.memory_bytes = job.claim.memory_bytes;
   if (options.item_cost) job.hints = sample_costs(options, input->shape(), job.name);
   job.plan.input = describe(input, job);
   job.input_shape = input->shape();
@@ -92,8 +107,11 @@ void DriverSession::enter(SubmittedJob& job) {
 }
 
 std::shared_ptr<const Ticket> DriverSession::start(SubmittedJob job) {
-  auto ticket = std::make_shared<Ticket>(job.name, job.result.get_future(), failed_items_);
-  hand_over_(std::move(job));
+  job.id = ClaimId{jobs_submitted_++};
+  // The master would only find out that the device runs such a job alone.
+  if (job.plan.needs.blocking || !job.plan.maps()) job.claim.memory_bytes.reset();
+  auto ticket = std::make_shared<Ticket>(job, send_, failed_items_);
+  submit_(std::move(job));
   return ticket;
 }
 

@@ -20,17 +20,17 @@ class OutputFile;
 /// Prepares jobs on the driver's thread, where a mistake can be thrown straight at the caller.
 class DriverSession final : public Session {
  public:
-  using HandOver = std::function<void(SubmittedJob)>;
+  using Submit = std::function<void(SubmittedJob)>;
 
   /// `journal` is null without checkpoints.
   DriverSession(std::vector<std::string> args, Roster roster, std::shared_ptr<Parts> parts,
-                Leases& leases, std::shared_ptr<Journal> journal, HandOver hand_over)
+                Leases& leases, std::shared_ptr<Journal> journal, Submit submit, Ticket::Send send)
       : args_(std::move(args)),
         roster_(std::move(roster)),
         parts_(std::move(parts)),
         leases_(leases),
         journal_(std::move(journal)),
-        hand_over_(std::move(hand_over)) {}
+        submit_(std::move(submit)), send_(std::move(send)) {}
 
   const std::vector<std::string>& args() const override { return args_; }
   std::shared_ptr<const JobTicket> submit(JobRequest request) override;
@@ -65,7 +65,9 @@ class DriverSession final : public Session {
   std::shared_ptr<Journal> journal_;
   Identifier identifier_;
   std::atomic<std::uint64_t> maps_submitted_ = 0;
-  HandOver hand_over_;
+  std::atomic<std::uint64_t> jobs_submitted_ = 0;
+  Submit submit_;
+  Ticket::Send send_;
   std::shared_ptr<FailedItems> failed_items_ = std::make_shared<FailedItems>();
 };
 

@@ -150,7 +150,7 @@ void DriverSession::write_once(const WriteRequest& request, const CallOptions& o
     const std::uint64_t bytes =
         content.preamble.size() + content.rows->shape().positions * content.row_bytes;
     run(prepare(WriteRows{file.share(bytes), content.preamble.size(), content.row_bytes}, "Write",
-                content.rows, {options.name, {}, {}}));
+                content.rows, {options.name, {}, {}, options.sharing}));
   }
   file.commit();
 }

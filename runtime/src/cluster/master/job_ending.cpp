@@ -28,10 +28,12 @@ void add_try(DeviceTotals& all, DeviceTotals last) {
 
 void JobRun::end_stage() {
   if (scheduler_) {
-    master_.observer.on_stage_end();
+    master_.observer.on_stage_end(report_);
+    if (job_.id) master_.share.detach(*job_.id);
+    std::erase(master_.stages.open, stage_);
     // After a whole pass over cached data with nothing in flight, the next start says enough.
     if (!cached_pass_ || !scheduler_->complete() || !scheduler_->idle()) {
-      master_.messenger.broadcast(StageEnd{stage_});
+      master_.messenger.broadcast(StageEnd{master_.stages});
     }
     for (std::uint32_t i = 0; i < report_.devices.size(); ++i) {
       const DeviceTotals totals = scheduler_->totals(DeviceId{i});
@@ -50,13 +52,14 @@ void JobRun::end_stage() {
   cached_pass_.reset();
 }
 
-void JobRun::collect_held_results() {
+void JobRun::collect_held_results(bool is_complete) {
   const auto merge = [this](const Buffer& cells) {
     merge_cells(held_cells_, cells, type_.reducer);
   };
-  const auto finish = [this](bool complete) {
+  const auto finish = [this, is_complete](bool arrived) {
     try {
-      complete ? finish_stage() : break_off();
+      if (arrived && !is_complete) settle_held_cells();
+      (arrived && is_complete) ? finish_stage() : break_off();
     } catch (...) {
       fail(Failure::current());
     }
@@ -164,10 +167,12 @@ void JobRun::end(Outcome outcome) {
   if (outcome.failure) report_.error = failure_text(job_.name, outcome.failure->message);
   outcome_ = std::move(outcome);
   report_.seconds = now();
-  if (report_.resumed_items == 0) master_.job_seconds[job_.name] = report_.seconds;
+  if (tries_ == 0) report_.from_seconds = master_.report.seconds_at(start_);
+  if (sample_ && !outcome_.failure) estimate_from_sample();
+  if (report_.resumed_items == 0 && !outcome_.failure) master_.job_seconds[job_.name] = report_.seconds;
   report_.counters = tallies_.counters;
   report_.failed_items = tallies_.set_aside.size();
-  report_.traffic = master_.messenger.take_traffic();
+  if (tries_ > 0) report_.traffic = master_.messenger.take_traffic();
   master_.observer.on_job_end(report_);
   master_.report.jobs.push_back(std::move(report_));
 }

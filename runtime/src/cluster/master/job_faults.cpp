@@ -13,6 +13,7 @@ using Kind = Failure::Kind;
 void JobRun::break_off() {
   end_stage();
   state_ = State::waiting;
+  master_.observer.on_job_pause(report_, is_suspended);
   take_back(progress_.first.extract(&Commit::is_on_gpu));
   held_cells_.clear();
   cell_holders_.clear();
@@ -71,7 +72,6 @@ std::string JobRun::rerun_advice(ItemRange range) const {
 }
 
 void JobRun::on(const TaskFailed& failed) {
-  if (failed.stage != stage_ || !scheduler_) return;
   const DeviceId device = failed.task.device;
   if (!report_.devices[index_of(device)].sat_out.empty()) return;
   std::string place = master_.report.roster.place_of(device);
@@ -109,7 +109,7 @@ void JobRun::lose_device(const TaskFailed& failed) {
   const DeviceId device = failed.task.device;
   const Kind kind = failed.failure.kind;
   if (failed.failure.retires_device())
-    master_.retired[index_of(device)] = "retired: " + failed.failure.message;
+    master_.retire(device, failed.failure.message);
   if (kind == Kind::device_hang && !job_.plan.needs.backups) return fail({Kind::run, last_loss_});
   report_.devices[index_of(device)].sat_out = failed.failure.message;
 
@@ -124,7 +124,7 @@ void JobRun::lose_device(const TaskFailed& failed) {
                                           items_text(*items), last_loss_, rerun_advice(*items))});
     }
   }
-  master_.observer.on_leaving(device);
+  master_.observer.on_leaving(report_, device);
   schedule([&] { scheduler_->remove_device(device, now()); });
   if (state_ == State::ended) return;
   if (failed.failure.retires_device() && (trial_ || !scheduler_->stranded())) {
@@ -183,7 +183,7 @@ void JobRun::give_verdict(const Suspicion& suspicion) {
         fmt::format("job {} goes on without a device that fails on {}, where another does not: {}",
                     job_.name, items_text(items), last_loss_));
   } else {
-    master_.retired[index_of(device)] = "retired: " + message;
+    master_.retire(device, message);
     master_.notify_fault(device, "retiring a device, whose work goes to others: " + last_loss_);
   }
 }

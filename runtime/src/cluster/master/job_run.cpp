@@ -1,5 +1,5 @@
-// How a job's stages start and go on. job_faults.cpp has what goes wrong, and job_ending.cpp what
-// follows a stage.
+// How a job's stages start and go on. job_faults.cpp has what goes wrong, job_ending.cpp what
+// follows a stage, and job_sharing.cpp how it makes room for others.
 
 #include "cluster/master/job_run.hpp"
 
@@ -34,20 +34,23 @@ JobRun::JobRun(MasterState& master, std::deque<NodeGroup>& groups, SubmittedJob 
   report_.is_rebuild = job_.rebuilds != nullptr;
   report_.cached = job_.cached != nullptr;
   report_.devices.resize(master_.retired.size());
+  if (is_sampled()) sample_.emplace(report_.items, master.settings.sample.fraction, report_.devices.size());
   job_.plan.max_failed_items = job_.max_failed_items.value_or(settings_.max_failed_items);
 }
 
-void JobRun::start() {
+void JobRun::start(bool is_alone) {
+  may_use_nccl_ = is_alone && tries_ == 0;
   if (tries_++ == 0) {
+    report_.queued_seconds = now();
     start_ = Clock::now();
-    master_.messenger.take_traffic();
+    if (master_.stages.open.empty()) master_.messenger.take_traffic();
   } else {
     settings_ = master_.settings.for_job(job_.name);
   }
   state_ = State::running;
   const auto last = master_.job_seconds.find(job_.name);
   master_.observer.on_job_start(report_, last != master_.job_seconds.end() ? last->second : 0);
-  if (job_.entry && job_.entry->finished) return pass_over();
+  if (is_passed_over()) return pass_over();
   transfers_.reset();
   shuffle_.reset();
   in_first_stage_ = true;
@@ -96,12 +99,12 @@ void JobRun::prepare_map() {
   StagePlan& plan = first_plan_;
   plan.job = JobId{++master_.jobs_started};
   JobTransfers::Job transfers{plan, type_, job_.sides, false, {}};
-  transfers.may_hold = may_hold_results();
+  transfers.may_hold = may_hold_results() && !sample_;
   if (type_.set_up_cpu != nullptr || type_.sets_up_gpus) {
     transfers.gpus_have_sides = master_.setups.stamp(plan, job_.sides) && type_.sets_up_gpus;
   }
   // A pass hands out whole blocks, so what is left of one is read from the source.
-  if (job_.cached && items_to_leave_out().empty() && !trial_) {
+  if (job_.cached && items_to_leave_out().empty() && !trial_ && !sample_) {
     CachedDataset& cached = *job_.cached;
     if (cached.rebuilds != master_.rebuilds && !job_.reads.empty()) {
       cached = {.lease = master_.leases.new_dataset(), .rebuilds = master_.rebuilds};
@@ -117,7 +120,7 @@ void JobRun::prepare_map() {
   }
   master_.heartbeats.expect_copies(plan.side_bytes() +
                                    plan.shape.cells() * type_.reducer.state_bytes);
-  transfers_.emplace(master_, tries_ == 1 ? groups_ : no_groups_, report_, std::move(transfers))
+  transfers_.emplace(master_, may_use_nccl_ ? groups_ : no_groups_, report_, std::move(transfers))
       .before_map([this] {
         start_stage(transfers_->stage_start(), job_.input_shape, holdings_of(first_plan_.input));
       });
@@ -136,7 +139,7 @@ void JobRun::start_stage(StageStart start, const SourceShape& input,
                          std::vector<Holding> holdings) {
   note_retired_devices();
   StagePlan& plan = start.plan;
-  plan.id = stage_ = StageId{++master_.stages_started};
+  plan.id = stage_ = StageId{static_cast<std::uint64_t>(master_.stages.latest) + 1};
   plan.name = job_.name;
   plan.task_timeout_seconds = settings_.task_timeout_seconds;
   output_kind_ = output_kind(type_, plan);
@@ -150,13 +153,17 @@ void JobRun::start_stage(StageStart start, const SourceShape& input,
     for (const auto& commit : progress.commits) shuffle_->add(commit->runs);
   }
 
+  const StageSpec spec = stage_spec(plan, input, std::move(holdings));
   schedule([&] {
     scheduler_.emplace(
-        stage_spec(plan, input, std::move(holdings)),
+        spec,
         trial_ ? make_equal() : make_policy(settings_.balance, master_.report.roster), now(),
         cached_pass_ ? &*cached_pass_ : nullptr);
   });
   if (state_ == State::ended) return;
+  master_.stages.open.push_back(master_.stages.latest = stage_);
+  start.stages = master_.stages;
+  if (job_.id) master_.share.attach(*job_.id, *scheduler_, master_.report.seconds_at(start_));
   master_.observer.on_stage_start(report_, unit(), input.positions, *scheduler_, start_);
 
   std::set<Rank> ranks;
@@ -187,7 +194,9 @@ StageSpec JobRun::stage_spec(const StagePlan& plan, const SourceShape& input,
                  .holdings = std::move(holdings),
                  .hints = in_first_stage_ ? job_.hints : nullptr,
                  .done = items_to_leave_out(),
-                 .first_segment = SegmentId{static_cast<std::uint64_t>(plan.id) << 32}};
+                 .first_segment = SegmentId{static_cast<std::uint64_t>(plan.id) << 32},
+                 .shares = job_.id && !master_.share.may_have_all(*job_.id)};
+  if (sample_ && in_first_stage_) sample_->restrict(spec);
   const std::vector<SpeedProfile>& profiles = master_.profiles.of(job_.name);
   for (std::uint32_t i = 0; i < report_.devices.size(); ++i) {
     const ClusterDevice& device = master_.device(DeviceId{i});
@@ -217,10 +226,6 @@ void JobRun::seal_all() {
 }
 
 void JobRun::on(Rank from, const TasksDone& done) {
-  for (const BytesFrom& received : done.received) {
-    master_.messenger.count(received.from, from, received.bytes, 0);
-  }
-  if (done.stage != stage_ || !scheduler_) return;
   report_.spilled_bytes += done.spilled_bytes;
   report_.early_bytes += done.early_bytes;
   master_.observer.on_results(from, done);
@@ -251,7 +256,8 @@ void JobRun::record(const TaskResult& result) {
   const std::vector<QueuedTask>& queue = scheduler_->view()[device].queue;
   const std::optional<Task> task = queue.empty() ? std::nullopt : std::optional(queue.front().task);
   const auto committed = scheduler_->on_completion(result.completion, now());
-  if (task) master_.observer.on_task(*task, result, committed.has_value());
+  if (task) master_.observer.on_task(report_, *task, result, committed.has_value());
+  if (task && sample_ && in_first_stage_) observe_sample(*task, result.completion);
   if (committed) keep(*committed, result);
 }
 
@@ -309,6 +315,7 @@ std::map<Rank, Assignments> JobRun::take_assignments() {
 
 void JobRun::advance() {
   if (state_ != State::running) return;
+  if (job_.id) master_.share.on_change(*job_.id);
   for (auto& [rank, assignments] : take_assignments()) {
     master_.messenger.send(rank, std::move(assignments));
   }
@@ -319,7 +326,7 @@ void JobRun::advance() {
     fail({Failure::Kind::run, "no device is left that can run it: " + last_loss_});
   } else if (scheduler_->complete()) {
     end_stage();
-    collect_held_results();
+    collect_held_results(true);
   }
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <yoke/scheduler/model/sample.hpp>
 #include <yoke/scheduler/stage/narrowing.hpp>
 
 #include "cluster/master/job_transfers.hpp"
@@ -29,8 +30,13 @@ class JobRun {
   JobRun(MasterState& master, std::deque<NodeGroup>& groups, SubmittedJob job);
 
   State state() const { return state_; }
-  /// Begins a try. The results that the job reads must be in place, or lost for good.
-  void start();
+  /// Begins a try. The results that the job reads must be in place, or lost for good. Only a
+  /// job that `is_alone` may use NCCL.
+  void start(bool is_alone);
+  /// A checkpoint has finished it, so it ends as it starts.
+  bool is_passed_over() const { return job_.entry && job_.entry->finished; }
+  bool has_started() const { return tries_ > 0; }
+  bool is_in(StageId stage) const { return scheduler_ && stage == stage_; }
 
   void on(Rank from, const TasksDone& done);
   void on(const TaskFailed& failed);
@@ -48,7 +54,22 @@ class JobRun {
   /// Has devices commit what they hold, for a checkpoint.
   void seal_all();
 
+  // In job_sharing.cpp.
+  void hand_over(const HandOver& change);
+  /// For a device that another job has found to be broken.
+  void on_retired(DeviceId device);
+  /// While it runs: whether no other job may start.
+  bool needs_devices_to_itself() const;
+  /// A job that winds up gives up its devices, keeps all that they did, and is then waiting.
+  /// Returns whether that is news.
+  bool set_winding_up(bool wanted);
+  /// Does nothing until the devices are clear.
+  void finish_winding_up();
+  bool is_suspended = false;
+
   SubmittedJob& job() { return job_; }
+  /// Whether `sample.fraction` applies to it.
+  bool is_sampled() const;
   /// Whether `debug.job` names it.
   bool is_debugged() const {
     return job_.map_number > 0 && job_.map_number == master_.settings.debug.job;
@@ -82,7 +103,9 @@ class JobRun {
   std::map<Rank, Assignments> take_assignments();
   void advance();
   void end_stage();
-  void collect_held_results();
+  /// Then goes on to what follows the stage or, unless that `is_complete`, breaks the try off.
+  void collect_held_results(bool is_complete);
+  void settle_held_cells();
   void finish_stage();
   void start_second_stage();
   std::shared_ptr<const ResultPlace> stored_rows();
@@ -91,6 +114,10 @@ class JobRun {
   StageProgress& stage_progress() { return in_first_stage_ ? progress_.first : progress_.second; }
   Unit unit() const { return in_first_stage_ ? report_.unit : Unit::partitions; }
   double now() const { return seconds_between(start_, Clock::now()); }
+
+  // In job_sample.cpp.
+  void observe_sample(const Task& task, const Completion& completion);
+  void estimate_from_sample();
 
   // In job_faults.cpp.
   void break_off();
@@ -105,7 +132,7 @@ class JobRun {
 
   MasterState& master_;
   std::deque<NodeGroup>& groups_;
-  /// For later tries, which do without NCCL.
+  /// For later tries and for jobs that share, which do without NCCL.
   std::deque<NodeGroup> no_groups_;
   SubmittedJob job_;
   const JobType& type_;
@@ -120,7 +147,11 @@ class JobRun {
   /// Why the last device to leave the job did so.
   std::string last_loss_;
 
+  bool winds_up_ = false;
+  std::optional<Sample> sample_;
+
   // Of one try.
+  bool may_use_nccl_ = false;
   JobSettings settings_;
   StagePlan first_plan_;
   std::optional<Narrowing::Trial> trial_;
@@ -137,6 +168,10 @@ class JobRun {
   OutputKind output_kind_{};
   std::optional<StageScheduler> scheduler_;
 };
+
+/// For a job that has run its sample: saves the speeds in `file`, and says what they predict.
+/// Throws Error.
+std::string conclude_sample(const JobReport& job, const Roster& roster, const std::string& file);
 
 /// Gives the scheduler an event. A user's policy may throw, and that fails only this job.
 template <std::invocable Event>

@@ -43,6 +43,9 @@ class JobTransfers {
   bool may_hold(DeviceId device) const { return holders_.contains(device); }
   bool any_holds_cells() const { return job_.type.form == JobForm::dense && !holders_.empty(); }
 
+  /// Whether GPUs have results or side data that they would lose to another job.
+  bool relies_on_nccl() const { return !holders_.empty() || !without_sides_.empty(); }
+
   void note_commit(DeviceId device, SegmentId segment, const GpuTables& tables);
   bool any_holds_keys() const { return !held_keys_.empty(); }
   /// Has the keys that GPUs kept turned into runs. `done` is told whether all of them were.

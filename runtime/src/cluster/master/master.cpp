@@ -14,7 +14,7 @@ namespace yoke::detail {
 Master::Master(MasterState state, std::shared_ptr<Journal> journal, EndRun end_run)
     : state_(std::move(state)),
       end_run_(std::move(end_run)),
-      saver_(state_, results_, std::move(journal)) {
+      saver_(state_, results_, {&jobs_, &backlog_, &suspended_}, std::move(journal)) {
   std::map<std::string, std::uint32_t> lowest_ranks;
   for (const std::string& host : state_.report.roster.hosts) {
     const auto rank = static_cast<std::uint32_t>(state_.nodes.size());
@@ -28,9 +28,9 @@ Master::Master(MasterState state, std::shared_ptr<Journal> journal, EndRun end_r
   }
 }
 
-JobRun* Master::running() {
-  return !jobs_.empty() && jobs_.front().state() == JobRun::State::running ? &jobs_.front()
-                                                                           : nullptr;
+JobRun* Master::in_stage(StageId stage) {
+  const auto run = std::ranges::find_if(jobs_, [&](const JobRun& it) { return it.is_in(stage); });
+  return run != jobs_.end() ? &*run : nullptr;
 }
 
 bool Master::is_rebuilding() {
@@ -42,28 +42,38 @@ void Master::on(Received& received) {
     return on(received.from, *report);
   if (const auto* request = std::get_if<StopRequest>(&received.message)) return on(*request);
   if (std::holds_alternative<DumpRequest>(received.message)) return state_.observer.dump();
-  JobRun* const run = running();
-  if (run == nullptr) return;
+  if (is_settling_) return;
   if (const auto* done = std::get_if<TasksDone>(&received.message)) {
-    run->on(received.from, *done);
+    for (const BytesFrom& bytes : done->received)
+      state_.messenger.count(bytes.from, received.from, bytes.bytes, 0);
+    if (JobRun* const run = in_stage(done->stage)) run->on(received.from, *done);
   } else if (const auto* failed = std::get_if<TaskFailed>(&received.message)) {
-    run->on(*failed);
+    if (JobRun* const run = in_stage(failed->stage)) run->on(*failed);
   } else if (auto* reply = std::get_if<PeerReply>(&received.message)) {
     const auto group = std::ranges::find_if(
         groups_, [&](const NodeGroup& it) { return it.member_of(reply->device).has_value(); });
     group->on(std::move(*reply));
   }
-  start_next();
+  settle();
 }
 
 TimePoint Master::on_round() {
-  if (JobRun* const run = running(); run != nullptr && run->timer() <= Clock::now()) {
-    run->on_timer();
-    start_next();
+  const auto next_due = [this] {
+    TimePoint due = state_.report.first_job_start && !is_settling_
+                        ? seconds_after(*state_.report.first_job_start, state_.share.timer())
+                        : TimePoint::max();
+    for (const JobRun& run : jobs_) due = std::min(due, run.timer());
+    return due;
+  };
+  if (const TimePoint now = Clock::now(); next_due() <= now) {
+    for (JobRun& run : jobs_) {
+      if (run.timer() <= now) run.on_timer();
+    }
+    settle();
   }
-  const TimePoint save = saver_.on_round(running(), is_rebuilding());
+  const TimePoint save = saver_.on_round(is_rebuilding());
   const TimePoint show = state_.observer.on_round();
-  return std::min({save, show, running() != nullptr ? running()->timer() : TimePoint::max()});
+  return std::min({save, show, next_due()});
 }
 
 void Master::on(Rank from, const Unreachable& report) {
@@ -92,37 +102,39 @@ void Master::on_loss(Rank rank, const std::string& reason) {
   state_.leases.repeat_recent_drops();
   ++state_.ranks_lost;
   for (std::uint32_t i = 0; i < state_.retired.size(); ++i) {
-    if (state_.device(DeviceId{i}).rank == rank) state_.retired[i] = "retired: its rank " + reason;
+    if (state_.device(DeviceId{i}).rank == rank) state_.retire(DeviceId{i}, "its rank " + reason);
   }
 
-  // Any message that the rank was to pass on may be missing, so the stage starts anew.
-  if (!jobs_.empty()) jobs_.front().interrupt();
+  // Any message that the rank was to pass on may be missing, so the stages start anew.
+  for (JobRun& run : jobs_) run.interrupt();
   const bool was_rebuilding = is_rebuilding();
   is_checking_ = false;
   for (; !jobs_.empty() && jobs_.front().job().rebuilds; jobs_.pop_front())
     jobs_.front().withdraw();
   std::vector<SubmittedJob> rebuilds = results_.on_loss(rank, was_rebuilding);
-  for (JobRun& run : jobs_) {
-    if (run.state() != JobRun::State::ended) run.on_loss(rank);
+  for (Jobs* list : {&jobs_, &backlog_, &suspended_}) {
+    for (auto next = list->begin(); next != list->end();) {
+      const auto run = next++;
+      if (run->state() != JobRun::State::ended) run->on_loss(rank);
+      if (run->state() == JobRun::State::ended && list != &jobs_) admit(*list, run);
+    }
   }
   const auto first_of_driver = jobs_.begin();
   for (SubmittedJob& job : rebuilds)
     jobs_.emplace(first_of_driver, state_, groups_, std::move(job));
-  start_next();
-}
-
-void Master::submit(SubmittedJob job) {
-  if (!state_.report.first_job_start) state_.report.first_job_start = Clock::now();
-  jobs_.emplace_back(state_, groups_, std::move(job));
-  start_next();
+  settle();
 }
 
 void Master::abandon_jobs(const std::string& reason) {
-  if (JobRun* const run = running()) {
-    run->fail({Failure::Kind::run, reason});
-    state_.report.seconds = state_.report.seconds_at(Clock::now());
+  for (Jobs* list : {&jobs_, &backlog_, &suspended_}) {
+    for (JobRun& run : *list) {
+      if (!run.has_started() || run.state() == JobRun::State::ended) continue;
+      run.fail({Failure::Kind::run, reason});
+      state_.report.seconds = state_.now();
+    }
   }
-  is_starting_ = true;
+  is_settling_ = true;
+  unanswered_.clear();
   saver_.close();
 }
 
@@ -135,6 +147,11 @@ void Master::finish() {
   if (state_.settings.debug.job > 0)
     state_.notify(
         fmt::format("debug.job is {}, but the driver ran no such job", state_.settings.debug.job));
+  if (state_.settings.sample.fraction > 0) {
+    const std::string& wanted = state_.settings.sample.job;
+    state_.notify(fmt::format("sample.fraction is set, but the driver ran no job{}",
+                              wanted.empty() ? " that has a map" : " named " + wanted));
+  }
   if (names.empty()) return;
   for (const auto& [name, overrides] : state_.settings.job_overrides) {
     if (names.contains(name)) continue;
@@ -143,24 +160,27 @@ void Master::finish() {
   }
 }
 
-void Master::start_next() {
-  if (is_starting_) return;
-  is_starting_ = true;
-  while (!jobs_.empty() && !is_checking_ && running() == nullptr) {
-    JobRun& run = jobs_.front();
-    if (run.state() == JobRun::State::waiting) {
-      saver_.on_start(run.job());
-      run.start();
-      continue;
-    }
-    state_.report.seconds = state_.report.seconds_at(Clock::now());
-    run.job().rebuilds ? conclude_rebuild() : conclude_job();
-  }
-  is_starting_ = false;
+void Master::conclude(Jobs::iterator run) {
+  state_.report.seconds = state_.now();
+  run->job().rebuilds ? conclude_rebuild(run) : conclude_job(run);
 }
 
-void Master::conclude_job() {
-  JobRun& run = jobs_.front();
+void Master::end_after_sample(JobRun& run) {
+  try {
+    if (const std::optional<Failure>& failure = run.outcome().failure)
+      std::rethrow_exception(Failure{failure->kind, failure_text(run.job().name, failure->message)}.to_exception());
+    const auto& jobs = state_.report.jobs;
+    const auto job = std::ranges::find_if(jobs, [](const JobReport& it) { return it.sample.has_value(); });
+    end_run_(0, conclude_sample(*job, state_.report.roster, state_.settings.sample.file));
+  } catch (const Error&) {
+    const Failure failure = Failure::current();
+    end_run_(failure.exit_code(), failure.message);
+  }
+}
+
+void Master::conclude_job(Jobs::iterator place) {
+  JobRun& run = *place;
+  if (run.is_sampled()) end_after_sample(run);
   if (run.is_debugged()) {
     const std::optional<Failure>& failure = run.outcome().failure;
     end_run_(failure ? failure->exit_code() : 0,
@@ -171,7 +191,8 @@ void Master::conclude_job() {
   saver_.on_end(run.job(), result);
   std::promise<JobResult> promised = std::move(run.job().result);
   // What only the job held is dropped before the driver can start another.
-  jobs_.pop_front();
+  state_.share.remove(run.job().id.value());
+  jobs_.erase(place);
   promised.set_value(std::move(result));
 }
 
@@ -207,10 +228,10 @@ JobResult Master::result_of(JobRun& run) {
   return result;
 }
 
-void Master::conclude_rebuild() {
-  const std::shared_ptr<Result> result = jobs_.front().job().rebuilds;
-  const JobRun::Outcome outcome = std::move(jobs_.front().outcome());
-  jobs_.pop_front();
+void Master::conclude_rebuild(Jobs::iterator run) {
+  const std::shared_ptr<Result> result = run->job().rebuilds;
+  const JobRun::Outcome outcome = std::move(run->outcome());
+  jobs_.erase(run);
   if (outcome.failure) {
     return result->fail(
         {outcome.failure->kind, fmt::format("job {} could not make its lost result again: {}",
@@ -219,7 +240,7 @@ void Master::conclude_rebuild() {
   is_checking_ = true;
   results_.replace(result, outcome.place, [this] {
     is_checking_ = false;
-    start_next();
+    settle();
   });
 }
 

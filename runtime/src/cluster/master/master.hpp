@@ -11,8 +11,8 @@
 
 namespace yoke::detail {
 
-/// Runs the driver's jobs, one at a time in the order submitted, and ahead of them those that make
-/// lost results again. Runs on rank 0's loop.
+/// Runs the driver's jobs side by side, and ahead of them, one at a time, those that make lost
+/// results again. Runs on rank 0's loop.
 class Master {
  public:
   /// Ends the run under the driver's feet, with a message. It does not return.
@@ -24,7 +24,8 @@ class Master {
   Master& operator=(const Master&) = delete;
   ~Master() { results_.close(); }
 
-  void submit(SubmittedJob job);
+  void on(SubmittedJob job);
+  void on(JobCommand command);
 
   void on(Received& received);
   /// Does what is due, and returns when more will be.
@@ -32,7 +33,7 @@ class Master {
   /// Goes on without `rank`. `reason` continues a sentence about it.
   void on_loss(Rank rank, const std::string& reason);
 
-  /// Fails the job that is running, and starts no more.
+  /// Fails the jobs that have started, and starts no more.
   void abandon_jobs(const std::string& reason);
 
   /// For the end of a run that succeeded: saves profiles, removes the checkpoint, and points out
@@ -40,26 +41,47 @@ class Master {
   void finish();
 
  private:
+  using Jobs = std::list<JobRun>;
+
   void on(Rank from, const Unreachable& report);
   void on(StopRequest request);
-  JobRun* running();
+  JobRun* in_stage(StageId stage);
   bool is_rebuilding();
-  void start_next();
-  void conclude_job();
-  void conclude_rebuild();
+  void conclude(Jobs::iterator run);
+  void conclude_job(Jobs::iterator place);
+  void end_after_sample(JobRun& run);
+  void conclude_rebuild(Jobs::iterator run);
   JobResult result_of(JobRun& run);
+
+  // In master_sharing.cpp. Those that return a bool say whether they did anything.
+  /// Does all that follows from an event.
+  void settle();
+  bool sweep();
+  bool spread_retirements();
+  void admit();
+  void admit(Jobs& from, Jobs::iterator run);
+  void enqueue(Jobs& from, Jobs::iterator run);
+  void set_aside(Jobs::iterator run);
+  bool hand_over();
+  bool start_one();
+  std::pair<Jobs*, Jobs::iterator> find(ClaimId id);
+  std::optional<double> answer_to(const JobCommand& command);
 
   MasterState state_;
   EndRun end_run_;
   std::deque<NodeGroup> groups_;
   Results results_{state_};
+  /// Those that the ShareScheduler knows, behind any rebuilds.
+  Jobs jobs_;
+  /// Those that wait for a place among them, by priority.
+  Jobs backlog_;
+  Jobs suspended_;
   Saver saver_;
-  /// Only the first may be running.
-  std::list<JobRun> jobs_;
+  std::vector<JobCommand> unanswered_;
   /// While a result that was made again is compared with what the driver had read.
   bool is_checking_ = false;
-  /// Inside start_next(), and once the run has ended.
-  bool is_starting_ = false;
+  /// Inside settle(), and once the run has ended.
+  bool is_settling_ = false;
   std::set<Rank> complainers_;
 };
 

@@ -89,7 +89,7 @@ void NodeGroup::send(std::size_t member, PeerStep step) {
   const ClusterDevice& device = master_.device(members_[member]);
   master_.messenger.send(device.rank,
                          PeerRequest{round_, members_[member], device.local_index, std::move(step),
-                                     StageId{master_.stages_started}});
+                                     master_.stages.latest});
 }
 
 void NodeGroup::on(PeerReply reply) {
@@ -108,7 +108,7 @@ void NodeGroup::fail(std::size_t member, const Failure& failure) {
   const std::string reason =
       fmt::format("{} ({})", failure.message, master_.report.roster.place_of(device));
   if (failure.retires_device()) {
-    master_.retired[index_of(device)] = "retired: " + failure.message;
+    master_.retire(device, failure.message);
     master_.notify_fault(device, "retiring a device: " + reason);
   }
   if (failure.kind == Failure::Kind::device_unfit && joining_ == 0) {

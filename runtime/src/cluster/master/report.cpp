@@ -81,6 +81,13 @@ Json job_json(const JobReport& job, const Roster& roster) {
                          {"mpi_between_nodes", job.traffic.bytes_between_nodes},
                          {"during_map", job.early_bytes},
                          {"spill", job.spilled_bytes}};
+  json["queued_seconds"] = job.queued_seconds;
+  if (job.is_shared) json["shared"] = true;
+  if (job.sample) {
+    json["sample"] = {{"items", job.sample->sampled_items},
+                      {"predicted_seconds", job.sample->seconds},
+                      {"fixed_seconds", job.sample->fixed_seconds}};
+  }
   if (job.resumed_items > 0) json["resumed_items"] = job.resumed_items;
   if (job.is_rebuild) json["rebuild"] = true;
   if (job.partitions > 0) json["partitions"] = job.partitions;

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include <yoke/scheduler/model/sample.hpp>
 #include <yoke/scheduler/stage/stage_scheduler.hpp>
 
 #include "cluster/master/roster.hpp"
@@ -37,6 +38,11 @@ struct JobReport {
   std::optional<JobNumber> number;
   double from_seconds = 0;
   double seconds = 0;
+  /// Before it started.
+  double queued_seconds = 0;
+  /// It did not have all the devices to itself.
+  bool is_shared = false;
+  std::optional<SampleEstimate> sample;
   std::uint64_t items = 0;
   Unit unit = Unit::items;
   /// That a checkpoint had done.

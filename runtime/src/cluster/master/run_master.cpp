@@ -8,6 +8,7 @@
 #include <thread>
 #include <utility>
 
+#include "balance/speeds_file.hpp"
 #include "balance/weights.hpp"
 #include "base/console.hpp"
 #include "cluster/master/driver_session.hpp"
@@ -72,12 +73,12 @@ class MasterRank {
                     errands_, loop_.parts(), leases_, report_, *observer_},
         journal,
         [this](int exit_code, const std::string& message) { end_at_once(exit_code, message); });
-    DriverSession session(
-        options_.args, report_.roster, loop_.parts(), leases_, journal, [&](SubmittedJob job) {
-          loop_.events()->post([&master, shared = std::make_shared<SubmittedJob>(std::move(job))] {
-            master.submit(std::move(*shared));
-          });
-        });
+    const auto post = [&master, events = loop_.events()]<class Wish>(Wish wish) {
+      events->post([&master, shared = std::make_shared<Wish>(std::move(wish))] {
+        master.on(std::move(*shared));
+      });
+    };
+    DriverSession session(options_.args, report_.roster, loop_.parts(), leases_, journal, post, post);
     const std::jthread driver([&] {
       current_hosts = loop_.parts();
       loop_.events()->post(
@@ -108,6 +109,7 @@ class MasterRank {
     const auto configure = [this] {
       Settings settings = program_.configure(options_);
       report_.policy = settings.balance.policy;
+      if (settings.sample.fraction > 0) check_speeds_file(settings.sample.file);
       settings.log.progress = resolve_progress(settings.log);
       return settings;
     };

@@ -19,6 +19,7 @@ constexpr double retry_after = 0.02;
 /// Plain mpirun allows one second in all.
 constexpr double stop_seal_seconds = 0.2;
 constexpr double stop_patience_seconds = 0.6;
+constexpr double unwinding_seconds = 1;
 constexpr std::uint64_t most_unsaved_cell_bytes = std::uint64_t{1} << 30;
 
 std::vector<SourcePtr> spill(const std::vector<LiveResult>& results, const std::string& folder) {
@@ -37,8 +38,8 @@ std::vector<SourcePtr> spill(const std::vector<LiveResult>& results, const std::
 
 }  // namespace
 
-Saver::Saver(MasterState& master, Results& results, std::shared_ptr<Journal> journal)
-    : master_(master), results_(results), journal_(std::move(journal)) {
+Saver::Saver(MasterState& master, Results& results, JobLists jobs, std::shared_ptr<Journal> journal)
+    : master_(master), results_(results), jobs_(std::move(jobs)), journal_(std::move(journal)) {
   wait(Clock::now(), seal_after);
 }
 
@@ -50,12 +51,13 @@ void Saver::wait(TimePoint from, double share_of_interval) {
 
 void Saver::on_start(const SubmittedJob& job) {
   if (job.rebuilds) return;
-  last_job_failed_ = false;
-  has_caught_up_ |= job.entry && !job.entry->finished && job.entry->is_latest;
+  last_job_failed_at_.reset();
+  has_met_latest_ |= job.entry && job.entry->is_latest;
+  has_started_unfinished_ |= job.entry && !job.entry->finished;
 }
 
 void Saver::on_end(const SubmittedJob& job, const JobResult& result) {
-  last_job_failed_ = result.failure.has_value();
+  last_job_failed_at_ = result.failure ? std::optional(Clock::now()) : std::nullopt;
   if (job.entry && !job.entry->finished) {
     SavedJob saved{.identity = job.entry->identity, .tallies = result.tallies};
     if (result.failure) {
@@ -91,21 +93,39 @@ void Saver::save_soon(Then then) {
   sealed_ = false;
 }
 
-TimePoint Saver::on_round(JobRun* running, bool is_rebuilding) {
+std::vector<JobRun*> Saver::unfinished() const {
+  std::vector<JobRun*> found;
+  for (std::list<JobRun>* list : jobs_) {
+    for (JobRun& run : *list) {
+      if (run.has_started() || !run.progress().first.done().empty()) found.push_back(&run);
+    }
+  }
+  return found;
+}
+
+bool Saver::may_checkpoint(const std::vector<JobRun*>& jobs) const {
+  // A driver that has let other jobs go on for a while is not on its way out.
+  return has_met_latest_ && has_started_unfinished_ &&
+         (!last_job_failed_at_ ||
+          (!jobs.empty() && seconds_between(*last_job_failed_at_, Clock::now()) > unwinding_seconds));
+}
+
+TimePoint Saver::on_round(bool is_rebuilding) {
   if (busy_ || closed_) return TimePoint::max();
   const TimePoint now = Clock::now();
   if (now < due_) return due_;
-  if (!std::exchange(sealed_, true) && running != nullptr) {
-    running->seal_all();
+  if (const std::vector<JobRun*> jobs = unfinished(); !std::exchange(sealed_, true) && !jobs.empty()) {
+    for (JobRun* run : jobs) run->seal_all();
     wait(now, save_after);
     if (on_stop_) due_ = std::min(due_, seconds_after(now, stop_seal_seconds));
   } else {
-    save(running, is_rebuilding);
+    save(is_rebuilding);
   }
   return due_;
 }
 
-void Saver::save(JobRun* running, bool is_rebuilding) {
+void Saver::save(bool is_rebuilding) {
+  const std::vector<JobRun*> jobs = unfinished();
   std::vector<std::shared_ptr<Result>> live = results_.live();
   // Runs are made again from their input, and so are the bytes for a file.
   std::erase_if(live, [&](const std::shared_ptr<Result>& result) {
@@ -115,7 +135,7 @@ void Saver::save(JobRun* running, bool is_rebuilding) {
   });
   const bool is_whole =
       std::ranges::all_of(live, [](const auto& result) { return result->place() != nullptr; });
-  if (is_rebuilding || !is_whole || (journal_ && (!has_caught_up_ || last_job_failed_))) {
+  if (is_rebuilding || !is_whole || (journal_ && !may_checkpoint(jobs))) {
     if (Clock::now() >= stop_deadline_) on_stop_("no new checkpoint could be saved just now");
     wait(Clock::now(), retry_after);
     due_ = std::min(due_, stop_deadline_);
@@ -127,15 +147,16 @@ void Saver::save(JobRun* running, bool is_rebuilding) {
     snapshot->results.push_back({result->recipe->entry.value_or(EntryId{}), result->was_read(),
                                  result->recipe->copy ? nullptr : result->place()->rows});
   }
-  if (running != nullptr && running->job().entry) {
+  for (JobRun* running : jobs) {
+    if (!running->job().entry || running->is_passed_over()) continue;
     const JournalEntry& entry = *running->job().entry;
     const JobProgress& progress = running->progress();
-    snapshot->running =
-        RunningJob{entry.id,
+    snapshot->running.push_back({entry.id,
                    entry.identity,
                    running->job().result_columns,
-                   {progress.first.lasting_copy(), progress.cuts, progress.second.lasting_copy()}};
+                   {progress.first.lasting_copy(), progress.cuts, progress.second.lasting_copy()}});
   }
+  std::ranges::sort(snapshot->running, {}, &RunningJob::id);
   // After the live results: a file that was written from one that has been dropped is noted by now.
   if (journal_) snapshot->finished = journal_->take_noted();
 

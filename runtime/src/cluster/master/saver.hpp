@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <list>
 #include <memory>
 #include <optional>
 #include <string>
@@ -17,13 +18,16 @@ class Saver {
   /// Is told what became of the checkpoint, in a sentence.
   using Then = std::function<void(const std::string&)>;
 
+  /// All the jobs that have been submitted and not concluded.
+  using JobLists = std::vector<std::list<JobRun>*>;
+
   /// `journal` is null without checkpoints.
-  Saver(MasterState& master, Results& results, std::shared_ptr<Journal> journal);
+  Saver(MasterState& master, Results& results, JobLists jobs, std::shared_ptr<Journal> journal);
 
   void on_start(const SubmittedJob& job);
   void on_end(const SubmittedJob& job, const JobResult& result);
-  /// Does what is due, and returns when more will be. `running` may be null.
-  TimePoint on_round(JobRun* running, bool is_rebuilding);
+  /// Does what is due, and returns when more will be.
+  TimePoint on_round(bool is_rebuilding);
 
   /// For a run that is to stop.
   void save_soon(Then then);
@@ -32,22 +36,26 @@ class Saver {
   void remove_checkpoint() const;
 
  private:
-  void save(JobRun* running, bool is_rebuilding);
+  std::vector<JobRun*> unfinished() const;
+  bool may_checkpoint(const std::vector<JobRun*>& jobs) const;
+  void save(bool is_rebuilding);
   void on_saved(const std::optional<Failure>& failure);
   void wait(TimePoint from, double share_of_interval);
 
   MasterState& master_;
   Results& results_;
+  JobLists jobs_;
   std::shared_ptr<Journal> journal_;
   TimePoint due_ = TimePoint::max();
   /// Whether devices have been told to commit for the next save.
   bool sealed_ = false;
   bool busy_ = false;
   bool closed_ = false;
-  /// Until then, what a resumed driver still needs is unknown.
-  bool has_caught_up_ = false;
+  /// Until both, what a resumed driver still needs is unknown.
+  bool has_met_latest_ = false;
+  bool has_started_unfinished_ = false;
   /// The driver may be dropping its datasets on its way out, and a resumed one would need them.
-  bool last_job_failed_ = false;
+  std::optional<TimePoint> last_job_failed_at_;
   std::uint64_t unsaved_cell_bytes_ = 0;
   Then on_stop_;
   TimePoint stop_deadline_ = TimePoint::max();

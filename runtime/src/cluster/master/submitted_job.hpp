@@ -5,6 +5,8 @@
 #include <optional>
 #include <vector>
 
+#include <yoke/scheduler/share/claim.hpp>
+
 #include "checkpoint/journal.hpp"
 #include "cluster/master/cached_source.hpp"
 #include "cluster/master/result.hpp"
@@ -31,7 +33,9 @@ struct JobResult {
 /// A job on its way to the master: from the driver, or to make a lost result again.
 struct SubmittedJob : JobOrder {
   std::vector<std::shared_ptr<Result>> reads;
-  /// If it is from the driver.
+  /// These three if it is from the driver.
+  std::optional<ClaimId> id;
+  Claim claim;
   SourcePtr input;
   std::promise<JobResult> result;
   /// Null unless devices are to keep the input.
@@ -40,6 +44,16 @@ struct SubmittedJob : JobOrder {
   std::optional<JournalEntry> entry;
   /// If it is not from the driver.
   std::shared_ptr<Result> rebuilds;
+};
+
+/// From a job's handle to the master.
+struct JobCommand {
+  enum class Kind : std::uint8_t { cancel, suspend, resume, predict };
+
+  ClaimId job{};
+  Kind kind{};
+  /// 0 if the job has ended. Otherwise the seconds that are predicted, or 1 once it is carried out.
+  std::shared_ptr<std::promise<double>> answer = std::make_shared<std::promise<double>>();
 };
 
 }  // namespace yoke::detail

@@ -16,7 +16,33 @@ std::vector<FailedItem> FailedItems::list() const {
   return items_;
 }
 
+bool Ticket::done() const {
+  return std::shared_future(result_).wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+}
+
+double Ticket::ask(JobCommand::Kind kind) const {
+  if (done()) return 0;
+  JobCommand command{id_, kind};
+  std::future<double> answer = command.answer->get_future();
+  send_(std::move(command));
+  try {
+    return answer.get();
+  } catch (const std::future_error&) {
+    return 0;  // the run has ended
+  }
+}
+
+void Ticket::suspend() const {
+  was_suspended_ = true;
+  ask(JobCommand::Kind::suspend);
+}
+
+void Ticket::resume() const {
+  if (was_suspended_) ask(JobCommand::Kind::resume);
+}
+
 const JobResult& Ticket::result() const {
+  resume();
   const JobResult& result = std::shared_future(result_).get();
   const std::vector<SetAside>& set_aside = result.tallies.set_aside;
   if (result.failure) {

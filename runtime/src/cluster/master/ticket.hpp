@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <functional>
 #include <future>
 #include <memory>
 #include <mutex>
@@ -26,18 +28,30 @@ class FailedItems {
 /// Finding the lines of failed items reads files, so it is done here and not on the master's loop.
 class Ticket final : public JobTicket {
  public:
-  Ticket(std::string job, std::future<JobResult> result, std::shared_ptr<FailedItems> failed)
-      : job_(std::move(job)), result_(std::move(result)), failed_(std::move(failed)) {}
+  using Send = std::function<void(JobCommand)>;
+
+  Ticket(SubmittedJob& job, Send send, std::shared_ptr<FailedItems> failed)
+      : job_(job.name), id_(job.id.value()), send_(std::move(send)), result_(job.result.get_future()), failed_(std::move(failed)) {}
 
   /// Blocks, and throws if the job failed.
   const JobResult& result() const;
   SourcePtr wait() const override { return result().rows; }
   std::uint64_t counter(std::uint64_t index) const override;
 
+  bool done() const override;
+  bool cancel() const override { return ask(JobCommand::Kind::cancel) > 0; }
+  void suspend() const override;
+  void resume() const override;
+  double seconds_left() const override { return ask(JobCommand::Kind::predict); }
+
  private:
+  double ask(JobCommand::Kind kind) const;
   void list_failed_items(const JobResult& result) const;
 
   std::string job_;
+  ClaimId id_;
+  Send send_;
+  mutable std::atomic<bool> was_suspended_ = false;
   std::shared_future<JobResult> result_;
   std::shared_ptr<FailedItems> failed_;
   mutable std::mutex listing_;

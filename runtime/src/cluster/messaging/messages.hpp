@@ -9,6 +9,7 @@
 
 #include <yoke/comm/transport.hpp>
 
+#include "cluster/messaging/open_stages.hpp"
 #include "config/settings.hpp"
 #include "device/device.hpp"
 #include "job/tallies.hpp"
@@ -18,7 +19,7 @@
 namespace yoke::detail {
 
 /// Rises with every change to a message.
-inline constexpr std::uint32_t protocol_version = 7;
+inline constexpr std::uint32_t protocol_version = 8;
 
 // Start-up, in order: Hello, Settings, Inventory, Share, Ready.
 
@@ -52,7 +53,9 @@ struct SideData {
 };
 
 struct StageEnd {
-  StageId stage{};
+  OpenStages stages;
+
+  void fields(auto& archive) { archive(stages); }
 };
 
 /// These runs have committed, and ranks may fetch their own keys of them while the stage goes on.
@@ -67,6 +70,11 @@ struct RunsReady {
 };
 
 struct DropDataset {
+  DatasetId dataset{};
+};
+
+/// Devices are to move their blocks of it to the host.
+struct EvictDataset {
   DatasetId dataset{};
 };
 
@@ -119,8 +127,9 @@ struct StageStart {
   /// The ranks to which they do not come at all, in rising order, since their GPUs have them.
   std::vector<Rank> without_sides;
   std::vector<Assignment> tasks{};
+  OpenStages stages{};
 
-  void fields(auto& archive) { archive(plan, sides, without_sides, tasks); }
+  void fields(auto& archive) { archive(plan, sides, without_sides, tasks, stages); }
 };
 
 struct TaskResult {
@@ -229,6 +238,6 @@ struct Fetched {
 using AnyMessage = std::variant<Hello, Settings, Inventory, Share, Ready, SideData, StageEnd,
                                 DropDataset, Heartbeat, Shutdown, RankGone, StageStart, Assignments,
                                 PeerRequest, PeerReply, TasksDone, TaskFailed, Fetch, Fetched,
-                                RunsReady, Unreachable, StopRequest, DumpRequest>;
+                                RunsReady, Unreachable, StopRequest, DumpRequest, EvictDataset>;
 
 }  // namespace yoke::detail

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include <fmt/core.h>
-
 #include <yoke/api/sources.hpp>
 
 #include "base/threads.hpp"
@@ -67,7 +65,7 @@ Worker::Worker(const Settings& settings, const Share& share, Messenger& messenge
 }
 
 Worker::~Worker() {
-  end_stage();
+  while (!open_.empty()) end_stage(open_.begin()->first);
   prefetcher_->close();
   const TimePoint start = Clock::now();
   for (Slot& slot : slots_) slot.device->stop();
@@ -79,30 +77,37 @@ Worker::~Worker() {
 }
 
 void Worker::on(SideData sides) {
-  if (sides.job < sides_.job) return;
-  sides_ = std::move(sides);
+  sides_[sides.job] = std::move(sides.batches);
   if (early_request_) on(*std::exchange(early_request_, std::nullopt));
-  start_stage_if_ready();
+  start_stages_that_are_ready();
 }
 
 void Worker::on(StageStart start) {
-  if (start.plan.id <= latest_stage_ || (early_start_ && early_start_->plan.id > start.plan.id))
-    return;
-  end_stage();
-  early_start_ = std::move(start);
-  start_stage_if_ready();
+  send_results();
+  // With no other job running, earlier side data is of stages that ended before it came.
+  if (start.stages.open.size() == 1) sides_.erase(sides_.begin(), sides_.lower_bound(start.plan.job));
+  learn(early_starts_.emplace_back(std::move(start)).stages);
+  start_stages_that_are_ready();
 }
 
-void Worker::start_stage_if_ready() {
-  if (!early_start_) return;
-  if (!early_start_->sides &&
-      !std::ranges::binary_search(early_start_->without_sides, messenger_.rank())) {
-    if (sides_.job != early_start_->plan.job || !sides_.batches) return;
-    early_start_->sides = std::move(sides_.batches);
+void Worker::start_stages_that_are_ready() {
+  for (StageStart& start : std::exchange(early_starts_, {})) {
+    if (!start.sides && !std::ranges::binary_search(start.without_sides, messenger_.rank())) {
+      const auto sides = sides_.extract(start.plan.job);
+      if (!sides) {
+        early_starts_.push_back(std::move(start));
+        continue;
+      }
+      start.sides = sides.mapped();
+    }
+    start_stage(std::move(start));
   }
-  StageStart start = *std::exchange(early_start_, std::nullopt);
+}
+
+void Worker::start_stage(StageStart start) {
   if (!first_job_start_) first_job_start_ = Clock::now();
-  latest_stage_ = start.plan.id;
+  const StageId id = start.plan.id;
+  OpenStage& open = open_[id];
   try {
     const std::optional<RunLayout>& runs = start.plan.runs;
     StageData data{
@@ -111,119 +116,136 @@ void Worker::start_stage_if_ready() {
         {}};
     for (const GatheredSide& side : start.plan.gathered_sides)
       data.gathered_sides.push_back(restore_source(side.source, parts_));
-    stage_ = std::make_shared<Stage>(std::move(start.plan), std::move(data), resources_,
-                                     *first_job_start_);
-    stage_range_.emplace("stage " + stage_->plan.name);
+    open.stage = std::make_shared<Stage>(std::move(start.plan), std::move(data), resources_,
+                                         *first_job_start_);
+    open.range.emplace("stage " + open.stage->plan.name);
   } catch (...) {
-    stage_failure_ = Failure::current();
+    open.failure = Failure::current();
   }
-  for (const Assignment& assignment : start.tasks) assign(assignment);
+  for (const Assignment& assignment : start.tasks) assign(id, assignment);
   for (Assignments& early : std::exchange(early_tasks_, {})) on(std::move(early));
 }
 
-void Worker::on(StageEnd end) {
-  if (end.stage < latest_stage_) return;
-  latest_stage_ = end.stage;
-  if (early_start_ && early_start_->plan.id <= end.stage) early_start_.reset();
-  end_stage();
+void Worker::on(const StageEnd& end) { learn(end.stages); }
+
+void Worker::learn(const OpenStages& news) {
+  known_.learn(news);
+  std::erase_if(early_starts_, [&](const StageStart& it) { return known_.has_ended(it.plan.id); });
+  for (auto next = open_.begin(); next != open_.end();) {
+    if (const StageId id = next++->first; known_.has_ended(id)) end_stage(id);
+  }
 }
 
 void Worker::on(DropDataset drop) {
   // The end of a pass over cached data is not announced.
-  if (stage_ && stage_->plan.cache == drop.dataset) end_stage();
+  for (auto next = open_.begin(); next != open_.end();) {
+    const auto& [id, open] = *next++;
+    if (open.stage && open.stage->plan.cache == drop.dataset) end_stage(id);
+  }
   parts_->drop(drop.dataset);
   for (Slot& slot : slots_) slot.device->drop_cached(drop.dataset);
 }
 
-void Worker::on(const RunsReady& ready) {
-  if (stage_ && stage_->plan.id == ready.stage) prefetcher_->add(ready);
+void Worker::on(EvictDataset evict) {
+  for (Slot& slot : slots_) slot.device->evict_cached(evict.dataset);
 }
 
-void Worker::end_stage() {
-  stage_failure_.reset();
-  results_.clear();
-  if (!stage_) return;
-  stage_range_.reset();
-  prefetcher_->end_stage();
-  const double limit =
-      std::max(stage_->plan.needs.timeout_seconds, stage_->plan.task_timeout_seconds);
-  std::exchange(stage_, nullptr)->ended = true;
+void Worker::on(const RunsReady& ready) {
+  if (!prefetching_ && !ready.homes.empty() && open_.contains(ready.stage))
+    prefetching_ = ready.stage;
+  if (prefetching_ == ready.stage) prefetcher_->add(ready);
+}
+
+void Worker::end_stage(StageId id) {
+  for (Slot& slot : slots_) note_progress(slot);
+  const std::shared_ptr<Stage> stage = open_.at(id).stage;
+  open_.erase(id);
+  std::erase(known_.open, id);
+  if (!stage) return;
+  if (prefetching_ == id) {
+    prefetching_.reset();
+    prefetcher_->end_stage();
+  }
+  const double limit = std::max(stage->plan.needs.timeout_seconds, stage->plan.task_timeout_seconds);
+  stage->ended = true;
   for (Slot& slot : slots_) {
-    note_progress(slot);
-    if (!slot.tasks.empty() && !slot.left_behind) slot.left_behind = limit;
-    slot.tasks.clear();
+    if (slot.drop_tasks_of(id) && !slot.left_behind) slot.left_behind = limit;
     slot.device->wake();
   }
 }
 
 void Worker::on(Assignments assignments) {
-  if (assignments.stage > latest_stage_) return early_tasks_.push_back(std::move(assignments));
-  if (assignments.stage < latest_stage_) return;
-  for (const Assignment& assignment : assignments.tasks) assign(assignment);
-  for (const Recall& wanted : assignments.recalls) recall(wanted);
+  const StageId id = assignments.stage;
+  if (known_.has_ended(id)) return;
+  if (!open_.contains(id)) return early_tasks_.push_back(std::move(assignments));
+  for (const Assignment& assignment : assignments.tasks) assign(id, assignment);
+  for (const Recall& wanted : assignments.recalls) recall(id, wanted);
+  if (!assignments.recalls.empty()) send_results();
 }
 
-void Worker::recall(const Recall& recall) {
+void Worker::recall(StageId id, const Recall& recall) {
   for (Slot& slot : slots_) {
     if (slot.tasks.empty() || slot.tasks.front().task.device != recall.device) continue;
     for (const Queued& queued : slot.tasks) {
-      if (queued.task.id == recall.task) *queued.recalled = true;
+      if (queued.stage == id && queued.task.id == recall.task) *queued.recalled = true;
     }
     slot.device->wake();
   }
 }
 
-void Worker::assign(const Assignment& assignment) {
+void Worker::assign(StageId id, const Assignment& assignment) {
   Slot& slot = slots_.at(assignment.local_device);
-  if (slot.failed_stage == latest_stage_) return;
-  if (stage_failure_) return fail(slot, assignment.task, *stage_failure_);
-  if (!stage_) return;
+  const OpenStage& open = open_.at(id);
+  if (open.failed_slots.contains(&slot)) return;
+  if (open.failure) return fail(slot, id, assignment.task, *open.failure, false);
   if (slot.tasks.empty() && !slot.left_behind) slot.stalled_seconds = 0;
-  Order order{assignment.task, stage_, Clock::now(), assignment.may_hold};
-  slot.tasks.push_back({order.task, order.recalled});
+  Order order{assignment.task, open.stage, Clock::now(), assignment.may_hold};
+  slot.tasks.push_back({id, order.task, order.recalled});
   slot.device->submit(std::move(order));
 }
 
 void Worker::on(std::uint32_t local_device, Outcome outcome) {
   Slot& slot = slots_[local_device];
   const Task& task = outcome.order.task;
-  if (outcome.order.stage != stage_ || slot.failed_stage == latest_stage_) return;
-  if (outcome.failure) return fail(slot, task, std::move(*outcome.failure));
-  slot.tasks.pop_front();
-  TaskResult& result = results_.emplace_back(TaskResult{std::move(outcome.completion),
-                                                        std::move(outcome.usage),
-                                                        0,
-                                                        {},
-                                                        std::move(outcome.output.cells),
-                                                        outcome.output.cells_held,
-                                                        outcome.output.tables,
-                                                        std::move(outcome.output.tallies)});
-  store(task.segment, outcome.output, result);
-  if (task.urgent || std::ranges::all_of(slots_, [](const Slot& it) { return it.tasks.empty(); })) {
+  const StagePlan& plan = outcome.order.stage->plan;
+  const auto open = open_.find(plan.id);
+  if (open == open_.end() || open->second.failed_slots.contains(&slot)) return;
+  if (outcome.failure)
+    return fail(slot, plan.id, task, std::move(*outcome.failure), outcome.was_set_up);
+  slot.tasks.erase(std::ranges::find(slot.tasks, plan.id, &Queued::stage));
+  TaskResult& result = open->second.results.emplace_back(
+      TaskResult{std::move(outcome.completion), std::move(outcome.usage), 0, {},
+                 std::move(outcome.output.cells), outcome.output.cells_held, outcome.output.tables,
+                 std::move(outcome.output.tallies)});
+  store(plan.output, task.segment, outcome.output, result);
+  // Another job may be waiting for the device.
+  const bool is_awaited = task.urgent || outcome.order.is_recalled() || open_.size() > 1;
+  if (is_awaited || std::ranges::all_of(slots_, [](const Slot& it) { return it.tasks.empty(); }))
     send_results();
-  }
 }
 
 void Worker::send_results() {
-  if (results_.empty()) return;
-  messenger_.send(
-      master_rank,
-      TasksDone{latest_stage_, std::exchange(results_, {}), messenger_.take_received(),
-                stage_->store().take_spilled_bytes(), prefetcher_->take_fetched_bytes()});
+  for (auto& [id, open] : open_) {
+    if (open.results.empty()) continue;
+    messenger_.send(master_rank,
+                    TasksDone{id, std::exchange(open.results, {}), messenger_.take_received(),
+                              open.stage->store().take_spilled_bytes(),
+                              prefetching_ == id ? prefetcher_->take_fetched_bytes() : 0});
+  }
 }
 
 void Worker::on(PeerRequest request) {
-  on(StageEnd{request.after_stage});
+  learn({request.after_stage});
   Slot& slot = slots_.at(request.local_device);
   slot.asked.reset();
   if (early_request_ && early_request_->local_device == request.local_device)
     early_request_.reset();
   if (auto* sides = std::get_if<StageSides>(&request.step); sides != nullptr && sides->uploads) {
-    if (sides_.job != sides->job || !sides_.batches) {
+    if (!sides_.contains(sides->job)) {
       early_request_ = std::move(request);
       return;
     }
-    sides->batches = sides_.batches;
+    sides->batches = sides_.at(sides->job);
   }
   if (!std::holds_alternative<Unstage>(request.step)) slot.asked = {request.round, request.device};
   slot.stalled_seconds = 0;
@@ -249,8 +271,7 @@ std::vector<RunSummary> Worker::shelve(NewRuns made) {
   return summaries;
 }
 
-void Worker::store(SegmentId segment, SegmentOutput& output, TaskResult& result) {
-  const DatasetId dataset = stage_->plan.output;
+void Worker::store(DatasetId dataset, SegmentId segment, SegmentOutput& output, TaskResult& result) {
   result.runs = shelve({dataset, segment, std::move(output.runs)});
   if (output.rows.empty()) return;
   std::vector<SourcePtr> pieces;
@@ -261,59 +282,17 @@ void Worker::store(SegmentId segment, SegmentOutput& output, TaskResult& result)
   parts_->put(dataset, segment, std::move(part));
 }
 
-void Worker::fail(Slot& slot, const Task& task, Failure failure) {
+void Worker::fail(Slot& slot, StageId id, Task task, Failure failure, bool was_set_up) {
   // What goes wrong while a stage is set up is no item's fault.
-  if (slot.device->ready_stage() != latest_stage_) {
+  if (!was_set_up) {
     if (failure.kind == Failure::Kind::thrown) failure.kind = Failure::Kind::run;
     if (failure.retires_device() && failure.kind != Failure::Kind::device_hang)
       failure.kind = Failure::Kind::device_failure;
   }
   send_results();
-  messenger_.send(master_rank, TaskFailed{latest_stage_, task, std::move(failure)});
-  slot.failed_stage = latest_stage_;
-  slot.tasks.clear();
-}
-
-bool Worker::note_progress(Slot& slot) const {
-  const std::uint64_t batches = slot.device->batches_finished();
-  const std::uint64_t pulses = stage_ ? stage_->pulses.load() : 0;
-  const bool pulsed = std::exchange(slot.pulses_at_last_tick, pulses) < pulses && !slot.left_behind;
-  if (std::exchange(slot.batches_at_last_tick, batches) == batches && !pulsed) return false;
-  slot.stalled_seconds = 0;
-  slot.left_behind.reset();
-  return true;
-}
-
-void Worker::tick(double seconds) {
-  send_results();
-  const double own_timeout = stage_ ? stage_->plan.needs.timeout_seconds : 0;
-  const double configured = stage_ ? stage_->plan.task_timeout_seconds : timeout_seconds_;
-  for (std::uint32_t local_device = 0; local_device < slots_.size(); ++local_device) {
-    Slot& slot = slots_[local_device];
-    // Read first: setting up counts as progress before it shows here.
-    const bool is_set_up = slot.device->ready_stage() == latest_stage_;
-    if (note_progress(slot) || (slot.tasks.empty() && !slot.asked)) continue;
-    slot.stalled_seconds += seconds;
-    if (slot.asked) {
-      // NCCL's own deadlines, of which joining has several, come first.
-      const double limit = timeout_seconds_ + 2 * nccl_timeout_seconds_;
-      if (slot.stalled_seconds <= limit) continue;
-      on(local_device,
-         {slot.asked->first, slot.asked->second,
-          Failure{Failure::Kind::device_hang, fmt::format("it did not answer in {} s", limit)}});
-      continue;
-    }
-    const bool own_limit = own_timeout > (is_set_up ? 0 : configured);
-    const double limit =
-        std::max(own_limit ? own_timeout : configured, slot.left_behind.value_or(0));
-    // The first tick may come at once, and so does not count.
-    if (slot.stalled_seconds <= limit + seconds) continue;
-    slot.hung = true;
-    fail(slot, slot.tasks.front().task,
-         {Failure::Kind::device_hang,
-          fmt::format("it finished no batch in {} s ({})", limit,
-                      own_limit ? "the job's timeout_seconds" : "faults.task_timeout_seconds")});
-  }
+  messenger_.send(master_rank, TaskFailed{id, task, std::move(failure)});
+  open_.at(id).failed_slots.insert(&slot);
+  slot.drop_tasks_of(id);
 }
 
 }  // namespace yoke::detail

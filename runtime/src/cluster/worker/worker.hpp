@@ -1,8 +1,10 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "base/threads.hpp"
@@ -26,10 +28,11 @@ class Worker {
   // stage has ended.
   void on(SideData sides);
   void on(StageStart start);
-  void on(StageEnd end);
+  void on(const StageEnd& end);
   void on(Assignments assignments);
   void on(PeerRequest request);
   void on(DropDataset drop);
+  void on(EvictDataset evict);
   void on(const RunsReady& ready);
 
   /// Reports the devices that have finished no batch for too long. A stall adds up from stage to
@@ -39,13 +42,13 @@ class Worker {
 
  private:
   struct Queued {
+    StageId stage{};
     Task task;
     std::shared_ptr<std::atomic<bool>> recalled;
   };
   struct Slot {
     std::unique_ptr<Device> device;
     std::deque<Queued> tasks{};
-    StageId failed_stage{};
     bool hung = false;
     /// The step that it has been asked to take, and has not answered.
     std::optional<std::pair<RoundId, DeviceId>> asked{};
@@ -54,21 +57,41 @@ class Worker {
     double stalled_seconds = 0;
     /// Set while it has finished no batch since a stage ended without it: that stage's timeout.
     std::optional<double> left_behind{};
+
+    /// Returns whether it had any.
+    bool drop_tasks_of(StageId stage) {
+      return std::erase_if(tasks, [&](const Queued& it) { return it.stage == stage; }) > 0;
+    }
   };
 
-  void start_stage_if_ready();
-  void end_stage();
-  void assign(const Assignment& assignment);
-  void recall(const Recall& recall);
+  struct OpenStage {
+    /// Null if it could not be set up, and then `failure` says why.
+    std::shared_ptr<Stage> stage;
+    std::optional<Failure> failure;
+    std::optional<NvtxRange> range;
+    std::set<const Slot*> failed_slots;
+    /// Completions that no decision waits on, held back to share a message.
+    std::vector<TaskResult> results;
+  };
+
+  void start_stages_that_are_ready();
+  void start_stage(StageStart start);
+  void learn(const OpenStages& news);
+  void end_stage(StageId id);
+  void assign(StageId id, const Assignment& assignment);
+  void recall(StageId id, const Recall& recall);
   void on(std::uint32_t local_device, Outcome outcome);
   void on(std::uint32_t local_device, PeerReply reply);
   void send_results();
+  void fail(Slot& slot, StageId id, Task task, Failure failure, bool was_set_up);
+  /// Keeps a sealed segment's rows or runs on this rank, and says so in `result`.
+  void store(DatasetId dataset, SegmentId segment, SegmentOutput& output, TaskResult& result);
+  std::vector<RunSummary> shelve(NewRuns made);
+
+  // In stalls.cpp.
   /// Returns whether the device has finished a batch since the last call.
   bool note_progress(Slot& slot) const;
-  void fail(Slot& slot, const Task& task, Failure failure);
-  /// Keeps a sealed segment's rows or runs on this rank, and says so in `result`.
-  void store(SegmentId segment, SegmentOutput& output, TaskResult& result);
-  std::vector<RunSummary> shelve(NewRuns made);
+  void watch(std::uint32_t local_device, double seconds);
 
   double timeout_seconds_;
   double nccl_timeout_seconds_;
@@ -81,18 +104,14 @@ class Worker {
   LeavableThreads prefetch_thread_;
 
   std::optional<TimePoint> first_job_start_;
-  /// The last that has started or ended.
-  StageId latest_stage_{};
-  std::shared_ptr<Stage> stage_;
-  std::optional<NvtxRange> stage_range_;
-  /// Why the latest stage could not be set up, if it could not.
-  std::optional<Failure> stage_failure_;
-  /// Completions that no decision waits on, held back to share a message.
-  std::vector<TaskResult> results_;
+  OpenStages known_;
+  std::map<StageId, OpenStage> open_;
+  /// One stage at a time has its runs fetched early.
+  std::optional<StageId> prefetching_;
 
-  SideData sides_;
+  std::map<JobId, SideBatches> sides_;
   // These wait for side data, or for their stage.
-  std::optional<StageStart> early_start_;
+  std::vector<StageStart> early_starts_;
   std::optional<PeerRequest> early_request_;
   std::vector<Assignments> early_tasks_;
 };

@@ -21,11 +21,19 @@ namespace yoke::detail {
 
 /// The JobOptions of any job or operator.
 struct CallOptions {
+  struct Sharing {
+    std::optional<int> priority;
+    std::optional<double> weight;
+    std::optional<std::uint32_t> max_devices;
+    std::optional<std::uint64_t> device_memory_bytes;
+  };
+
   /// Empty for the default.
   std::string name;
   /// May be empty. Valid only during the call.
   std::function<double(std::uint64_t)> item_cost;
   std::optional<std::uint64_t> max_failed_items;
+  Sharing sharing{};
 };
 
 /// One side dataset: either its items, or where they are plain, their source and size.
@@ -55,6 +63,13 @@ class JobTicket {
   virtual SourcePtr wait() const = 0;
   /// Waits too.
   virtual std::uint64_t counter(std::uint64_t index) const = 0;
+
+  // As in JobHandle.
+  virtual bool done() const = 0;
+  virtual bool cancel() const = 0;
+  virtual void suspend() const = 0;
+  virtual void resume() const = 0;
+  virtual double seconds_left() const = 0;
 };
 
 /// The driver's end of a running cluster.

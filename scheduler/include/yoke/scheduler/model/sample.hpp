@@ -31,9 +31,9 @@ class Sample {
 
   /// Leaves all other items out.
   void restrict(StageSpec& spec) const;
-  /// `keys` are those in the device's open segment.
+  /// `keys` are those in the device's open segment, on any scale.
   void observe(const Task& task, const Completion& completion, double fixed_seconds,
-               std::uint64_t keys, double now);
+               double keys, double now);
 
   /// From a job whose sample ended at `now`, on the clock of observe().
   SampleEstimate estimate(double now, Aftermath aftermath) const;

@@ -35,10 +35,12 @@ class ShareScheduler {
   void remove(ClaimId id);
   /// A paused job gives up its devices, and gets none.
   void set_paused(ClaimId id, bool paused);
+  /// Lets the job go ahead of all others until it has been timed, but not under `fifo`.
+  void time_first(ClaimId id);
   void retire(DeviceId device);
 
-  /// `stage` lives until detach(), and its clock has its zero at `clock_start`. It may start with
-  /// all devices only if no other is attached.
+  /// `stage` lives until detach(), and its clock has its zero at `clock_start`. It is to start with
+  /// no device, unless may_have_all().
   void attach(ClaimId id, const StageScheduler& stage, double clock_start);
   void detach(ClaimId id);
   /// After each event of the job's stage.
@@ -51,6 +53,7 @@ class ShareScheduler {
 
   /// After decide(): whether a job with no stage should start one. Only `fifo` makes any wait.
   bool may_start(ClaimId id) const;
+  bool may_have_all(ClaimId id) const;
   /// Until the job's stage ends, if no other arrives. Unset until it has been timed.
   std::optional<double> seconds_left(ClaimId wanted);
 
@@ -61,6 +64,7 @@ class ShareScheduler {
     Claim claim;
     double arrived = 0;
     bool paused = false;
+    bool is_asked_about = false;
     const StageScheduler* stage = nullptr;
     double clock_start = 0;
     /// Its stage started with every device, and the next two have not been filled in.

@@ -91,6 +91,8 @@ struct StageView {
   static double seconds_for(const DeviceView& device, const QueuedTask& queued);
   /// When the task that `device` is running will have taken several times what was predicted.
   double late_at(const DeviceView& device) const;
+  /// Whether that is so long ago, at `time`, that nobody should wait for the device.
+  bool is_stuck(const DeviceView& device, double time) const;
   /// The predicted time until `device` has finished the first `tasks` of its queue. A task that is
   /// overdue is expected to need as long again as it is late, and those behind it to be as slow.
   double seconds_until(const DeviceView& device, std::size_t tasks) const;

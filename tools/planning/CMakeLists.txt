@@ -1,0 +1,1 @@
+target_sources(yoke_command PRIVATE advice.cpp advice_page.cpp advise.cpp catalog.cpp quantities.cpp replay.cpp sheet.cpp speeds.cpp)
