@@ -4,8 +4,10 @@ target_link_libraries(make_input PRIVATE yoke_warnings)
 add_executable(decision_rate decision_rate.cpp)
 target_link_libraries(decision_rate PRIVATE yoke_scheduler yoke_warnings)
 
-add_executable(latency_probe latency_probe.cpp)
-target_link_libraries(latency_probe PRIVATE yoke::yoke yoke_warnings)
+foreach(probe latency_probe sharing_probe)
+  add_executable(${probe} ${probe}.cpp)
+  target_link_libraries(${probe} PRIVATE yoke::yoke yoke_warnings)
+endforeach()
 
 pkg_check_modules(starpu QUIET IMPORTED_TARGET starpu-1.3)
 if(starpu_FOUND)

@@ -22,6 +22,9 @@ class Outcome:
     items_by_device: Counter[str]
     tasks: int
     messages: int
+    items_by_job: Counter[str]
+    #: By a sample; otherwise 0.
+    predicted_seconds: float
 
     def shares(self) -> str:
         total = max(self.items_by_device.total(), 1)
@@ -56,12 +59,16 @@ def run_reported(command: harness.Command, settings: Sequence[str]) -> tuple[str
         printed = harness.run([*command, *as_options(settings), "--yoke-report", report_path])
         report = json.loads(report_path.read_bytes())
     items: Counter[str] = Counter()
+    by_job: Counter[str] = Counter()
     for job in report["jobs"]:
         for device in job["devices"]:
             items[device["name"]] += device["items"]
+            by_job[job["name"]] += device["items"]
     tasks = sum(device["tasks"] for job in report["jobs"] for device in job["devices"])
     messages = sum(job["messages"] for job in report["jobs"])
-    return printed.decode().strip(), Outcome(report["seconds"], items, tasks, messages)
+    predicted = sum(job["sample"]["predicted_seconds"] for job in report["jobs"] if "sample" in job)
+    outcome = Outcome(report["seconds"], items, tasks, messages, by_job, predicted)
+    return printed.decode().strip(), outcome
 
 
 def bench(yoke: Path, path: Path, settings: Sequence[str], checksum: int) -> Outcome:

@@ -188,6 +188,17 @@ def judge_speedup(ratio: float, target: float | None) -> bool:
     return met
 
 
+def judge_rows(results: Sequence[tuple[str, str, bool]], no_target: bool) -> bool:
+    """Each result is its figures, its target, and whether that is met."""
+    print_table(
+        [
+            [figures, "" if no_target else f"{'meets' if met else 'MISSES'} {target}"]
+            for figures, target, met in results
+        ]
+    )
+    return no_target or all(met for _, _, met in results)
+
+
 def exit_with(benchmark: Callable[[], bool]) -> NoReturn:
     """Exits with 0 if `benchmark` says that it met its targets, and with 1 otherwise."""
     try:

@@ -70,6 +70,7 @@ yoke_add_gtest(scheduler_test
     scheduler/models_test.cpp
     scheduler/policies_test.cpp
     scheduler/seeded_test.cpp
+    scheduler/share_test.cpp
   LINK yoke_scheduler)
 yoke_add_gtest(transport_test SOURCES comm/transport_test.cpp LINK yoke_comm Threads::Threads)
 yoke_add_gtest(runtime_test
@@ -95,6 +96,7 @@ add_subdirectory(nccl)
 add_subdirectory(node)
 add_subdirectory(observe)
 add_subdirectory(operators)
+add_subdirectory(sharing)
 
 # ThreadSanitizer cannot see how Open MPI orders its own threads, and Open MPI leaks at exit.
 if(NOT YOKE_SANITIZE MATCHES thread)

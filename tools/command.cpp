@@ -92,7 +92,8 @@ int run_command(const std::vector<std::string>& words) {
     if (line.command == Command::advise) return run_advise_command(line.advice);
     if (line.command == Command::replay) {
       return run_replay_command(
-          line.replay, detail::load_settings(options.config_files, options.assignments).share_policy);
+          line.replay,
+          detail::load_settings(options.config_files, options.assignments).share_policy);
     }
     if (line.command == Command::config) return run_config_command(with_configs(line.files, words));
     if (line.command == Command::doctor) return run_doctor_command(options);

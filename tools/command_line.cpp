@@ -96,44 +96,70 @@ CLI::Option* add_amount(CLI::App& command, const std::string& option, auto& to, 
 }
 
 void add_speeds(CLI::App& command, std::string& file, bool& json) {
-  command.add_option("--speeds", file, "CSV: workload, device, items_per_second")->required()->type_name("FILE");
+  command.add_option("--speeds", file, "CSV: workload, device, items_per_second")
+      ->required()
+      ->type_name("FILE");
   command.add_flag("--json", json, "Print JSON");
 }
 
 CLI::App* add_replay(CLI::App& app, ReplayRequest& request) {
-  CLI::App* command =
-      app.add_subcommand("replay", "Run a trace of job arrivals under share.policy, in virtual time");
-  command->add_option("JOBS", request.jobs_file, "CSV: arrival_seconds, workload, items, max_devices")->required();
+  CLI::App* command = app.add_subcommand(
+      "replay", "Run a trace of job arrivals under share.policy, in virtual time");
+  command
+      ->add_option("JOBS", request.jobs_file, "CSV: arrival_seconds, workload, items, max_devices")
+      ->required();
   add_speeds(*command, request.speeds_file, request.json);
   const auto add_devices = [&request](const std::string& list) {
     std::istringstream texts(list + ',');
     for (std::string text; std::getline(texts >> std::ws, text, ',');)
       request.devices.push_back(parse_copies("--devices", text));
   };
-  command->add_option_function<std::string>("--devices", add_devices, "As V100=12,K80=4")->required()->type_name("NAME=COUNT,...");
+  command->add_option_function<std::string>("--devices", add_devices, "As V100=12,K80=4")
+      ->required()
+      ->type_name("NAME=COUNT,...");
   return command;
 }
 
 CLI::App* add_advise(CLI::App& app, AdviceRequest& request) {
-  CLI::App* command = app.add_subcommand("advise", "Say which instances are worth renting for a job");
+  CLI::App* command =
+      app.add_subcommand("advise", "Say which instances are worth renting for a job");
   detail::RentedJob& job = request.job;
-  command->add_option("--prices", request.prices_file, "CSV, with the columns of SkyPilot's catalog")->required()->type_name("FILE");
+  command
+      ->add_option("--prices", request.prices_file, "CSV, with the columns of SkyPilot's catalog")
+      ->required()
+      ->type_name("FILE");
   add_speeds(*command, request.speeds_file, request.json);
-  command->add_option("--workload", request.workload, "As the speeds name it")->required()->type_name("NAME");
-  add_amount(*command, "--items", job.items, {count_in, "N", "a whole number above 0"}, "In one pass")->required();
+  command->add_option("--workload", request.workload, "As the speeds name it")
+      ->required()
+      ->type_name("NAME");
+  add_amount(*command, "--items", job.items, {count_in, "N", "a whole number above 0"},
+             "In one pass")
+      ->required();
   add_amount(*command, "--deadline", request.deadline_seconds,
-             {seconds_in, "TIME", "a time above 0, such as 90s, 45min or 1h30m"}, "The most time, start-up included");
-  add_amount(*command, "--budget", request.budget_dollars, {dollars_in, "DOLLARS", "a number of dollars above 0"}, "The most to pay");
-  add_number(*command, "--max-instances", request.most_instances, 1U, most_instances, "In one mix; default 8");
+             {seconds_in, "TIME", "a time above 0, such as 90s, 45min or 1h30m"},
+             "The most time, start-up included");
+  add_amount(*command, "--budget", request.budget_dollars,
+             {dollars_in, "DOLLARS", "a number of dollars above 0"}, "The most to pay");
+  add_number(*command, "--max-instances", request.most_instances, 1U, most_instances,
+             "In one mix; default 8");
   command->add_option("--region", request.region, "Consider no other")->type_name("NAME");
-  command->add_flag("--spot", request.spot, "Use SpotPrice, and leave out the types that have none");
-  add_amount(*command, "--start-up", job.start_up_seconds, time_amount, "Billed time before the job runs; default 60s");
-  add_amount(*command, "--billing-step", job.billing_step_seconds, time_amount, "Time is rounded up to this; default 1s");
-  add_number(*command, "--passes", job.passes, std::uint64_t{1}, std::uint64_t{1'000'000'000}, "Over the same items; default 1");
-  add_amount(*command, "--item-bytes", job.item_bytes, size_amount, "For input that must be shipped from one instance; default 0");
-  add_amount(*command, "--pass-bytes", job.pass_bytes, size_amount, "Side data and results of each pass; default 0");
-  add_amount(*command, "--link", job.link_bytes_per_second, {bytes_per_second_in, "RATE", "a rate above 0, such as 1GB/s"}, "Between instances; default 1GB/s");
-  command->add_option("-o,--output", request.page_file, "Also write a page with a plot")->type_name("HTML");
+  command->add_flag("--spot", request.spot,
+                    "Use SpotPrice, and leave out the types that have none");
+  add_amount(*command, "--start-up", job.start_up_seconds, time_amount,
+             "Billed time before the job runs; default 60s");
+  add_amount(*command, "--billing-step", job.billing_step_seconds, time_amount,
+             "Time is rounded up to this; default 1s");
+  add_number(*command, "--passes", job.passes, std::uint64_t{1}, std::uint64_t{1'000'000'000},
+             "Over the same items; default 1");
+  add_amount(*command, "--item-bytes", job.item_bytes, size_amount,
+             "For input that must be shipped from one instance; default 0");
+  add_amount(*command, "--pass-bytes", job.pass_bytes, size_amount,
+             "Side data and results of each pass; default 0");
+  add_amount(*command, "--link", job.link_bytes_per_second,
+             {bytes_per_second_in, "RATE", "a rate above 0, such as 1GB/s"},
+             "Between instances; default 1GB/s");
+  command->add_option("-o,--output", request.page_file, "Also write a page with a plot")
+      ->type_name("HTML");
   return command;
 }
 
@@ -176,8 +202,8 @@ CommandLine parse_command_line(const std::vector<std::string>& args) {
   new_project->add_option("NAME", line.file, "Of its folder and its program")->required();
   app.require_subcommand(0, 1);
   const std::map<const CLI::App*, Command> commands{{add_advise(app, line.advice), Command::advise},
-{add_replay(app, line.replay), Command::replay},
-{bench, Command::bench},
+                                                    {add_replay(app, line.replay), Command::replay},
+                                                    {bench, Command::bench},
                                                     {config, Command::config},
                                                     {devices, Command::devices},
                                                     {doctor, Command::doctor},

@@ -97,7 +97,8 @@ void with_points(const yoke::Cluster& cluster, PointsOptions& options, std::uint
   if (options.is_csv) {
     auto& columns = options.columns;
     if (columns.empty()) columns = yoke::csv_columns(options.file, options.csv);
-    return use(cluster.cache(yoke::csv_rows<double>(options.file, columns, options.csv)), columns.size());
+    return use(cluster.cache(yoke::csv_rows<double>(options.file, columns, options.csv)),
+               columns.size());
   }
   const yoke::NpyInfo info = yoke::npy_info(options.file);
   if (info.rows < k || info.columns == 0) too_few(options, info.rows, info.columns, k);

@@ -4,6 +4,7 @@
 #include <iostream>
 #include <limits>
 #include <locale>
+#include <set>
 
 #include <CLI/CLI.hpp>
 
@@ -76,25 +77,69 @@ bool has_extension(std::string file, const std::string& extension) {
   return file.ends_with("." + extension) || file.ends_with("." + extension + ".gz");
 }
 
-}  // namespace
-
-std::optional<KmeansOptions> parse_kmeans_options(const Args& args) {
-  KmeansOptions options;
-  CLI::App app("Runs Lloyd's k-means from the first K rows, and prints the centres.", "kmeans");
+/// Adds the flags that all users of points share, and parses. False if it printed help.
+bool parse_points(CLI::App& app, const Args& args, PointsOptions& options) {
   app.add_option("FILE", options.file, "A .npy or CSV file with a point in each row")->required();
-  add_count(app, "--k", options.k, 1U, "The number of clusters")->required();
   add_count(app, "--iterations", options.iterations, 0U, "The number of passes")->required();
-  add_exact(app, options.exact);
   add_list_flag(app, "--columns", options.columns,
                 "The columns of a CSV file; all by default, if it is named .csv, .tsv or .txt");
   add_csv_flags(app, options.csv);
-  if (!parse(app, args)) return std::nullopt;
+  if (!parse(app, args)) return false;
   if (!options.columns.empty() && has_extension(options.file, "npy")) {
     throw yoke::InputError("--columns is for CSV files, and '" + options.file + "' is none");
   }
   options.is_csv = !options.columns.empty() || has_extension(options.file, "csv") ||
                    has_extension(options.file, "tsv") || has_extension(options.file, "txt");
-  return options;
+  return true;
+}
+
+/// Reads a list such as 2-8,16, into rising order.
+std::vector<std::uint32_t> read_ks(const std::string& text) {
+  constexpr std::uint32_t most_values = 10'000;
+  const auto refusal = [&] {
+    return CLI::ValidationError("--k must be at most " + std::to_string(most_values) +
+                                " numbers from 1 up, as in 2-8,16, not '" + text + "'");
+  };
+  std::set<std::uint32_t> ks;
+  const char* const end = text.data() + text.size();
+  for (const char* at = text.data();; ++at) {
+    const auto read = [&] {
+      std::uint32_t k = 0;
+      at = std::from_chars(at, end, k).ptr;
+      if (k == 0) throw refusal();
+      return k;
+    };
+    const std::uint32_t first = read();
+    std::uint32_t last = first;
+    if (*at == '-') {
+      ++at;
+      last = read();
+    }
+    if (last < first || last - first + ks.size() >= most_values) throw refusal();
+    for (std::uint32_t step = 0; step <= last - first; ++step) ks.insert(first + step);
+    if (at == end) return {ks.begin(), ks.end()};
+    if (*at != ',') throw refusal();
+  }
+}
+
+}  // namespace
+
+std::optional<KmeansOptions> parse_kmeans_options(const Args& args) {
+  KmeansOptions options;
+  CLI::App app("Runs Lloyd's k-means from the first K rows, and prints the centres.", "kmeans");
+  add_count(app, "--k", options.k, 1U, "The number of clusters")->required();
+  add_exact(app, options.exact);
+  return parse_points(app, args, options) ? std::optional(options) : std::nullopt;
+}
+
+std::optional<SweepOptions> parse_sweep_options(const Args& args) {
+  SweepOptions options;
+  CLI::App app("Runs k-means for many values of K at once, and prints each inertia.", "sweep");
+  const auto set = [&](const std::string& text) { options.ks = read_ks(text); };
+  app.add_option_function<std::string>("--k", set, "The numbers of clusters, as in 2-8,16")
+      ->type_name("LIST")
+      ->required();
+  return parse_points(app, args, options) ? std::optional(options) : std::nullopt;
 }
 
 std::optional<MontecarloOptions> parse_montecarlo_options(const Args& args) {

@@ -61,10 +61,13 @@ void sweep(const yoke::Cluster& whole, const SweepOptions& options,
   std::vector<yoke::JobHandle<double>> inertias;
   for (std::size_t i = 0; i < sweeps.size(); ++i) {
     if (!passes.empty()) sweeps[i].update(passes[i].wait());
-    inertias.push_back(cluster_for(sweeps[i]).with({.name = "Inertia"}).submit(Inertia<Real>{}, points, sweeps[i].values()));
+    inertias.push_back(cluster_for(sweeps[i])
+                           .with({.name = "Inertia"})
+                           .submit(Inertia<Real>{}, points, sweeps[i].values()));
   }
   std::puts("k,inertia");
-  for (std::size_t i = 0; i < sweeps.size(); ++i) std::printf("%u,%.9g\n", sweeps[i].k(), inertias[i].wait());
+  for (std::size_t i = 0; i < sweeps.size(); ++i)
+    std::printf("%u,%.9g\n", sweeps[i].k(), inertias[i].wait());
 }
 
 }  // namespace
@@ -73,8 +76,9 @@ int main(int argc, char** argv) {
   return yoke::main(argc, argv, [](yoke::Cluster& cluster) {
     auto options = parse_sweep_options(cluster.args());
     if (!options) return;
-    with_points(cluster, *options, options->ks.back(), [&](const auto& points, std::size_t columns) {
-      sweep(cluster, *options, points, columns);
-    });
+    with_points(cluster, *options, options->ks.back(),
+                [&](const auto& points, std::size_t columns) {
+                  sweep(cluster, *options, points, columns);
+                });
   });
 }

@@ -170,3 +170,26 @@ def test_the_cuda_baseline_agrees_too(tmp_path):
     result = execute([BIN / "kmeans_baseline_on_host", path, "20", "3"])
     printed = [line.split(b",") for line in result.stdout.splitlines()]
     np.testing.assert_allclose(np.array(printed, float), lloyd(np.load(path), 20, 3), rtol=1e-8)
+
+
+@pytest.mark.parametrize("devices", DEVICE_KINDS)
+@pytest.mark.parametrize(("ranks", "policy"), [(0, "shortest"), (2, "fair"), (3, "fifo")])
+def test_a_sweep_equals_separate_runs(tmp_path, ranks, policy, devices):
+    points = cloud(3000, 3)
+    np.save(tmp_path / "points.npy", points)
+    args = [tmp_path / "points.npy", "--k", "17,2-5,3", "--iterations", 3]
+    result = run("sweep", *args, ranks=ranks, devices=devices, settings=[f"share.policy={policy}"])
+    assert (result.exit_code, result.messages) == (0, [])
+    expected = [
+        [k, ((points[:, None] - lloyd(points, k, 3)) ** 2).sum(axis=2).min(axis=1).sum()]
+        for k in (2, 3, 4, 5, 17)
+    ]
+    printed = np.loadtxt(result.stdout.splitlines(), delimiter=",", skiprows=1)
+    np.testing.assert_allclose(printed, expected, rtol=1e-8)
+
+
+@pytest.mark.parametrize("ks", ["0", "3-2", "2,", "2-", "x", "1-4000000000", "2;3"])
+def test_a_sweep_refuses_a_bad_list(ks):
+    result = run("sweep", "points.npy", "--k", ks, "--iterations", 1)
+    assert result.exit_code == 2
+    assert f"as in 2-8,16, not '{ks}'" in result.stderr

@@ -28,8 +28,10 @@ struct Shelf {
 
 std::string hardware_of(const InstanceType& type) {
   if (type.accelerator.empty()) return "no accelerator";
-  const bool is_whole = type.accelerators >= 1 && type.accelerators == std::floor(type.accelerators);
-  return is_whole ? type.accelerator : fmt::format("{} of a {}", type.accelerators, type.accelerator);
+  const bool is_whole =
+      type.accelerators >= 1 && type.accelerators == std::floor(type.accelerators);
+  return is_whole ? type.accelerator
+                  : fmt::format("{} of a {}", type.accelerators, type.accelerator);
 }
 
 std::map<std::string, Shelf> shelves_of(const AdviceRequest& request, Advice& advice) {
@@ -44,8 +46,9 @@ std::map<std::string, Shelf> shelves_of(const AdviceRequest& request, Advice& ad
     const bool is_of_instance = speed && speed->device == type.name;
     const double devices = is_of_instance ? 1 : type.accelerators;
     if (!is_of_instance) {
-      speed = hardware_of(type) == type.accelerator ? speeds.find(request.workload, type.accelerator)
-                                                    : std::nullopt;
+      speed = hardware_of(type) == type.accelerator
+                  ? speeds.find(request.workload, type.accelerator)
+                  : std::nullopt;
     }
     if (!speed) {
       advice.unknown[hardware_of(type)].insert(type.name);
@@ -67,7 +70,8 @@ std::map<std::string, Shelf> shelves_of(const AdviceRequest& request, Advice& ad
       request.speeds_file, request.workload, request.prices_file, detail::short_list(unknown)));
 }
 
-RentalOption option_of(const detail::Rental& rental, const std::string& region, const Shelf& shelf) {
+RentalOption option_of(const detail::Rental& rental, const std::string& region,
+                       const Shelf& shelf) {
   RentalOption option{{}, region, {}, rental.seconds, rental.dollars};
   for (std::size_t i = 0; i < rental.counts.size(); ++i) {
     if (rental.counts[i] == 0) continue;
@@ -136,7 +140,8 @@ std::string verdict_of(const AdviceRequest& request, const Advice& advice) {
                   chosen.region.empty() ? "" : " in " + chosen.region,
                   detail::duration_text(chosen.seconds), dollars_text(chosen.dollars));
   std::string limits;
-  if (request.deadline_seconds) limits = " within " + detail::duration_text(*request.deadline_seconds);
+  if (request.deadline_seconds)
+    limits = " within " + detail::duration_text(*request.deadline_seconds);
   if (request.budget_dollars) limits += " for at most " + dollars_text(*request.budget_dollars);
   if (advice.meets_limits) return fmt::format("The cheapest{} is {}.", limits, option);
   return fmt::format("No mix of up to {} can finish{}. The nearest is {}.",

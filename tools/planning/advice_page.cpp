@@ -65,7 +65,8 @@ struct Axis {
       const double value = least * std::pow(ratio, i + 0.5) / unit;
       const double step = std::pow(10, std::floor(std::log10(value * std::min(ratio - 1, 1.0))));
       const double tick = std::round(value / step) * step * unit;
-      if (tick > least && tick < most && (found.empty() || tick > found.back())) found.push_back(tick);
+      if (tick > least && tick < most && (found.empty() || tick > found.back()))
+        found.push_back(tick);
     }
     return found;
   }
@@ -116,7 +117,8 @@ std::string plot_of(const AdviceRequest& request, const Advice& advice) {
   svg += "\"/>\n";
   const auto add_point = [&](const RentalOption& option, const char* style, int radius) {
     svg += fmt::format(
-        "<circle class=\"{}\" cx=\"{:.1f}\" cy=\"{:.1f}\" r=\"{}\"><title>{}: {} for {}</title></circle>\n",
+        "<circle class=\"{}\" cx=\"{:.1f}\" cy=\"{:.1f}\" r=\"{}\"><title>{}: {} for "
+        "{}</title></circle>\n",
         style, time.place(option.seconds), cost.place(option.dollars), radius,
         html(instances_text(option)), detail::duration_text(option.seconds),
         dollars_text(option.dollars));
@@ -143,15 +145,19 @@ std::string table_of(std::string_view heading, const std::vector<Row>& rows) {
 std::string advice_page(const AdviceRequest& request, const Advice& advice) {
   std::string page = fmt::format(
       "{}<h1>{}, {}</h1>\n<p>{}</p>\n{}<p>Predicted cost against time, both on logarithmic scales. "
-      "Blue dots are the options that no other beats, and the orange one is the answer above. Rings "
+      "Blue dots are the options that no other beats, and the orange one is the answer above. "
+      "Rings "
       "are single instances, and dashes the limits. Point at one for its name.</p>\n",
-      page_head, html(request.workload), detail::amount_text(request.job.items, detail::Unit::items),
+      page_head, html(request.workload),
+      detail::amount_text(request.job.items, detail::Unit::items),
       html(verdict_of(request, advice)), plot_of(request, advice));
-  page += table_of("Options that no other beats on both time and cost", option_rows(advice.options));
+  page +=
+      table_of("Options that no other beats on both time and cost", option_rows(advice.options));
   page += table_of("One instance of each type", option_rows(advice.types));
   if (advice.unknown.empty()) return page;
   std::vector<Row> rows{{"device", "instance types"}};
-  for (const auto& [hardware, types] : advice.unknown) rows.push_back({hardware, detail::short_list(types)});
+  for (const auto& [hardware, types] : advice.unknown)
+    rows.push_back({hardware, detail::short_list(types)});
   return page + table_of("Unknown, for want of a measured speed", rows);
 }
 

@@ -48,13 +48,15 @@ std::string advice_text(const AdviceRequest& request, const Advice& advice) {
   if (!advice.unknown.empty()) {
     std::vector<Row> rows;
     rows.reserve(advice.unknown.size());
-    for (const auto& [hardware, types] : advice.unknown) rows.push_back({hardware, detail::short_list(types)});
+    for (const auto& [hardware, types] : advice.unknown)
+      rows.push_back({hardware, detail::short_list(types)});
     text += "\nUnknown, for want of a measured speed:\n" + format_table(std::move(rows));
   }
-  text += fmt::format("\nOptions that no other beats on both time and cost{}:\n",
-                      shown.size() < advice.options.size()
-                          ? fmt::format(" ({} of {}; --json has all)", shown.size(), advice.options.size())
-                          : "");
+  text += fmt::format(
+      "\nOptions that no other beats on both time and cost{}:\n",
+      shown.size() < advice.options.size()
+          ? fmt::format(" ({} of {}; --json has all)", shown.size(), advice.options.size())
+          : "");
   return text + format_table(option_rows(shown)) + '\n' +
          detail::printable(verdict_of(request, advice)) + '\n';
 }
@@ -62,7 +64,8 @@ std::string advice_text(const AdviceRequest& request, const Advice& advice) {
 }  // namespace
 
 int run_advise_command(const AdviceRequest& request) {
-  if (request.page_file) check_output(*request.page_file, {request.prices_file, request.speeds_file});
+  if (request.page_file)
+    check_output(*request.page_file, {request.prices_file, request.speeds_file});
   const Advice advice = work_out_advice(request);
   if (request.page_file) replace_file(*request.page_file, advice_page(request, advice));
   print_output(request.json ? advice_json(advice) : advice_text(request, advice), "the advice");

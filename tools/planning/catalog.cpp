@@ -26,9 +26,11 @@ std::vector<InstanceType> read_catalog(const std::string& path, bool spot) {
     const InstanceType type{names[row], regions.at(row), accelerators.at(row),
                             counts.at(row).value_or(0), prices.at(row).value_or(0)};
     if (type.dollars_per_hour < 0 || type.dollars_per_hour > 1e9)
-      sheet.reject(row, fmt::format("{} is {}, which is no price", price_column, type.dollars_per_hour));
+      sheet.reject(row,
+                   fmt::format("{} is {}, which is no price", price_column, type.dollars_per_hour));
     if (type.accelerators < 0 || type.accelerators > 1e6)
-      sheet.reject(row, fmt::format("AcceleratorCount is {}, which is no count", type.accelerators));
+      sheet.reject(row,
+                   fmt::format("AcceleratorCount is {}, which is no count", type.accelerators));
     // Some clouds list an accelerator's own price in a row with no instance.
     if (type.name.empty() || type.dollars_per_hour == 0) continue;
     InstanceType& known = cheapest.try_emplace({type.region, type.name}, type).first->second;

@@ -26,7 +26,8 @@ struct AdviceRequest {
   std::string prices_file;
   std::string speeds_file;
   std::string workload;
-  detail::RentedJob job{.start_up_seconds = 60, .link_bytes_per_second = 1e9, .billing_step_seconds = 1};
+  detail::RentedJob job{
+      .start_up_seconds = 60, .link_bytes_per_second = 1e9, .billing_step_seconds = 1};
   std::optional<double> deadline_seconds;
   std::optional<double> budget_dollars;
   std::uint32_t most_instances = 8;

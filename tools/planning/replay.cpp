@@ -35,13 +35,18 @@ class TraceReader {
 
     Arrivals jobs;
     for (std::size_t row = 0; row < rows; ++row) {
-      detail::ArrivingJob& job = jobs.emplace_back(detail::ArrivingJob{
-          workloads[row], arrivals[row], static_cast<std::uint64_t>(items[row]),
-          {static_cast<int>(priorities[row]), weights[row], static_cast<std::uint32_t>(most_devices[row])}});
+      detail::ArrivingJob& job =
+          jobs.emplace_back(detail::ArrivingJob{workloads[row],
+                                                arrivals[row],
+                                                static_cast<std::uint64_t>(items[row]),
+                                                {static_cast<int>(priorities[row]), weights[row],
+                                                 static_cast<std::uint32_t>(most_devices[row])}});
       for (const DeviceCopies& device : devices)
-        job.speeds.push_back(speeds.find(job.name, device.name).value_or(MeasuredSpeed{}).items_per_second);
+        job.speeds.push_back(
+            speeds.find(job.name, device.name).value_or(MeasuredSpeed{}).items_per_second);
       if (std::ranges::max(job.speeds) == 0)
-        sheet_.reject(row, fmt::format("the speeds have none for workload '{}' on these devices", job.name));
+        sheet_.reject(
+            row, fmt::format("the speeds have none for workload '{}' on these devices", job.name));
     }
     std::ranges::stable_sort(jobs, {}, &detail::ArrivingJob::arrival_seconds);
     return jobs;
@@ -58,13 +63,15 @@ class TraceReader {
 
   std::vector<double> column(const std::string& name, std::size_t rows, const Rule& rule) const {
     std::vector<double> values;
-    for (std::optional<double> cell : rule.usual ? sheet_.numbers_if_any(name, rows) : sheet_.numbers(name)) {
+    for (std::optional<double> cell :
+         rule.usual ? sheet_.numbers_if_any(name, rows) : sheet_.numbers(name)) {
       if (!cell) cell = rule.usual;
-      if (!cell || *cell < rule.least || *cell > rule.most || (rule.is_whole && *cell != std::floor(*cell))) {
+      if (!cell || *cell < rule.least || *cell > rule.most ||
+          (rule.is_whole && *cell != std::floor(*cell))) {
         sheet_.reject(values.size(),
                       fmt::format("{} is {}, and must be a {}number from {} to {}", name,
-                                  cell ? fmt::to_string(*cell) : "empty", rule.is_whole ? "whole " : "",
-                                  rule.least, rule.most));
+                                  cell ? fmt::to_string(*cell) : "empty",
+                                  rule.is_whole ? "whole " : "", rule.least, rule.most));
       }
       values.push_back(*cell);
     }
@@ -84,9 +91,10 @@ double time_scale_of(const Arrivals& jobs) {
   for (const detail::ArrivingJob& job : jobs)
     lengths.push_back(static_cast<double>(job.items) / std::ranges::max(job.speeds));
   std::ranges::sort(lengths);
-  return std::max({lengths[lengths.size() / 2] / usual_job_seconds,
-                   std::reduce(lengths.begin(), lengths.end()) / most_device_seconds,
-                   (jobs.back().arrival_seconds - jobs.front().arrival_seconds) / most_trace_seconds, 1e-3});
+  return std::max(
+      {lengths[lengths.size() / 2] / usual_job_seconds,
+       std::reduce(lengths.begin(), lengths.end()) / most_device_seconds,
+       (jobs.back().arrival_seconds - jobs.front().arrival_seconds) / most_trace_seconds, 1e-3});
 }
 
 struct Figures {
@@ -115,10 +123,12 @@ Figures replay_arrivals(Arrivals jobs, detail::SharedRunSpec spec) {
     figures.mean_seconds += seconds / static_cast<double>(jobs.size());
     figures.worst_seconds = std::max(figures.worst_seconds, seconds);
     figures.span_seconds = std::max(figures.span_seconds, scale * results[i].end_seconds);
-    busy_seconds += scale * std::reduce(results[i].busy_seconds.begin(), results[i].busy_seconds.end());
+    busy_seconds +=
+        scale * std::reduce(results[i].busy_seconds.begin(), results[i].busy_seconds.end());
   }
   if (busy_seconds > 0)
-    figures.utilisation = busy_seconds / figures.span_seconds / static_cast<double>(spec.models.size());
+    figures.utilisation =
+        busy_seconds / figures.span_seconds / static_cast<double>(spec.models.size());
   return figures;
 }
 
@@ -139,20 +149,22 @@ int run_replay_command(const ReplayRequest& request, detail::SharePolicy policy)
   if (request.json) {
     print_output(fmt::format(R"({{"simulated": true, "policy": "{}", "jobs": {}, "devices": {}, )"
                              R"("mean_completion_seconds": {}, "max_completion_seconds": {}, )"
-                             R"("utilisation": {}, "seconds": {}}})" "\n",
+                             R"("utilisation": {}, "seconds": {}}})"
+                             "\n",
                              name, jobs.size(), spec.models.size(), figures.mean_seconds,
                              figures.worst_seconds, figures.utilisation, figures.span_seconds),
                  "the figures");
     return 0;
   }
-  print_output(fmt::format("Simulated: {} on {} under share.policy {}, over {}\n",
-                           detail::count_text(jobs.size(), "job"),
-                           detail::count_text(spec.models.size(), "device"), name,
-                           detail::duration_text(figures.span_seconds)) +
-                   format_table({{"mean completion time", detail::duration_text(figures.mean_seconds)},
-                                 {"worst completion time", detail::duration_text(figures.worst_seconds)},
-                                 {"utilisation", detail::percent_text(figures.utilisation)}}),
-               "the figures");
+  print_output(
+      fmt::format("Simulated: {} on {} under share.policy {}, over {}\n",
+                  detail::count_text(jobs.size(), "job"),
+                  detail::count_text(spec.models.size(), "device"), name,
+                  detail::duration_text(figures.span_seconds)) +
+          format_table({{"mean completion time", detail::duration_text(figures.mean_seconds)},
+                        {"worst completion time", detail::duration_text(figures.worst_seconds)},
+                        {"utilisation", detail::percent_text(figures.utilisation)}}),
+      "the figures");
   return 0;
 }
 

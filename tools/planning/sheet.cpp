@@ -18,7 +18,9 @@ Sheet::Sheet(std::string path) : path_(std::move(path)) {
   if (columns_.empty()) throw InputError(fmt::format("'{}' is empty", path_));
 }
 
-bool Sheet::has(const std::string& column) const { return std::ranges::count(columns_, column) > 0; }
+bool Sheet::has(const std::string& column) const {
+  return std::ranges::count(columns_, column) > 0;
+}
 
 std::vector<std::string> Sheet::texts(const std::string& column) const {
   std::vector<std::string> cells;

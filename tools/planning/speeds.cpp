@@ -39,7 +39,8 @@ Speeds::Speeds(std::string path) : path_(std::move(path)) {
   for (std::size_t row = 0; row < workloads.size(); ++row) {
     const double speed = speeds.at(row).value_or(0);
     if (speed != 0 && (speed < 1e-12 || speed > 1e15))
-      sheet.reject(row, fmt::format("items_per_second is {}, and must be 0 or from 1e-12 to 1e15", speed));
+      sheet.reject(
+          row, fmt::format("items_per_second is {}, and must be 0 or from 1e-12 to 1e15", speed));
     speeds_[workloads[row]][devices.at(row)] = speed;
   }
   if (speeds_.empty()) throw InputError(fmt::format("'{}' has no speeds", path_));

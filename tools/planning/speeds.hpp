@@ -23,7 +23,8 @@ class Speeds {
   void require_device(const std::string& device) const;
 
   /// The row for a device of that name or, with none, for the only one whose name has all the words
-  /// of `device`: "V100" finds "Tesla V100-SXM2-16GB". Case does not matter. Unset for a speed of 0.
+  /// of `device`: "V100" finds "Tesla V100-SXM2-16GB". Case does not matter. Unset for a speed of
+  /// 0.
   std::optional<MeasuredSpeed> find(const std::string& workload, const std::string& device) const;
 
  private:

@@ -49,13 +49,15 @@ std::string lead_in(const std::string& path) {
 std::string speeds_name_of(const DeviceInfo& device) {
   if (device.kind == DeviceKind::emulated) return device.model + " (emulated)";
   if (device.kind == DeviceKind::cuda) return device.model;
-  return fmt::format("{} ({} thread{})", device.model, device.threads, device.threads > 1 ? "s" : "");
+  return fmt::format("{} ({} thread{})", device.model, device.threads,
+                     device.threads > 1 ? "s" : "");
 }
 
 void check_speeds_file(const std::string& path) {
   std::error_code ignored;
   const std::filesystem::path folder = std::filesystem::absolute(path).parent_path();
-  if (std::filesystem::is_directory(path, ignored)) throw InputError(cannot_add(path, "it is a folder"));
+  if (std::filesystem::is_directory(path, ignored))
+    throw InputError(cannot_add(path, "it is a folder"));
   if (::access(path.c_str(), R_OK | W_OK) != 0 &&
       (errno != ENOENT || ::access(folder.c_str(), W_OK | X_OK) != 0))
     throw InputError(cannot_add(path, std::generic_category().message(errno)));

@@ -87,7 +87,8 @@ JournalEntry Journal::enter(JobIdentity identity, Parts& parts, Leases& leases) 
   const bool is_needed = saved.kind == SavedJob::Kind::runs &&
                          (entry.is_latest || !has_ended(resumed_.jobs[index + 1]));
   if (saved.kind == SavedJob::Kind::running) {
-    entry.progress = restore_progress(resumed_.progress.at(running_entries_++), resumed_packs_, parts, leases);
+    entry.progress =
+        restore_progress(resumed_.progress.at(running_entries_++), resumed_packs_, parts, leases);
   } else if (has_ended(saved) && !is_needed) {
     SourcePtr rows = saved.blocks ? resumed_packs_.rows(*saved.blocks, saved.columns) : nullptr;
     if (saved.kind == SavedJob::Kind::cells)

@@ -21,7 +21,8 @@ void forget_unused_packs(Manifest& manifest) {
     if (job.blocks) use(*job.blocks);
   }
   std::vector<const SavedStage*> stages;
-  for (const SavedProgress& job : manifest.progress) stages.insert(stages.end(), {&job.first, &job.second});
+  for (const SavedProgress& job : manifest.progress)
+    stages.insert(stages.end(), {&job.first, &job.second});
   for (const SavedStage* stage : stages) {
     if (stage->cells) used.insert(stage->cells->pack);
     for (const SavedCommit& commit : stage->commits) {

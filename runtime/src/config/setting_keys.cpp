@@ -171,7 +171,8 @@ constexpr auto cluster_table = std::to_array<Key<Settings>>({
      [](auto& to, auto& value) { to.sample.file = value.path(); },
      [](auto& from) { return show_path(from.sample.file); }},
     {"sample.fraction",
-     "Runs this part of one job, predicts the time for all of it, and ends the run. 0 for no sample",
+     "Runs this part of one job, predicts the time for all of it, and ends the run. 0 for no "
+     "sample",
      [](auto& to, auto& value) {
        to.sample.fraction = value.is_percentage() ? value.share() : value.number(0, 1);
      },

@@ -11,13 +11,13 @@ struct UnitName {
 };
 
 inline constexpr std::array<UnitName, 9> byte_units{{{"B", 1},
-                                                 {"kB", 1e3},
-                                                 {"MB", 1e6},
-                                                 {"GB", 1e9},
-                                                 {"TB", 1e12},
-                                                 {"KiB", 0x1p10},
-                                                 {"MiB", 0x1p20},
-                                                 {"GiB", 0x1p30},
-                                                 {"TiB", 0x1p40}}};
+                                                     {"kB", 1e3},
+                                                     {"MB", 1e6},
+                                                     {"GB", 1e9},
+                                                     {"TB", 1e12},
+                                                     {"KiB", 0x1p10},
+                                                     {"MiB", 0x1p20},
+                                                     {"GiB", 0x1p30},
+                                                     {"TiB", 0x1p40}}};
 
 }  // namespace yoke::detail

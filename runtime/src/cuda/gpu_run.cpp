@@ -49,7 +49,8 @@ class GpuRun final : public StageRun {
     const std::uint64_t working_bytes = stage.type.form == JobForm::keyed
                                             ? room_bytes_ / 2
                                             : std::min(room_bytes_ / 4, most_working_bytes);
-    state.cache.begin_stage(stage.plan, room_bytes_ - working_bytes + stage.others_bytes(gpu_.memory.budget().limit_bytes()));
+    state.cache.begin_stage(stage.plan, room_bytes_ - working_bytes +
+                                            stage.others_bytes(gpu_.memory.budget().limit_bytes()));
     setup_ = set_up_job(state, stage, device);
     for (const DeviceBatch& side : setup_->sides) side_rows_.push_back(side.rows());
     ++gpu_.open_runs;
@@ -200,7 +201,8 @@ class GpuRun final : public StageRun {
 
   Segment& segment(SegmentId id) {
     if (!segments_.contains(id)) {
-      segments_.emplace(id, Segment{open_gpu_segment(gpu_, seat_.kernels, stage_, map_blocks_, room_bytes_)});
+      segments_.emplace(
+          id, Segment{open_gpu_segment(gpu_, seat_.kernels, stage_, map_blocks_, room_bytes_)});
     }
     return segments_.at(id);
   }

@@ -47,7 +47,11 @@ class CellSegment final : public GpuSegment {
 class KeySegment final : public GpuSegment {
  public:
   KeySegment(Gpu& gpu, WorkOrder& kernels, const Stage& stage, std::uint64_t most_bytes)
-      : gpu_(gpu), kernels_(kernels), stage_(stage), most_bytes_(most_bytes), table_(gpu, stage.type, first_size()) {
+      : gpu_(gpu),
+        kernels_(kernels),
+        stage_(stage),
+        most_bytes_(most_bytes),
+        table_(gpu, stage.type, first_size()) {
     reset();
   }
 
@@ -177,12 +181,13 @@ class KeySegment final : public GpuSegment {
 
 }  // namespace
 
-std::unique_ptr<GpuSegment> open_gpu_segment(Gpu& gpu, WorkOrder& kernels, const Stage& stage, unsigned map_blocks,
-                                             std::uint64_t room_bytes) {
+std::unique_ptr<GpuSegment> open_gpu_segment(Gpu& gpu, WorkOrder& kernels, const Stage& stage,
+                                             unsigned map_blocks, std::uint64_t room_bytes) {
   switch (stage.type.form) {
     case JobForm::value:
       return std::make_unique<CellSegment>(
-          gpu, kernels, stage.type, stage.type.cuda->states_by_block ? map_blocks : own_kernel_states);
+          gpu, kernels, stage.type,
+          stage.type.cuda->states_by_block ? map_blocks : own_kernel_states);
     case JobForm::dense:
       return std::make_unique<CellSegment>(gpu, kernels, stage.type,
                                            static_cast<std::uint32_t>(stage.plan.shape.cells()));

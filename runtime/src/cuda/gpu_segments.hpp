@@ -44,7 +44,7 @@ class GpuSegment {
 };
 
 /// `map_blocks` is the largest grid of the map kernel. Throws OutOfDeviceMemory.
-std::unique_ptr<GpuSegment> open_gpu_segment(Gpu& gpu, WorkOrder& kernels, const Stage& stage, unsigned map_blocks,
-                                             std::uint64_t room_bytes);
+std::unique_ptr<GpuSegment> open_gpu_segment(Gpu& gpu, WorkOrder& kernels, const Stage& stage,
+                                             unsigned map_blocks, std::uint64_t room_bytes);
 
 }  // namespace yoke::detail

@@ -51,7 +51,11 @@ std::uint64_t EmitRoom::bytes(const JobType& type) const {
 }
 
 Lane::Lane(Gpu& gpu, BlockCache& cache, WorkOrder& kernels)
-    : gpu_(gpu), kernels_(kernels), input_(gpu, cache, stream_), output_(gpu.pinned), host_status_(gpu.pinned) {
+    : gpu_(gpu),
+      kernels_(kernels),
+      input_(gpu, cache, stream_),
+      output_(gpu.pinned),
+      host_status_(gpu.pinned) {
   host_status_.resize(sizeof(BatchStatus));
 }
 

@@ -39,8 +39,8 @@ std::uint64_t host_batch_weight(const Stage& stage, std::uint64_t input_bytes,
   return std::max(input_bytes, stage.output() == OutputKind::runs ? made_bytes : made_bytes / 16);
 }
 
-Pipeline::Pipeline(Engine& engine, SeatId seat, std::shared_ptr<const Stage> stage, const Tuning& tuning,
-                   std::atomic<std::uint64_t>& batches_finished)
+Pipeline::Pipeline(Engine& engine, SeatId seat, std::shared_ptr<const Stage> stage,
+                   const Tuning& tuning, std::atomic<std::uint64_t>& batches_finished)
     : engine_(engine),
       stage_(std::move(stage)),
       run_(engine.open(*stage_, seat)),

@@ -38,7 +38,8 @@ double Observer::spend(Use use) {
 
 void Observer::on_job_start(JobReport& job, double expected_seconds) {
   const auto is_active = [](const auto& open) { return !open.second.is_suspended; };
-  const double start = spend(std::ranges::any_of(open_jobs_, is_active) ? Use::redone : Use::driver);
+  const double start =
+      spend(std::ranges::any_of(open_jobs_, is_active) ? Use::redone : Use::driver);
   if (!job.number) {
     if (jobs_started_ == 0 && trace_)
       trace_->add_span("start-up", "run", -report_.start_up_seconds(), 0);
@@ -92,9 +93,11 @@ void Observer::on_job_end(const JobReport& job) {
 void Observer::on_stage_start(JobReport& job, Unit unit, std::uint64_t items,
                               const StageScheduler& scheduler, TimePoint clock_start) {
   const std::string name = unit == Unit::partitions ? job.name + " reduce" : job.name;
-  const StageWatch& stage = open_jobs_.at(*job.number).stage.emplace(
-      WatchedStage{name, *job.number, unit, items, &scheduler, report_.seconds_at(clock_start)},
-      spend(Use::start_up), std::bind_front(&Observer::on_settled, this, name));
+  const StageWatch& stage =
+      open_jobs_.at(*job.number)
+          .stage.emplace(WatchedStage{name, *job.number, unit, items, &scheduler,
+                                      report_.seconds_at(clock_start)},
+                         spend(Use::start_up), std::bind_front(&Observer::on_settled, this, name));
   if (++open_stages_ > 1 || !scheduler.view().devices.front().granted) {
     for (auto& [number, open] : open_jobs_) {
       if (open.stage) open.report->is_shared = open.is_stage_shared = true;
@@ -115,7 +118,8 @@ void Observer::end_stage(OpenJob& job) {
   StageBudget used = job.stage->finish(end);
   const bool is_shared = std::exchange(job.is_stage_shared, false);
   if (is_shared) {
-    used = busy_part_of(used, std::max(stage.scheduler->view().usable_devices, used.measured_devices));
+    used =
+        busy_part_of(used, std::max(stage.scheduler->view().usable_devices, used.measured_devices));
     shared_seconds_ += used.budget.total();
   }
   if (--open_stages_ == 0) {
@@ -150,9 +154,12 @@ void Observer::on_task(const JobReport& job, Task task, const TaskResult& result
   }
 }
 
-void Observer::on_leaving(const JobReport& job, DeviceId device) { stage_of(job).on_leaving(device, now()); }
+void Observer::on_leaving(const JobReport& job, DeviceId device) {
+  stage_of(job).on_leaving(device, now());
+}
 
-void Observer::on_settled(const std::string& stage, DeviceId device, ItemRange items, WorkSpan span) {
+void Observer::on_settled(const std::string& stage, DeviceId device, ItemRange items,
+                          WorkSpan span) {
   Timeline& timeline = report_.timelines[index_of(device)];
   // Tasks that ran side by side are shown one after the other.
   if (!timeline.spans().empty() && timeline.spans().back().to_seconds > span.from_seconds) {
@@ -170,7 +177,8 @@ StageStatus Observer::leading_status(double seconds) {
     const std::optional<StageWatch>& watch = open.second.stage;
     return watch ? watch->stage().scheduler->view().busy_devices + 1 : 0;
   };
-  StageStatus status = std::ranges::max_element(open_jobs_, {}, busy_devices)->second.stage->status(seconds);
+  StageStatus status =
+      std::ranges::max_element(open_jobs_, {}, busy_devices)->second.stage->status(seconds);
   if (open_stages_ > 1) status.name += fmt::format(", one of {} jobs", open_stages_);
   return status;
 }
@@ -206,7 +214,8 @@ void Observer::dump() {
       print_notice(fmt::format("job {} has been moving side data or results for {}",
                                job.report->name, duration_text(now() - spent_until_)));
     } else {
-      print_notice(fmt::format("job {} is {}", job.report->name, job.is_suspended ? "suspended" : "waiting"));
+      print_notice(fmt::format("job {} is {}", job.report->name,
+                               job.is_suspended ? "suspended" : "waiting"));
     }
   }
   if (!is_any_running) {

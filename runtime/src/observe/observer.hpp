@@ -20,7 +20,8 @@ class Observer {
   /// `log.progress` is resolved. Throws InputError if the trace cannot be written.
   Observer(const LogSettings& log, RunReport& report);
 
-  /// For each try; `job` lives until on_job_end(). `expected_seconds` is what such a job took last time, or 0.
+  /// For each try; `job` lives until on_job_end(). `expected_seconds` is what such a job took last
+  /// time, or 0.
   void on_job_start(JobReport& job, double expected_seconds);
   /// A try has been broken off.
   void on_job_pause(const JobReport& job, bool is_suspended);

@@ -42,7 +42,8 @@ StageBudget busy_part_of(const StageBudget& stage, std::size_t devices) {
   const double scale = static_cast<double>(stage.measured_devices) /
                        static_cast<double>(std::max<std::size_t>(devices, 1));
   StageBudget part{{}, stage.work_seconds, stage.measured_devices};
-  for (const Use use : {Use::work, Use::copies, Use::redone}) part.budget[use] = scale * stage.budget[use];
+  for (const Use use : {Use::work, Use::copies, Use::redone})
+    part.budget[use] = scale * stage.budget[use];
   for (double& seconds : part.work_seconds) seconds *= scale;
   return part;
 }

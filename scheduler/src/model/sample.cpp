@@ -91,7 +91,8 @@ SampleEstimate Sample::estimate(double now, Aftermath aftermath) const {
   SampleEstimate estimate{sampled_items(), {}, now, now};
   double speed = 0;
   for (const Measured& device : devices_)
-    speed += estimate.items_per_second.emplace_back(device.seconds > 0 ? device.items / device.seconds : 0);
+    speed += estimate.items_per_second.emplace_back(
+        device.seconds > 0 ? device.items / device.seconds : 0);
   if (speed == 0) return estimate;
 
   const auto all = static_cast<double>(items_);

@@ -43,7 +43,8 @@ Rental time_and_cost(const RentedJob& job, InstanceOffer total, std::uint32_t in
 std::vector<Mix> thinned(std::vector<Mix> mixes) {
   if (mixes.size() <= most_mixes_of_a_size) return mixes;
   const double fastest = mixes.back().total.items_per_second;
-  const double ratio = std::pow(fastest / mixes.front().total.items_per_second, 1.0 / most_mixes_of_a_size);
+  const double ratio =
+      std::pow(fastest / mixes.front().total.items_per_second, 1.0 / most_mixes_of_a_size);
   double next = 0;
   std::vector<Mix> kept;
   for (const Mix& mix : mixes) {

@@ -40,7 +40,8 @@ double forecast_finish(std::vector<Contender> jobs, std::size_t wanted, double d
     double step = std::numeric_limits<double>::infinity();
     std::size_t next = wanted;
     for (std::size_t i = 0; i < jobs.size(); ++i) {
-      if (paces[i] > 0 && jobs[i].seconds / paces[i] < step) step = jobs[next = i].seconds / paces[i];
+      if (paces[i] > 0 && jobs[i].seconds / paces[i] < step)
+        step = jobs[next = i].seconds / paces[i];
     }
     for (std::size_t i = 0; i < jobs.size(); ++i) {
       if (paces[i] > 0) jobs[i].seconds -= step * paces[i];

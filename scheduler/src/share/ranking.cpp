@@ -34,7 +34,8 @@ constexpr double full_advantage = 0.5;
 
 double lead_turns(double value, double worth) {
   const double advantage = std::log(value / worth);
-  const double counted = std::clamp((std::abs(advantage) - least_advantage) / full_advantage, 0., 1.);
+  const double counted =
+      std::clamp((std::abs(advantage) - least_advantage) / full_advantage, 0., 1.);
   return std::copysign(most_lead_turns * counted, advantage);
 }
 
@@ -88,13 +89,15 @@ void ShareScheduler::begin_turn(double now) {
     if (job.allotted.size() < job.width && job.stage->has_work_for_all())
       least = std::min(least, job.service);
     if (!job.held.empty())
-      turn_seconds_ = std::max(turn_seconds_, switches_per_turn * std::ranges::min(job.switch_seconds));
+      turn_seconds_ =
+          std::max(turn_seconds_, switches_per_turn * std::ranges::min(job.switch_seconds));
   }
   next_turn_ = now + turn_seconds_;
   const double most_lag = most_lag_turns * turn_service();
   for (auto& [id, job] : jobs_) {
     if (const auto mark = marks.find(job.claim.priority); mark != marks.end())
-      job.service = std::max(job.service, std::min(mark->second.first, mark->second.second) - most_lag);
+      job.service =
+          std::max(job.service, std::min(mark->second.first, mark->second.second) - most_lag);
     job.service_at_turn = job.service;
   }
 }

@@ -121,7 +121,8 @@ void ShareScheduler::refresh(Job& job) const {
   // A model that it has not run on is taken to be like the slowest that it has.
   double total = 0;
   double slowest = 0;
-  for (std::size_t i = 0; i < job.width; ++i) total += slowest = speeds[i] > 0 ? speeds[i] : slowest;
+  for (std::size_t i = 0; i < job.width; ++i)
+    total += slowest = speeds[i] > 0 ? speeds[i] : slowest;
   job.seconds_alone = job.is_timed ? job.stage->work_left() / total : 0;
 }
 
@@ -132,8 +133,8 @@ void ShareScheduler::charge(Job& job, double now) {
     const double busy = job.stage->busy_seconds(device) + running;
     const double seconds = busy - std::exchange(tenure.charged_seconds, busy);
     const auto neighbours = static_cast<double>(holders_[index_of(device)].size());
-    job.service +=
-        seconds / neighbours * worth_[index_of(devices_[index_of(device)].model)] / job.claim.weight;
+    job.service += seconds / neighbours * worth_[index_of(devices_[index_of(device)].model)] /
+                   job.claim.weight;
   }
 }
 
@@ -228,16 +229,16 @@ HandOvers ShareScheduler::decide(double now) {
 
 bool ShareScheduler::may_start(ClaimId id) const {
   const Job& job = jobs_.at(id);
-  return !job.paused &&
-         (policy_ != SharePolicy::fifo || jobs_.size() == 1 || !job.allotted.empty() ||
-          std::ranges::count(retired_, false) == 0);
+  return !job.paused && (policy_ != SharePolicy::fifo || jobs_.size() == 1 ||
+                         !job.allotted.empty() || std::ranges::count(retired_, false) == 0);
 }
 
 bool ShareScheduler::may_have_all(ClaimId id) const {
   const Job& job = jobs_.at(id);
   if (job.paused || job.claim.most_devices < devices_.size()) return false;
   if (jobs_.size() == 1) return true;
-  return policy_ == SharePolicy::fifo && std::ssize(job.allotted) == std::ranges::count(retired_, false) &&
+  return policy_ == SharePolicy::fifo &&
+         std::ssize(job.allotted) == std::ranges::count(retired_, false) &&
          std::ranges::all_of(holders_, [](const auto& holders) { return holders.empty(); });
 }
 

@@ -121,7 +121,8 @@ class SharedRun {
     std::vector<SpeedProfile>& profiles = profiles_[job.name];
     profiles.resize(job.speeds.size());
     for (const ModelId model : spec_.models)
-      stage.devices.push_back({job.speeds[index_of(model)] > 0 ? 1U : 0U, {}, profiles[index_of(model)]});
+      stage.devices.push_back(
+          {job.speeds[index_of(model)] > 0 ? 1U : 0U, {}, profiles[index_of(model)]});
     share_.attach(id, running_.try_emplace(id, stage, make_adaptive(), now_).first->second, 0);
     after_event(id);
   }
@@ -179,7 +180,8 @@ class SharedRun {
     const ArrivingJob& job = jobs_[number(id)];
     seat.id = id;
     seat.job = {.name = job.name, .items = job.items, .seal_seconds = job.seal_seconds};
-    seat.device.retime({job.speeds[index_of(spec_.models[index_of(device)])], spec_.overhead_seconds}, {});
+    seat.device.retime(
+        {job.speeds[index_of(spec_.models[index_of(device)])], spec_.overhead_seconds}, {});
     seat.device.begin(seat.job, spec_.settings, random_, seat.work);
     return seat.device;
   }

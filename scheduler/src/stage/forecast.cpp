@@ -12,8 +12,7 @@ Forecast::Forecast(const StageView& stage, bool borrows) {
   helpers_.reserve(stage.usable_devices);
   for (std::uint32_t i = 0; i < stage.devices.size(); ++i) {
     const DeviceView& device = stage.devices[i];
-    if (!device.speed.known() || !(borrows ? device.is_sound() : device.takes_work()))
-      continue;
+    if (!device.speed.known() || !(borrows ? device.is_sound() : device.takes_work())) continue;
     helpers_.push_back({DeviceId{i}, stage.backlog_seconds(device) + device.speed.fixed_seconds(),
                         device.speed.speed(), static_cast<double>(device.least_items)});
     total_speed_ += device.speed.speed();

@@ -65,12 +65,15 @@ std::shared_ptr<const CostHints> sample_costs(const CallOptions& options, const 
 
 Claim claim_of(const CallOptions::Sharing& sharing, const std::string& job) {
   const Claim claim{sharing.priority.value_or(0), sharing.weight.value_or(1),
-                    sharing.max_devices.value_or(Claim{}.most_devices), sharing.device_memory_bytes};
+                    sharing.max_devices.value_or(Claim{}.most_devices),
+                    sharing.device_memory_bytes};
   const bool is_weight = claim.weight >= 1e-6 && claim.weight <= 1e6;
   if (!is_weight) {
-    throw Error(fmt::format("job {} has a weight of {}; a weight is from 0.000001 to 1000000", job, claim.weight));
+    throw Error(fmt::format("job {} has a weight of {}; a weight is from 0.000001 to 1000000", job,
+                            claim.weight));
   }
-  if (claim.most_devices == 0) throw Error(fmt::format("job {} needs a max_devices of 1 or more", job));
+  if (claim.most_devices == 0)
+    throw Error(fmt::format("job {} needs a max_devices of 1 or more", job));
   if (claim.memory_bytes == 0)
     throw Error(fmt::format("job {} needs a device_memory_bytes of 1 or more", job));
   return claim;

@@ -30,7 +30,8 @@ class DriverSession final : public Session {
         parts_(std::move(parts)),
         leases_(leases),
         journal_(std::move(journal)),
-        submit_(std::move(submit)), send_(std::move(send)) {}
+        submit_(std::move(submit)),
+        send_(std::move(send)) {}
 
   const std::vector<std::string>& args() const override { return args_; }
   std::shared_ptr<const JobTicket> submit(JobRequest request) override;

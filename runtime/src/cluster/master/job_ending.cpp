@@ -169,7 +169,8 @@ void JobRun::end(Outcome outcome) {
   report_.seconds = now();
   if (tries_ == 0) report_.from_seconds = master_.report.seconds_at(start_);
   if (sample_ && !outcome_.failure) estimate_from_sample();
-  if (report_.resumed_items == 0 && !outcome_.failure) master_.job_seconds[job_.name] = report_.seconds;
+  if (report_.resumed_items == 0 && !outcome_.failure)
+    master_.job_seconds[job_.name] = report_.seconds;
   report_.counters = tallies_.counters;
   report_.failed_items = tallies_.set_aside.size();
   if (tries_ > 0) report_.traffic = master_.messenger.take_traffic();

@@ -108,8 +108,7 @@ bool JobRun::suspect_items(const TaskFailed& failed) {
 void JobRun::lose_device(const TaskFailed& failed) {
   const DeviceId device = failed.task.device;
   const Kind kind = failed.failure.kind;
-  if (failed.failure.retires_device())
-    master_.retire(device, failed.failure.message);
+  if (failed.failure.retires_device()) master_.retire(device, failed.failure.message);
   if (kind == Kind::device_hang && !job_.plan.needs.backups) return fail({Kind::run, last_loss_});
   report_.devices[index_of(device)].sat_out = failed.failure.message;
 

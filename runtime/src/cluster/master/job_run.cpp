@@ -34,7 +34,8 @@ JobRun::JobRun(MasterState& master, std::deque<NodeGroup>& groups, SubmittedJob 
   report_.is_rebuild = job_.rebuilds != nullptr;
   report_.cached = job_.cached != nullptr;
   report_.devices.resize(master_.retired.size());
-  if (is_sampled()) sample_.emplace(report_.items, master.settings.sample.fraction, report_.devices.size());
+  if (is_sampled())
+    sample_.emplace(report_.items, master.settings.sample.fraction, report_.devices.size());
   job_.plan.max_failed_items = job_.max_failed_items.value_or(settings_.max_failed_items);
 }
 
@@ -156,8 +157,7 @@ void JobRun::start_stage(StageStart start, const SourceShape& input,
   const StageSpec spec = stage_spec(plan, input, std::move(holdings));
   schedule([&] {
     scheduler_.emplace(
-        spec,
-        trial_ ? make_equal() : make_policy(settings_.balance, master_.report.roster), now(),
+        spec, trial_ ? make_equal() : make_policy(settings_.balance, master_.report.roster), now(),
         cached_pass_ ? &*cached_pass_ : nullptr);
   });
   if (state_ == State::ended) return;

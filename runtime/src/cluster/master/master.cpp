@@ -168,9 +168,11 @@ void Master::conclude(Jobs::iterator run) {
 void Master::end_after_sample(JobRun& run) {
   try {
     if (const std::optional<Failure>& failure = run.outcome().failure)
-      std::rethrow_exception(Failure{failure->kind, failure_text(run.job().name, failure->message)}.to_exception());
+      std::rethrow_exception(
+          Failure{failure->kind, failure_text(run.job().name, failure->message)}.to_exception());
     const auto& jobs = state_.report.jobs;
-    const auto job = std::ranges::find_if(jobs, [](const JobReport& it) { return it.sample.has_value(); });
+    const auto job =
+        std::ranges::find_if(jobs, [](const JobReport& it) { return it.sample.has_value(); });
     end_run_(0, conclude_sample(*job, state_.report.roster, state_.settings.sample.file));
   } catch (const Error&) {
     const Failure failure = Failure::current();

@@ -44,7 +44,8 @@ void Master::admit() {
     const auto outranks = [&](JobRun& open) {
       return backlog_.front().job().claim.priority > open.job().claim.priority;
     };
-    const auto rivals = jobs_.size() - static_cast<std::size_t>(std::ranges::count_if(jobs_, outranks));
+    const auto rivals =
+        jobs_.size() - static_cast<std::size_t>(std::ranges::count_if(jobs_, outranks));
     if (rivals >= most_open_jobs) return;
     admit(backlog_, backlog_.begin());
   }
@@ -173,7 +174,8 @@ void Master::on(JobCommand command) {
 }
 
 std::optional<double> Master::answer_to(const JobCommand& command) {
-  if (command.kind == JobCommand::Kind::cancel || command.kind == JobCommand::Kind::resume) return 1;
+  if (command.kind == JobCommand::Kind::cancel || command.kind == JobCommand::Kind::resume)
+    return 1;
   const auto [list, run] = find(command.job);
   if (list == nullptr) return 0;
   if (command.kind == JobCommand::Kind::suspend)

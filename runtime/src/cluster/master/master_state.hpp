@@ -26,7 +26,8 @@ inline std::vector<SharedDevice> shared_devices_of(const Roster& roster) {
   for (const ClusterDevice& device : roster.devices) {
     const auto next = static_cast<ModelId>(models.size());
     devices.push_back({models.try_emplace(speeds_name_of(device.info), next).first->second,
-                       device.info.memory_bytes, device.info.kind == DeviceKind::cpu ? 1 : most_seats});
+                       device.info.memory_bytes,
+                       device.info.kind == DeviceKind::cpu ? 1 : most_seats});
   }
   return devices;
 }

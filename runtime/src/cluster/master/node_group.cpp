@@ -87,9 +87,8 @@ void NodeGroup::next_round() {
 
 void NodeGroup::send(std::size_t member, PeerStep step) {
   const ClusterDevice& device = master_.device(members_[member]);
-  master_.messenger.send(device.rank,
-                         PeerRequest{round_, members_[member], device.local_index, std::move(step),
-                                     master_.stages.latest});
+  master_.messenger.send(device.rank, PeerRequest{round_, members_[member], device.local_index,
+                                                  std::move(step), master_.stages.latest});
 }
 
 void NodeGroup::on(PeerReply reply) {

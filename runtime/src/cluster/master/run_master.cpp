@@ -78,7 +78,8 @@ class MasterRank {
         master.on(std::move(*shared));
       });
     };
-    DriverSession session(options_.args, report_.roster, loop_.parts(), leases_, journal, post, post);
+    DriverSession session(options_.args, report_.roster, loop_.parts(), leases_, journal, post,
+                          post);
     const std::jthread driver([&] {
       current_hosts = loop_.parts();
       loop_.events()->post(

@@ -107,14 +107,16 @@ bool Saver::may_checkpoint(const std::vector<JobRun*>& jobs) const {
   // A driver that has let other jobs go on for a while is not on its way out.
   return has_met_latest_ && has_started_unfinished_ &&
          (!last_job_failed_at_ ||
-          (!jobs.empty() && seconds_between(*last_job_failed_at_, Clock::now()) > unwinding_seconds));
+          (!jobs.empty() &&
+           seconds_between(*last_job_failed_at_, Clock::now()) > unwinding_seconds));
 }
 
 TimePoint Saver::on_round(bool is_rebuilding) {
   if (busy_ || closed_) return TimePoint::max();
   const TimePoint now = Clock::now();
   if (now < due_) return due_;
-  if (const std::vector<JobRun*> jobs = unfinished(); !std::exchange(sealed_, true) && !jobs.empty()) {
+  if (const std::vector<JobRun*> jobs = unfinished();
+      !std::exchange(sealed_, true) && !jobs.empty()) {
     for (JobRun* run : jobs) run->seal_all();
     wait(now, save_after);
     if (on_stop_) due_ = std::min(due_, seconds_after(now, stop_seal_seconds));
@@ -151,10 +153,11 @@ void Saver::save(bool is_rebuilding) {
     if (!running->job().entry || running->is_passed_over()) continue;
     const JournalEntry& entry = *running->job().entry;
     const JobProgress& progress = running->progress();
-    snapshot->running.push_back({entry.id,
-                   entry.identity,
-                   running->job().result_columns,
-                   {progress.first.lasting_copy(), progress.cuts, progress.second.lasting_copy()}});
+    snapshot->running.push_back(
+        {entry.id,
+         entry.identity,
+         running->job().result_columns,
+         {progress.first.lasting_copy(), progress.cuts, progress.second.lasting_copy()}});
   }
   std::ranges::sort(snapshot->running, {}, &RunningJob::id);
   // After the live results: a file that was written from one that has been dropped is noted by now.

@@ -31,7 +31,11 @@ class Ticket final : public JobTicket {
   using Send = std::function<void(JobCommand)>;
 
   Ticket(SubmittedJob& job, Send send, std::shared_ptr<FailedItems> failed)
-      : job_(job.name), id_(job.id.value()), send_(std::move(send)), result_(job.result.get_future()), failed_(std::move(failed)) {}
+      : job_(job.name),
+        id_(job.id.value()),
+        send_(std::move(send)),
+        result_(job.result.get_future()),
+        failed_(std::move(failed)) {}
 
   /// Blocks, and throws if the job failed.
   const JobResult& result() const;

@@ -85,7 +85,8 @@ void Worker::on(SideData sides) {
 void Worker::on(StageStart start) {
   send_results();
   // With no other job running, earlier side data is of stages that ended before it came.
-  if (start.stages.open.size() == 1) sides_.erase(sides_.begin(), sides_.lower_bound(start.plan.job));
+  if (start.stages.open.size() == 1)
+    sides_.erase(sides_.begin(), sides_.lower_bound(start.plan.job));
   learn(early_starts_.emplace_back(std::move(start)).stages);
   start_stages_that_are_ready();
 }
@@ -166,7 +167,8 @@ void Worker::end_stage(StageId id) {
     prefetching_.reset();
     prefetcher_->end_stage();
   }
-  const double limit = std::max(stage->plan.needs.timeout_seconds, stage->plan.task_timeout_seconds);
+  const double limit =
+      std::max(stage->plan.needs.timeout_seconds, stage->plan.task_timeout_seconds);
   stage->ended = true;
   for (Slot& slot : slots_) {
     if (slot.drop_tasks_of(id) && !slot.left_behind) slot.left_behind = limit;
@@ -213,10 +215,15 @@ void Worker::on(std::uint32_t local_device, Outcome outcome) {
   if (outcome.failure)
     return fail(slot, plan.id, task, std::move(*outcome.failure), outcome.was_set_up);
   slot.tasks.erase(std::ranges::find(slot.tasks, plan.id, &Queued::stage));
-  TaskResult& result = open->second.results.emplace_back(
-      TaskResult{std::move(outcome.completion), std::move(outcome.usage), 0, {},
-                 std::move(outcome.output.cells), outcome.output.cells_held, outcome.output.tables,
-                 std::move(outcome.output.tallies)});
+  TaskResult& result =
+      open->second.results.emplace_back(TaskResult{std::move(outcome.completion),
+                                                   std::move(outcome.usage),
+                                                   0,
+                                                   {},
+                                                   std::move(outcome.output.cells),
+                                                   outcome.output.cells_held,
+                                                   outcome.output.tables,
+                                                   std::move(outcome.output.tallies)});
   store(plan.output, task.segment, outcome.output, result);
   // Another job may be waiting for the device.
   const bool is_awaited = task.urgent || outcome.order.is_recalled() || open_.size() > 1;
@@ -271,7 +278,8 @@ std::vector<RunSummary> Worker::shelve(NewRuns made) {
   return summaries;
 }
 
-void Worker::store(DatasetId dataset, SegmentId segment, SegmentOutput& output, TaskResult& result) {
+void Worker::store(DatasetId dataset, SegmentId segment, SegmentOutput& output,
+                   TaskResult& result) {
   result.runs = shelve({dataset, segment, std::move(output.runs)});
   if (output.rows.empty()) return;
   std::vector<SourcePtr> pieces;

@@ -32,8 +32,8 @@ class Sample {
   /// Leaves all other items out.
   void restrict(StageSpec& spec) const;
   /// `keys` are those in the device's open segment, on any scale.
-  void observe(const Task& task, const Completion& completion, double fixed_seconds,
-               double keys, double now);
+  void observe(const Task& task, const Completion& completion, double fixed_seconds, double keys,
+               double now);
 
   /// From a job whose sample ended at `now`, on the clock of observe().
   SampleEstimate estimate(double now, Aftermath aftermath) const;
