@@ -1,7 +1,8 @@
 // sharing_probe: the program that benchmarks/sharing measures. It uses only the public API.
 //
-//   sharing_probe behind ITEMS    prints the seconds of a job alone, and behind one 50 times as long
-//   sharing_probe weights ITEMS   runs a job of weight 3 to its end beside an endless one of weight 1
+//   sharing_probe behind ITEMS    prints the seconds of a job alone, and behind one 50 times as
+//   long sharing_probe weights ITEMS   runs a job of weight 3 to its end beside an endless one of
+//   weight 1
 
 #include <chrono>
 #include <cstdint>

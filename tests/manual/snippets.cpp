@@ -192,3 +192,12 @@ void operators(yoke::Cluster& cluster, const yoke::Dataset<yoke::Text>& rows) {
   auto job = cluster.submit(Clean{}, rows);
   std::cerr << job.counter(Counter::too_short) << " rows were too short\n";
 }
+
+// sharing.md
+
+void sharing(yoke::Cluster& cluster) {
+  auto slow = cluster.with({.name = "all", .weight = 3}).submit(SumRow{}, yoke::range(1 << 30));
+  auto quick = cluster.with({.priority = 1, .max_devices = 2}).submit(SumRow{}, yoke::range(1000));
+  std::cout << quick.wait() << '\n';
+  if (slow.seconds_left() > 3600) slow.cancel();
+}

@@ -19,6 +19,7 @@ using detail::ArrivingJob;
 using detail::ModelId;
 using detail::SharedRunSpec;
 using detail::SharePolicy;
+using detail::simulate_sharing;
 
 constexpr double items_a_second = 1e6;
 
@@ -28,7 +29,10 @@ SharedRunSpec alike(std::size_t devices, SharePolicy policy) {
 
 /// It takes `device_seconds` on one device of the first model.
 ArrivingJob arriving(double at, double device_seconds, detail::Claim claim = {}) {
-  return {"job", at, static_cast<std::uint64_t>(device_seconds * items_a_second), claim,
+  return {"job",
+          at,
+          static_cast<std::uint64_t>(device_seconds * items_a_second),
+          claim,
           {items_a_second}};
 }
 
@@ -51,9 +55,10 @@ TEST(Shortest, DoesNotStarveALargeJobUnderAnEndlessRowOfSmallOnes) {
 }
 
 TEST(Fifo, KeepsWholeDevicesInArrivalOrder) {
-  const auto ends = ends_of(alike(3, SharePolicy::fifo),
-                            {arriving(0, 8, {.most_devices = 2}), arriving(1, 5, {.most_devices = 1}),
-                             arriving(2, 2, {.most_devices = 2}), arriving(2.5, 0.1)});
+  const auto ends =
+      ends_of(alike(3, SharePolicy::fifo),
+              {arriving(0, 8, {.most_devices = 2}), arriving(1, 5, {.most_devices = 1}),
+               arriving(2, 2, {.most_devices = 2}), arriving(2.5, 0.1)});
   const std::vector<double> expected{4, 6, 5, 5.05};
   for (std::size_t job = 0; job < ends.size(); ++job) EXPECT_NEAR(ends[job], expected[job], 0.05);
 }
@@ -70,8 +75,8 @@ TEST(Fair, DividesDeviceTimeByWeight) {
 
 TEST(Sharing, PutsAHigherPriorityFirst) {
   for (const SharePolicy policy : {SharePolicy::shortest, SharePolicy::fair, SharePolicy::fifo}) {
-    const auto ends = ends_of(
-        alike(2, policy), {arriving(0, 0.2), arriving(0.01, 2), arriving(0.02, 6, {.priority = 1})});
+    const auto ends = ends_of(alike(2, policy), {arriving(0, 0.2), arriving(0.01, 2),
+                                                 arriving(0.02, 6, {.priority = 1})});
     EXPECT_LT(ends[2], 3.2);
     EXPECT_GT(ends[1], 4.05);
   }

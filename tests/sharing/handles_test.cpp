@@ -171,7 +171,7 @@ TEST(Handles, MoreJobsThanAreOpenAtOnceAllEnd) {
 TEST(Handles, ASuspendedJobsCachedDataLeavesTheGpu) {
   constexpr std::uint64_t items = 400'000;
   constexpr std::uint64_t bytes = items * sizeof(std::uint64_t);
-  expect_success({1, {"devices.cpu_threads=0"}, 1}, [](Cluster& cluster) {
+  expect_success({1, {"devices.cpu_threads=0"}, 1}, [&](Cluster& cluster) {
     const auto cached = cluster.cache(dataset(std::vector<std::uint64_t>(items, 3)));
     EXPECT_EQ(cluster.run(AddUp{}, cached), 3 * items);
     const std::size_t with_cache = cuda_on_host::counters().live_device_bytes;

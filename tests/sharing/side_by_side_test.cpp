@@ -65,14 +65,15 @@ INSTANTIATE_TEST_SUITE_P(
 void meddle(const Cluster& cluster, Dice dice, const std::stop_token& stop) {
   const auto cached = cluster.cache(range(20'000));
   do {
-    const Cluster own = cluster.with({.priority = static_cast<int>(dice.below(3)) - 1,
-                                      .weight = dice.log_between(0.1, 10),
-                                      .max_devices = static_cast<std::uint32_t>(1 + dice.below(5))});
+    const Cluster own =
+        cluster.with({.priority = static_cast<int>(dice.below(3)) - 1,
+                      .weight = dice.log_between(0.1, 10),
+                      .max_devices = static_cast<std::uint32_t>(1 + dice.below(5))});
     const auto keyed = own.submit(CountResidues{1000}, range(20'000));
     const auto plain = own.with({.device_memory_bytes = small_share}).submit(AddUp{}, cached);
     const auto doomed = own.submit(AddUp{}, cached);
     const std::array<std::function<void()>, 6> actions{
-        [&] { keyed.suspend(); }, [&] { keyed.resume(); }, [&] { plain.suspend(); },
+        [&] { keyed.suspend(); }, [&] { keyed.resume(); },  [&] { plain.suspend(); },
         [&] { plain.resume(); },  [&] { doomed.cancel(); }, [&] { keyed.seconds_left(); }};
     for (int step = 0; step < 8; ++step) {
       std::this_thread::sleep_for(std::chrono::microseconds(dice.below(2000)));

@@ -114,11 +114,11 @@ class Feeder final : public DeviceCore {
     }
   }
 
-  bool is_empty() const { return std::ranges::count(seats_, nullptr) == std::ssize(seats_); }
+  bool is_empty() const { return std::ranges::count(seats_, Seat()) == std::ssize(seats_); }
 
   bool has_room_for(const Stage& stage) const {
     if (is_empty()) return true;
-    if (stage.plan.id == needs_all_ || std::ranges::count(seats_, nullptr) == 0) return false;
+    if (stage.plan.id == needs_all_ || std::ranges::count(seats_, Seat()) == 0) return false;
     const auto is_sociable = [](const StagePlan& plan) {
       return plan.memory_bytes && plan.maps() && !plan.needs.blocking;
     };
@@ -145,7 +145,7 @@ class Feeder final : public DeviceCore {
     const bool is_alone = is_empty();
     if (is_alone) engine_->budget().restart_peak();
     const auto parked = parked_.find(order.stage);
-    Seat& seat = *std::ranges::find(seats_, nullptr);
+    Seat& seat = *std::ranges::find(seats_, Seat());
     ready_stage_ = StageId{};
     try {
       seat = std::make_unique<Pipeline>(
