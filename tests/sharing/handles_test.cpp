@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include <cuda_on_host/control.hpp>
 #include <gmock/gmock.h>
 
 #include "faults/workflow.hpp"
@@ -94,6 +93,18 @@ TEST_P(UnderEachPolicy, AJobKeepsToItsMostDevicesAndLeavesTheRest) {
   EXPECT_EQ(std::ranges::count_if(result.jobs.at(1).devices, has_worked), 1);
 }
 
+TEST_P(UnderEachPolicy, ACachedPassDoesNotWaitForEverForADeviceThatHasItsBlocks) {
+  expect_success(slow_cluster(GetParam()), [](Cluster& cluster) {
+    const auto cached = cluster.cache(range(6000));
+    EXPECT_EQ(cluster.run(Watched{1}, cached), sum_below(6000));
+    const auto occupier =
+        cluster.with({.priority = 1, .max_devices = 2}).submit(Watched{0}, range(endless));
+    await_items(0, 1);
+    for (int pass = 0; pass < 2; ++pass)
+      EXPECT_EQ(cluster.run(Watched{1}, cached), sum_below(6000));
+  });
+}
+
 TEST_P(UnderEachPolicy, JobsSurviveALostRankTogether) {
   ClusterSpec spec = slow_cluster(GetParam());
   spec.settings = {three_slow_devices, spec.settings.back(), "faults.rank_timeout_seconds=1"};
@@ -169,22 +180,20 @@ TEST(Handles, MoreJobsThanAreOpenAtOnceAllEnd) {
 }
 
 TEST(Handles, ASuspendedJobsCachedDataLeavesTheGpu) {
-  constexpr std::uint64_t items = 400'000;
-  constexpr std::uint64_t bytes = items * sizeof(std::uint64_t);
-  expect_success({1, {"devices.cpu_threads=0"}, 1}, [&](Cluster& cluster) {
+  constexpr std::uint64_t items = 100'000;
+  const RunResult result = expect_success({1, {"devices.cpu_threads=0"}, 1}, [&](Cluster& cluster) {
     const auto cached = cluster.cache(dataset(std::vector<std::uint64_t>(items, 3)));
-    EXPECT_EQ(cluster.run(AddUp{}, cached), 3 * items);
-    const std::size_t with_cache = cuda_on_host::counters().live_device_bytes;
-    ASSERT_GE(with_cache, bytes);
-
+    for (int pass = 0; pass < 2; ++pass) EXPECT_EQ(cluster.run(AddUp{}, cached), 3 * items);
     const auto blocker = cluster.with({.priority = 1}).submit(AddUp{}, range(endless));
     const auto job = cluster.submit(AddUp{}, cached);
     job.suspend();
     blocker.cancel();
-    EXPECT_EQ(cluster.run(AddUp{}, range(10)), sum_below(10));
-    EXPECT_LT(cuda_on_host::counters().live_device_bytes, with_cache - bytes / 2);
     EXPECT_EQ(job.wait(), 3 * items);
   });
+  EXPECT_GT(result.jobs.at(1).devices.at(0).cache.at("hits"), 0U);
+  const auto& resumed = result.jobs.back().devices.at(0).cache;
+  EXPECT_EQ(resumed.at("hits"), 0U);
+  EXPECT_GT(resumed.at("host_hits"), 0U);
 }
 
 TEST(Handles, JobsThatRanTogetherResumeFromACheckpoint) {

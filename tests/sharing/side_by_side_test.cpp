@@ -4,7 +4,6 @@
 #include <ostream>
 #include <thread>
 
-#include <cuda_on_host/control.hpp>
 #include <gmock/gmock.h>
 
 #include "faults/workflow.hpp"

@@ -123,9 +123,9 @@ def test_the_page_plots_each_option_and_keeps_names_as_text(tmp_path):
     [
         (["--deadline", "soon"], {}, "--deadline needs a time"),
         (["--budget", "-1"], {}, "--budget needs"),
-        (["--region", "north"], {}, "no region 'north'; it has east and west"),
+        (["--region", "north"], {}, "no region 'north'; it has 'east', 'west'"),
         ([], {"items": 0}, "--items needs"),
-        ([], {"workload": "x"}, "no workload 'x'; it has w"),
+        ([], {"workload": "x"}, "no workload 'x'; it has 'w'"),
         ([], {"speeds": [["w", "H100", 1]]}, "whose devices are unknown"),
         ([], {"speeds": [["w", "K80", -1]]}, "items_per_second is -1"),
         ([], {"catalog": [[-2, "r", "", 1, "", "K80", "t"]]}, "Price is -2"),

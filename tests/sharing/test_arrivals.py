@@ -45,7 +45,7 @@ def test_a_job_stays_off_devices_with_no_speed_and_rows_may_come_in_any_order(tm
         ([], "V100", "has no jobs"),
         ([[0, "c", 1, 1]], "V100", "none for workload 'c'"),
         ([[0, "b, large", 1, 1]], "K80", "none for workload 'b, large'"),
-        ([[0, "a", 1, 1]], "A100=2", "no speed for a device 'A100'; it has K80 and V100"),
+        ([[0, "a", 1, 1]], "A100=2", "no speed for a device 'A100'; it has 'K80', 'V100'"),
         ([[0, "a", 1, 1]], "V100=0", "--devices"),
         ([[0, "a", 1, 1], [-1, "a", 1, 1]], "V100", "row 2 below the header: arrival_seconds is -1"),
         ([[0, "a", "", 1]], "V100", "items is empty"),

@@ -68,7 +68,8 @@ Pipeline::Pipeline(Engine& engine, SeatId seat, std::shared_ptr<const Stage> sta
 BatchLimits Pipeline::batch_limits() const {
   BatchLimits limits = batch_limits_of(*stage_);
   limits.most_bytes = run_->most_batch_bytes();
-  limits.target_seconds = std::max(limits.target_seconds, tuning_.streams->batch_seconds());
+  limits.target_seconds =
+      std::max(limits.target_seconds, tuning_.streams->batch_seconds(stage_->is_shared));
   return limits;
 }
 

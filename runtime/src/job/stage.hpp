@@ -58,6 +58,8 @@ struct StagePlan {
   Needs needs;
   /// The job's share of each device's memory, if it has one.
   std::optional<std::uint64_t> memory_bytes;
+  /// The driver went on after submitting it, and so may submit more.
+  bool expects_others = false;
   /// faults.task_timeout_seconds, as the config has it for this job.
   double task_timeout_seconds = 0;
   std::uint64_t max_failed_items = 0;
@@ -70,8 +72,8 @@ struct StagePlan {
 
   void fields(auto& archive) {
     archive(id, job, step, output, job_key, name, job_bytes, shape, input, runs, run_bytes,
-            sample_bytes, cache, sides, gathered_sides, needs, memory_bytes, task_timeout_seconds,
-            max_failed_items, setup_version);
+            sample_bytes, cache, sides, gathered_sides, needs, memory_bytes, expects_others,
+            task_timeout_seconds, max_failed_items, setup_version);
   }
 };
 
@@ -118,6 +120,8 @@ class Stage {
   const TimePoint first_job_start;
   /// Devices drop what they still have of a stage that has ended.
   std::atomic<bool> ended = false;
+  /// Other jobs want its devices, or may come to.
+  std::atomic<bool> is_shared = plan.expects_others;
   /// Rises while a batch that may take any time, such as a huge group, is getting on.
   mutable std::atomic<std::uint64_t> pulses = 0;
 

@@ -11,6 +11,7 @@ namespace {
 /// A task cannot span two pieces, so more would be short enough to be mostly fixed cost.
 constexpr std::uint64_t usual_pieces = 64;
 constexpr std::uint64_t least_pieces_per_device = 8;
+constexpr double pause_ratio = 2;
 
 }  // namespace
 
@@ -61,8 +62,26 @@ void Sample::observe(const Task& task, const Completion& completion, double fixe
     device.warm_keys = device.keys;
     return;
   }
-  device.items += items;
-  device.seconds += items / SpeedModel::speed_from(items, completion.seconds, fixed_seconds);
+  device.tasks.push_back(
+      {1 / SpeedModel::speed_from(items, completion.seconds, fixed_seconds), items});
+}
+
+/// A hash table pauses each time that it doubles, which the rest of the input will hardly repeat.
+/// So with tables, tasks that took far longer than most are left to the fixed cost.
+double Sample::speed_of(std::vector<Timing> tasks, bool has_tables) {
+  std::ranges::sort(tasks, {}, &Timing::item_seconds);
+  double all_items = 0;
+  for (const Timing& task : tasks) all_items += task.items;
+  double items = 0;
+  double seconds = 0;
+  double median = 0;
+  for (const Timing& task : tasks) {
+    if (items <= all_items / 2) median = task.item_seconds;
+    if (has_tables && task.item_seconds > pause_ratio * median) break;
+    items += task.items;
+    seconds += task.items * task.item_seconds;
+  }
+  return seconds > 0 ? items / seconds : 0;
 }
 
 /// How many times the sample's keys the whole input has. Keys are taken to accumulate as
@@ -92,7 +111,7 @@ SampleEstimate Sample::estimate(double now, Aftermath aftermath) const {
   double speed = 0;
   for (const Measured& device : devices_)
     speed += estimate.items_per_second.emplace_back(
-        device.seconds > 0 ? device.items / device.seconds : 0);
+        speed_of(device.tasks, aftermath == Aftermath::with_keys));
   if (speed == 0) return estimate;
 
   const auto all = static_cast<double>(items_);

@@ -26,6 +26,8 @@ constexpr double one_stream_until_loss = 2 * one_stream_from_loss;
 constexpr double pipelined_from_ratio = 1.15;
 constexpr double pipelined_batch_seconds = 0.01;
 constexpr double plain_batch_seconds = 0.1;
+/// Another job waits this long for the device.
+constexpr double shared_batch_seconds = 0.02;
 
 }  // namespace
 
@@ -59,9 +61,10 @@ void StreamTuner::observe(const BatchTimes& times) {
   votes_ = 0;
 }
 
-double StreamTuner::batch_seconds() const {
+double StreamTuner::batch_seconds(bool is_shared) const {
   const bool pipelined = streams_ > 1 && phases_in_flight_ > pipelined_from_ratio;
-  return pipelined ? pipelined_batch_seconds : plain_batch_seconds;
+  if (pipelined) return pipelined_batch_seconds;
+  return is_shared ? shared_batch_seconds : plain_batch_seconds;
 }
 
 }  // namespace yoke::detail

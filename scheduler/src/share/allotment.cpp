@@ -77,6 +77,7 @@ class Auction {
       fill(bidder, device);
   }
 
+  bool has_none(std::size_t bidder) const { return counts_[bidder] == 0; }
   Allotment result() && { return std::move(seated_); }
 
  private:
@@ -178,6 +179,10 @@ Allotment allot_by_bids(const Market& market, std::span<const Bid> bids) {
   for (int round = 0; round < most_trading_rounds && auction.trade(); ++round) {
   }
   for (std::size_t bidder = 0; bidder < market.bidders.size(); ++bidder) auction.keep(bidder);
+  // A cached pass that waits for a device may lose patience, and then needs another.
+  for (const Bid& bid : bids) {
+    if (auction.has_none(bid.bidder)) auction.fill_up(bid.bidder);
+  }
   return std::move(auction).result();
 }
 

@@ -55,7 +55,11 @@ std::vector<double> relative_speeds(std::vector<double> speeds,
 }  // namespace
 
 double ShareScheduler::rank_of(const Job& job) const {
-  if (policy_ == SharePolicy::fair) return job.service_at_turn;
+  if (policy_ == SharePolicy::fair) {
+    // As of the middle of the turn, or a light job would always be most of a turn ahead.
+    const double turn = turn_seconds_ * static_cast<double>(devices_.size());
+    return job.service_at_turn + turn / 2 / job.claim.weight;
+  }
   return policy_ == SharePolicy::fifo ? 0 : job.seconds_alone + ageing * job.arrived;
 }
 

@@ -179,7 +179,8 @@ class SharedRun {
       throw std::logic_error("two jobs have one device");
     const ArrivingJob& job = jobs_[number(id)];
     seat.id = id;
-    seat.job = {.name = job.name, .items = job.items, .seal_seconds = job.seal_seconds};
+    seat.job = {
+        .name = job.name, .items = job.items, .is_shared = true, .seal_seconds = job.seal_seconds};
     seat.device.retime(
         {job.speeds[index_of(spec_.models[index_of(device)])], spec_.overhead_seconds}, {});
     seat.device.begin(seat.job, spec_.settings, random_, seat.work);

@@ -36,7 +36,7 @@ void VirtualDevice::begin(const SimulatedJob& job, const SimulationSettings& set
 BatchLimits VirtualDevice::batch_limits() const {
   return {
       .most_bytes = emulated_batch_bytes(memory_bytes_ - cache_bytes(), tuning_->streams.streams()),
-      .target_seconds = tuning_->streams.batch_seconds()};
+      .target_seconds = tuning_->streams.batch_seconds(job_->is_shared)};
 }
 
 void VirtualDevice::add(const Task& task, double now) {

@@ -50,6 +50,7 @@ void StageScheduler::decide(std::optional<DeviceId> first, bool asks_all) {
   }
   if (looks_at_all || std::isinf(view_.end)) update_forecast();
   hand_out(first, asks_all);
+  if (has_waited_for_homes()) stop_directing();
   if (looks_at_all) take_back_late_tasks();
   if (directed() && ledger_.pending().count() == 0 && has_all_devices()) {
     for (Task& task : outbox_.tasks) task.urgent = false;
@@ -133,6 +134,16 @@ void StageScheduler::review_stragglers() {
     // A segment that is under way races with its backup. One that only waits is taken back.
     write_off(segment, view_[segment.device].queue.front().task.segment != id);
   }
+  stop_directing();
+}
+
+bool StageScheduler::has_waited_for_homes() const {
+  return directed() && idle() && !complete() && !has_all_devices() &&
+         withheld_devices_ < view_.usable_devices &&
+         view_.now >= std::max(last_completion_, last_hand_over_) + home_patience_seconds_;
+}
+
+void StageScheduler::stop_directing() {
   if (directed()) cached_->stop_directing();
   view_.grace_seconds = grace_seconds;
   update_forecast();

@@ -16,6 +16,7 @@ StageScheduler::StageScheduler(const StageSpec& spec, std::unique_ptr<Policy> po
       ordered_(spec.ordered),
       costs_(static_cast<std::size_t>(std::ranges::count_if(
           spec.devices, [](const StageDevice& device) { return device.least_items > 0; }))),
+      home_patience_seconds_(spec.home_patience_seconds),
       first_(spec.first.ranges()),
       last_completion_(now),
       next_review_(now) {
@@ -156,7 +157,7 @@ void StageScheduler::remove_device(DeviceId device, double now) {
 
 void StageScheduler::hand_over(std::span<const DeviceId> granted, std::span<const DeviceId> revoked,
                                double now) {
-  view_.now = now;
+  view_.now = last_hand_over_ = now;
   for (const DeviceId device : revoked) {
     DeviceView& view = view_.devices.at(index_of(device));
     if (!std::exchange(view.granted, false) || !view.usable) continue;

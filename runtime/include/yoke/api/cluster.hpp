@@ -125,6 +125,7 @@ class Cluster {
       detail::JobRequest request;
       request.call = &typeid(Bound);
       request.options = call_options();
+      request.options.is_awaited = awaits_jobs_;
       request.job_bytes = detail::bytes_without_padding(job);
       request.needs = detail::needs_of(job);
       request.shape = detail::dense_shape_of(job);
@@ -141,7 +142,9 @@ class Cluster {
   auto run(const Job& job, Input&& input, Sides&&... side) const {
     using Handle = decltype(submit(job, std::forward<Input>(input), std::forward<Sides>(side)...));
     if constexpr (!std::is_void_v<Handle>) {
-      return submit(job, std::forward<Input>(input), std::forward<Sides>(side)...).wait();
+      Cluster awaiting = *this;
+      awaiting.awaits_jobs_ = true;
+      return awaiting.submit(job, std::forward<Input>(input), std::forward<Sides>(side)...).wait();
     }
   }
 
@@ -228,6 +231,7 @@ class Cluster {
 
   detail::Session* session_;
   JobOptions options_;
+  bool awaits_jobs_ = false;
 };
 
 namespace detail {

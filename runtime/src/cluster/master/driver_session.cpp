@@ -90,6 +90,7 @@ SubmittedJob DriverSession::prepare(Step step, const std::string& name, SourcePt
   job.max_failed_items = options.max_failed_items;
   job.claim = claim_of(options.sharing, job.name);
   job.plan.memory_bytes = job.claim.memory_bytes;
+  job.plan.expects_others = !options.is_awaited;
   if (options.item_cost) job.hints = sample_costs(options, input->shape(), job.name);
   job.plan.input = describe(input, job);
   job.input_shape = input->shape();

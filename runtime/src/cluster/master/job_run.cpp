@@ -196,6 +196,8 @@ StageSpec JobRun::stage_spec(const StagePlan& plan, const SourceShape& input,
                  .done = items_to_leave_out(),
                  .first_segment = SegmentId{static_cast<std::uint64_t>(plan.id) << 32},
                  .shares = job_.id && !master_.share.may_have_all(*job_.id)};
+  // There a device that another job has is not worth waiting for.
+  if (master_.settings.share_policy == SharePolicy::fifo) spec.home_patience_seconds = 0;
   if (sample_ && in_first_stage_) sample_->restrict(spec);
   const std::vector<SpeedProfile>& profiles = master_.profiles.of(job_.name);
   for (std::uint32_t i = 0; i < report_.devices.size(); ++i) {

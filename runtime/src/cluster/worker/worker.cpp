@@ -123,6 +123,9 @@ void Worker::start_stage(StageStart start) {
   } catch (...) {
     open.failure = Failure::current();
   }
+  for (auto& [other_id, other] : open_) {
+    if (other.stage && open_.size() > 1) other.stage->is_shared = true;
+  }
   for (const Assignment& assignment : start.tasks) assign(id, assignment);
   for (Assignments& early : std::exchange(early_tasks_, {})) on(std::move(early));
 }

@@ -34,6 +34,8 @@ struct CallOptions {
   std::function<double(std::uint64_t)> item_cost;
   std::optional<std::uint64_t> max_failed_items;
   Sharing sharing{};
+  /// The caller does nothing else until the job ends.
+  bool is_awaited = true;
 };
 
 /// One side dataset: either its items, or where they are plain, their source and size.

@@ -75,7 +75,7 @@ class CachedPass {
   void on_commit(DeviceId device, std::span<const ItemRange> blocks);
   /// The device is so late that its items get a backup. It is measured anew some passes later.
   void on_late(DeviceId device);
-  /// Leaves the rest of the pass to the policy. Only once all items have been handed out.
+  /// Leaves the rest of the pass to the policy. Blocks that it cuts through are read anew.
   void stop_directing() { homes_.clear(); }
   /// `dropped` is what the device had been given and has not committed.
   void on_loss(DeviceId device, std::span<const ItemRange> dropped);

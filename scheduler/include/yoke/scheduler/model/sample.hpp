@@ -39,13 +39,17 @@ class Sample {
   SampleEstimate estimate(double now, Aftermath aftermath) const;
 
  private:
-  struct Measured {
+  struct Timing {
+    double item_seconds = 0;
     double items = 0;
-    double seconds = 0;
+  };
+  struct Measured {
+    std::vector<Timing> tasks;
     double warm_keys = 0;
     double keys = 0;
   };
 
+  static double speed_of(std::vector<Timing> tasks, bool has_tables);
   bool warms_up(ItemRange task) const;
   std::uint64_t sampled_items() const;
   double key_growth() const;

@@ -30,7 +30,7 @@ class StreamTuner {
   void observe(const BatchTimes& times);
 
   std::uint32_t streams() const { return streams_; }
-  double batch_seconds() const;
+  double batch_seconds(bool is_shared = false) const;
 
  private:
   bool tunes_;

@@ -48,6 +48,8 @@ struct SimulatedJob {
   LaterPasses later_passes = LaterPasses::rebalance;
   /// A hung device is retired after this long.
   double timeout_seconds = 600;
+  /// Other jobs may come to want its devices.
+  bool is_shared = false;
 
   // As in StageSpec.
   double seal_seconds = 0;

@@ -46,6 +46,8 @@ struct StageSpec {
   SegmentId first_segment{};
   /// Whether it starts with no device, and waits for hand_over().
   bool shares = false;
+  /// How long a cached pass leaves its own devices idle, for blocks on one that another job has.
+  double home_patience_seconds = 0.25;
   /// Items that are handed out before all others. None may be done.
   RangeSet first{};
 };
@@ -157,6 +159,8 @@ class StageScheduler {
   void hand_out(std::optional<DeviceId> first, bool asks_all);
   void take_back_late_tasks();
   void review_stragglers();
+  void stop_directing();
+  bool has_waited_for_homes() const;
   void set_timer();
   bool has_all_devices() const { return withheld_devices_ == 0; }
 
@@ -179,6 +183,8 @@ class StageScheduler {
   std::set<DeviceId> unsealed_;
   /// Usable, and not granted.
   std::size_t withheld_devices_ = 0;
+  double home_patience_seconds_;
+  double last_hand_over_ = 0;
   /// What is left of StageSpec::first, in falling order.
   std::vector<ItemRange> first_;
 
