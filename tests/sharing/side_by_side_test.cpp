@@ -1,7 +1,9 @@
 // Jobs of every form at the same time give what they give alone.
 
 #include <atomic>
+#include <mutex>
 #include <ostream>
+#include <set>
 #include <thread>
 
 #include <gmock/gmock.h>
@@ -59,6 +61,60 @@ INSTANTIATE_TEST_SUITE_P(
         SharedCluster{"OneGpuLazy", {1, {no_cpu}, 1}, {.device_memory_bytes = small_share}},
         SharedCluster{"GpusWithNccl", {2, {no_cpu, "nccl.min_bytes=1"}, 2, true}}),
     testing::PrintToStringParamName());
+
+std::mutex streams_mutex;
+std::array<std::set<cudaStream_t>, 2> streams_seen;
+
+template <class Emit>
+__global__ void emit_each(Span<std::uint64_t> items, Emit emit) {
+  for (std::size_t i = threadIdx.x; i < items.size(); i += blockDim.x) emit(items[i]);
+}
+
+template <std::size_t Number>
+struct NoteStreams {
+  using Value = std::uint64_t;
+  using Reduce = Sum;
+
+  void map_batch(GpuBatch<std::uint64_t>& batch, auto& emit) const {
+    const std::lock_guard lock(streams_mutex);
+    streams_seen[Number].insert(batch.stream());
+    auto out = emit.for_kernel();
+    launch(emit_each<decltype(out)>, {1, 32, 0, batch.stream()}, batch.items(), out);
+  }
+};
+
+/// Of two jobs that come together, on a GPU of 16 MiB that gives each job one stream.
+std::size_t streams_of_two_jobs(std::uint64_t share_bytes) {
+  streams_seen = {};
+  const auto driver = [&](Cluster& cluster) {
+    const auto blocker = cluster.with({.priority = 1}).submit(AddUp{}, range(endless));
+    const Cluster small = cluster.with({.device_memory_bytes = share_bytes});
+    const auto first = small.submit(NoteStreams<0>{}, range(3000));
+    const auto second = small.submit(NoteStreams<1>{}, range(3000));
+    blocker.cancel();
+    EXPECT_EQ(first.wait() + second.wait(), 2 * sum_below(3000));
+  };
+  EXPECT_EQ(
+      run_locally({1, {no_cpu, "devices.memory=16MiB", "devices.streams=1"}, 1}, driver).error, "");
+  streams_seen[0].merge(streams_seen[1]);
+  return streams_seen[0].size();
+}
+
+TEST(SmallJobs, HaveStreamsOfTheirOwnWhereTheirSharesFitTogether) {
+  EXPECT_EQ(streams_of_two_jobs(small_share), 2U);
+  EXPECT_EQ(streams_of_two_jobs(3 * small_share), 1U);
+}
+
+TEST(SmallJobs, StayWithinTheirShareOfMemory) {
+  const auto peak_bytes = [](const JobOptions& options) {
+    const auto driver = [&](Cluster& cluster) {
+      EXPECT_TRUE(counts_residues(cluster.with(options), 50'000, 2));
+    };
+    return run_locally({1, {no_cpu}, 1}, driver).jobs.at(0).devices.at(0).peak_memory_bytes;
+  };
+  EXPECT_GT(peak_bytes({}), small_share / 2);
+  EXPECT_LE(peak_bytes({.device_memory_bytes = small_share / 2}), small_share / 2);
+}
 
 /// Suspends, resumes and cancels jobs at random until `stop`, and checks those that it lets end.
 void meddle(const Cluster& cluster, Dice dice, const std::stop_token& stop) {

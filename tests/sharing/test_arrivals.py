@@ -33,6 +33,13 @@ def test_a_jobs_speed_is_the_sum_of_its_devices(tmp_path):
     assert b"mean completion time" in yoke(*args).stdout
 
 
+def test_an_optional_column_is_not_missed_for_its_spelling(tmp_path):
+    jobs = [[0, "a", 10_000, 1]]
+    assert figures(command(tmp_path, jobs, "V100=2", HEADER.upper()), "fifo")[0] > 990
+    spaced = HEADER.replace("max_devices", "Max Devices")
+    assert "no column 'max_devices'" in refusal(*command(tmp_path, jobs, "V100=2", spaced))
+
+
 def test_a_job_stays_off_devices_with_no_speed_and_rows_may_come_in_any_order(tmp_path):
     jobs = [[1, "b, large", 1000, 2000], [2, "b, large", 1000, 0]]
     args = command(tmp_path, jobs, "K80=1,V100=1", "max_devices,workload,items,arrival_seconds")

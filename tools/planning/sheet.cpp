@@ -1,6 +1,7 @@
 #include "planning/sheet.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <cmath>
 #include <filesystem>
 
@@ -18,8 +19,16 @@ Sheet::Sheet(std::string path) : path_(std::move(path)) {
   if (columns_.empty()) throw InputError(fmt::format("'{}' is empty", path_));
 }
 
+/// Also if it is spelt another way: reading it then works or says why not, and nothing is ignored.
 bool Sheet::has(const std::string& column) const {
-  return std::ranges::count(columns_, column) > 0;
+  const auto letters_of = [](const std::string& name) {
+    std::string letters;
+    for (const unsigned char byte : name) {
+      if (std::isalnum(byte) != 0) letters += static_cast<char>(std::tolower(byte));
+    }
+    return letters;
+  };
+  return std::ranges::count(columns_, letters_of(column), letters_of) > 0;
 }
 
 std::vector<std::string> Sheet::texts(const std::string& column) const {
@@ -31,7 +40,7 @@ std::vector<std::string> Sheet::texts(const std::string& column) const {
 
 std::vector<std::optional<double>> Sheet::numbers(const std::string& column) const {
   std::vector<std::optional<double>> cells;
-  const CsvOptions options{.missing = {"NA", "N/A"}};
+  const CsvOptions options{.missing = {"NA", "N/A", "n/a"}};
   for (const Maybe<double> cell : csv<Maybe<double>>(readable_path(), {column}, options).collect())
     cells.push_back(cell && !std::isnan(*cell) ? std::optional(*cell) : std::nullopt);
   return cells;
