@@ -42,6 +42,23 @@ void check_cached_passes(const Cluster& cluster) {
   }
 }
 
+void check_jobs_at_once(const Cluster& cluster) {
+  const std::vector<std::string> texts(3000, "abc");
+  const auto input = cluster.cache(zip(dataset(texts), range(texts.size())));
+  const Cluster small = cluster.with({.device_memory_bytes = 2 << 20});
+  for (int pass = 0; pass < 2; ++pass) {
+    const auto echo = small.submit(Echo{}, input);
+    const auto sums = {small.submit(Lengths{}, input), small.submit(Lengths{}, input)};
+    echo.suspend();
+    for (const auto& job : sums) {
+      std::uint64_t total = 0;
+      for (const auto& [length, sum] : job.wait().collect()) total += sum;
+      expect(total == texts.size() * (texts.size() - 1), "sum");
+    }
+    expect(collect_as<std::string>(echo.wait()) == texts, "order");
+  }
+}
+
 struct Checksum {
   using Value = std::uint64_t;
   using Reduce = Sum;
@@ -158,7 +175,9 @@ void check_large_broadcast(const Cluster& cluster) {
   expect(cluster.run(SampleBytes{}, range((size >> 20) + 1), std::move(bytes)) == size, "bytes");
 }
 
-std::vector<FormCheck> cache_checks() { return {{"cached passes", check_cached_passes}}; }
+std::vector<FormCheck> cache_checks() {
+  return {{"cached passes", check_cached_passes}, {"jobs at once", check_jobs_at_once}};
+}
 
 std::vector<FormCheck> peer_checks() {
   return {{"large side data", check_large_side_data},
