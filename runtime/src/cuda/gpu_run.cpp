@@ -53,6 +53,11 @@ class GpuRun final : public StageRun {
                                             stage.others_bytes(gpu_.memory.budget().limit_bytes()));
     setup_ = set_up_job(state, stage, device);
     for (const DeviceBatch& side : setup_->sides) side_rows_.push_back(side.rows());
+    if (stage.others_bytes(gpu_.memory.budget().limit_bytes()) > 0) {
+      share_ = std::make_shared<MemoryBudget>(room_bytes_ + stage.cell_bytes());
+      // What they kept from the last job here would count against no share.
+      for (Lane& lane : seat_.lanes) lane.free_device_memory();
+    }
     ++gpu_.open_runs;
   }
   GpuRun(const GpuRun&) = delete;
@@ -73,12 +78,14 @@ class GpuRun final : public StageRun {
   }
 
   void start(LaneId id, const BatchOrder& batch) override {
+    const MemoryPool::Charging charging(gpu_.memory, share_);
     Lane& lane = seat_.lanes[index_of(id)];
     Flight& flight = flights_[index_of(id)].emplace(Flight{batch, room_for(batch.range)});
     seat_.lanes_in_use = streams_;
     for (std::size_t i = streams_; i < flights_.size(); ++i) {
       if (flights_[i]) seat_.lanes_in_use = i + 1;
     }
+    flight.started = last_start_ = Clock::now();
     try {
       enqueue(lane, flight);
       lane.input().remember();
@@ -88,9 +95,11 @@ class GpuRun final : public StageRun {
       lane.free_device_memory();
       flight.segment = nullptr;
     }
+    last_start_end_ = Clock::now();
   }
 
   LaneStatus poll(LaneId id) override {
+    const MemoryPool::Charging charging(gpu_.memory, share_);
     Lane& lane = seat_.lanes[index_of(id)];
     const LaneStatus status = advance(lane, *flights_[index_of(id)]);
     if (status.state != LaneStatus::running) {
@@ -105,6 +114,11 @@ class GpuRun final : public StageRun {
     if (found == segments_.end()) return 0;
     const Segment& open = found->second;
     return open.on_gpu->keys() + (open.on_host ? open.on_host->keys() : 0);
+  }
+
+  std::optional<std::uint64_t> peak_bytes() const override {
+    if (!share_) return std::nullopt;
+    return share_->peak_bytes() + stage_.plan.side_bytes() + stage_.plan.needs.reserve_bytes;
   }
 
   SegmentOutput seal(SegmentId id, bool may_hold) override {
@@ -137,6 +151,7 @@ class GpuRun final : public StageRun {
   struct Flight {
     BatchOrder batch;
     EmitRoom room;
+    TimePoint started{};
     /// Null if the batch found no memory, and nothing of it is enqueued.
     GpuSegment* segment = nullptr;
     std::uint32_t generation = 0;
@@ -196,7 +211,22 @@ class GpuRun final : public StageRun {
     if (!flight.host_rows.columns.empty() && flight.host_rows.rows() > 0) {
       keeper.keep_emitted(flight.batch.range.begin, std::move(flight.host_rows), sorter_);
     }
-    return {LaneStatus::done, Clock::now(), weight_of(lane, used), *flight.record};
+    return {LaneStatus::done, end_of(flight, *flight.record), weight_of(lane, used),
+            *flight.record};
+  }
+
+  /// A batch that is found done just after a later one was enqueued most likely ended meanwhile.
+  /// Were it charged that time, a slow `map_batch` would make every other task look free, and hide
+  /// its fixed cost from the scheduler.
+  TimePoint end_of(const Flight& flight, const BatchRecord& record) const {
+    const TimePoint now = Clock::now();
+    if (flight.started == last_start_ ||
+        4 * (now - last_start_end_) > last_start_end_ - last_start_)
+      return now;
+    const BatchTimes& times = record.times;
+    const double own_seconds =
+        times.read_seconds + times.upload_seconds + times.compute_seconds + times.download_seconds;
+    return std::clamp(seconds_after(flight.started, own_seconds), last_start_, now);
   }
 
   Segment& segment(SegmentId id) {
@@ -271,6 +301,8 @@ class GpuRun final : public StageRun {
   const Stage& stage_;
   unsigned map_blocks_;
   std::uint64_t room_bytes_;
+  /// Null unless the job has less than the whole device.
+  std::shared_ptr<MemoryBudget> share_;
   std::shared_ptr<JobSetup> setup_;
   std::vector<RowsView> side_rows_;
   std::map<SegmentId, Segment> segments_;
@@ -279,6 +311,9 @@ class GpuRun final : public StageRun {
   std::vector<std::optional<Flight>> flights_;
   std::uint32_t streams_ = 1;
   bool job_wants_items_ = false;
+  /// Of the last call of start().
+  TimePoint last_start_;
+  TimePoint last_start_end_;
 
   /// The least that any batch has needed. Smaller batches would save none of it.
   std::optional<std::uint64_t> fixed_emit_bytes_;

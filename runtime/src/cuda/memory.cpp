@@ -21,11 +21,17 @@ MemoryBlock MemoryPool::allocate(std::size_t bytes) {
   if (bytes > budget_.limit_bytes()) fail(bytes);
   // Powers of two are the easiest to reuse, but a large block must not waste half of itself.
   const std::size_t power = std::bit_ceil(std::max(bytes, least_block_bytes_));
-  bytes = round_up(
-      bytes, power > budget_.limit_bytes() / 16 ? std::max(power / 32, least_block_bytes_) : power);
+  const std::uint64_t limit = (share_ ? *share_ : budget_).limit_bytes();
+  bytes = round_up(bytes, power > limit / 16 ? std::max(power / 32, least_block_bytes_) : power);
+  if (share_ && bytes > limit - share_->used_bytes()) {
+    throw OutOfDeviceMemory(
+        fmt::format("the job's device_memory_bytes has no room for {} bytes beside the {} in use",
+                    bytes, share_->used_bytes()));
+  }
   std::byte* data = find_or_allocate(bytes);
   while (data == nullptr && reclaim && reclaim()) data = find_or_allocate(bytes);
   if (data == nullptr) fail(bytes);
+  if (share_ && share_->try_take(bytes)) charged_.emplace(data, share_);
   return {data, bytes};
 }
 
@@ -56,7 +62,10 @@ void MemoryPool::fail(std::uint64_t bytes) const {
                                       budget_.used_bytes()));
 }
 
-void MemoryPool::release(MemoryBlock block) noexcept { unused_.emplace(block.bytes, block.data); }
+void MemoryPool::release(MemoryBlock block) noexcept {
+  if (const auto charge = charged_.extract(block.data)) charge.mapped()->give_back(block.bytes);
+  unused_.emplace(block.bytes, block.data);
+}
 
 std::byte* MemoryPool::allocate_new(std::size_t bytes) {
   if (!budget_.try_take(bytes)) return nullptr;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <utility>
 
 #include <yoke/detail/data/buffer.hpp>
@@ -34,6 +35,21 @@ class MemoryPool final : public Allocator {
   /// Called when memory runs out. Releases something that can be done without, or returns false.
   std::function<bool()> reclaim;
 
+  /// While one of these lives, allocate() also counts against `share`, unless that is null. A block
+  /// counts until it is released.
+  class Charging {
+   public:
+    Charging(MemoryPool& pool, std::shared_ptr<MemoryBudget> share) : pool_(pool) {
+      pool.share_ = std::move(share);
+    }
+    Charging(const Charging&) = delete;
+    Charging& operator=(const Charging&) = delete;
+    ~Charging() { pool_.share_.reset(); }
+
+   private:
+    MemoryPool& pool_;
+  };
+
   /// These two throw OutOfDeviceMemory once there is nothing left to reclaim.
   MemoryBlock allocate(std::size_t bytes) override;
   /// Leaves `bytes` of the limit with CUDA, for others to allocate.
@@ -58,6 +74,8 @@ class MemoryPool final : public Allocator {
   MemoryBudget budget_;
   std::size_t least_block_bytes_;
   std::multimap<std::size_t, std::byte*> unused_;
+  std::shared_ptr<MemoryBudget> share_;
+  std::map<std::byte*, std::shared_ptr<MemoryBudget>> charged_;
 };
 
 /// Owns one block of device memory.

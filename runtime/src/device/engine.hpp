@@ -63,6 +63,8 @@ class StageRun {
   virtual LaneStatus poll(LaneId lane) = 0;
 
   virtual std::uint64_t keys_in(SegmentId segment) const = 0;
+  /// Set if it keeps count of its own memory, apart from that of the device.
+  virtual std::optional<std::uint64_t> peak_bytes() const { return std::nullopt; }
   /// No batch of `segment` may be in flight.
   virtual SegmentOutput seal(SegmentId segment, bool may_hold) = 0;
 };

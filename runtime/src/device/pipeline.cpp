@@ -121,7 +121,7 @@ std::optional<Outcome> Pipeline::finish_task() {
       std::clamp(outcome.completion.seconds - work.compute_seconds, 0.0, work.moving_seconds);
   outcome.usage.copied = engine_.take_copied();
   outcome.usage.stream_changes = std::exchange(stream_changes_, {});
-  outcome.usage.peak_memory_bytes = engine_.budget().peak_bytes();
+  outcome.usage.peak_memory_bytes = run_->peak_bytes().value_or(engine_.budget().peak_bytes());
   last_task_end_ = finished;
   queue_.pop_front();
   return outcome;
