@@ -17,6 +17,8 @@
 #include <utility>
 #include <vector>
 
+#include <unistd.h>
+
 #include <yoke/yoke.hpp>
 
 namespace {
@@ -34,13 +36,13 @@ double seconds_on(clockid_t clock) {
   return static_cast<double>(time.tv_sec) + 1e-9 * static_cast<double>(time.tv_nsec);
 }
 
-void log_cpu_time(const std::stop_token& stop) {
+void log_cpu_time(const std::stop_token& stop, int file) {
   std::mutex mutex;
   std::unique_lock lock(mutex);
   std::condition_variable_any stopped;
   while (!stop.stop_requested()) {
-    std::printf("cpu %.6f %.6f\n", seconds_on(CLOCK_MONOTONIC),
-                seconds_on(CLOCK_PROCESS_CPUTIME_ID));
+    ::dprintf(file, "cpu %.6f %.6f\n", seconds_on(CLOCK_MONOTONIC),
+              seconds_on(CLOCK_PROCESS_CPUTIME_ID));
     stopped.wait_for(lock, stop, std::chrono::milliseconds(250), [] { return false; });
   }
 }
@@ -59,12 +61,13 @@ void drive(const yoke::Cluster& cluster) {
     if (cluster.run(Count{}, yoke::range(items)) != items) throw yoke::Error("the count is wrong");
     end = seconds_on(CLOCK_MONOTONIC);
   }
-  for (const auto& [start, end] : jobs) std::printf("job %.6f %.6f\n", start, end);
+  for (const auto& [start, end] : jobs) ::dprintf(STDOUT_FILENO, "job %.6f %.6f\n", start, end);
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
-  const std::jthread logger(log_cpu_time);
+  // yoke leads a worker's own stdout to stderr.
+  const std::jthread logger(log_cpu_time, ::dup(STDOUT_FILENO));
   return yoke::main(argc, argv, drive);
 }

@@ -243,7 +243,9 @@ void JobRun::record(const TaskResult& result) {
   const DeviceId device = result.completion.device;
   DeviceReport& report = report_.devices[index_of(device)];
   const TaskUsage& usage = result.usage;
-  report.peak_memory_bytes = std::max(report.peak_memory_bytes, usage.peak_memory_bytes);
+  // A later stage knows only what the whole device holds.
+  if (in_first_stage_ || !job_.plan.memory_bytes)
+    report.peak_memory_bytes = std::max(report.peak_memory_bytes, usage.peak_memory_bytes);
   report.copied += usage.copied;
   report.cache += usage.cache;
   if (in_first_stage_) {
