@@ -90,7 +90,8 @@ CLI::Option* add_amount(CLI::App& command, const std::string& option, auto& to, 
     const std::optional<double> value = amount.read(text);
     if (!value || (*value == 0 && !amount.may_be_zero))
       throw CLI::ValidationError(fmt::format("{} needs {}, not '{}'", option, amount.wanted, text));
-    to = *value;
+    const double checked = *value;
+    to = checked;
   };
   return command.add_option_function<std::string>(option, set, help)->type_name(amount.type_name);
 }

@@ -1,6 +1,5 @@
 // Attaches to NVTX as a profiler does, and prints each range's start and end on stderr.
 
-#include <bit>
 #include <cstdio>
 
 #define NVTX_NO_IMPL
@@ -36,7 +35,7 @@ extern "C" int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table) {
   unsigned size = 0;
   calls->GetModuleFunctionTable(NVTX_CB_MODULE_CORE2, &table, &size);
   const auto set = [&](NvtxCallbackIdCore2 id, auto* function) {
-    *table[id] = std::bit_cast<NvtxFunctionPointer>(function);
+    *table[id] = reinterpret_cast<NvtxFunctionPointer>(function);
   };
   set(NVTX_CBID_CORE2_DomainCreateA, on_domain);
   set(NVTX_CBID_CORE2_DomainRangePushEx, on_push);

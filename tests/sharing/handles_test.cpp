@@ -168,6 +168,7 @@ TEST(Handles, MoreJobsThanAreOpenAtOnceAllEnd) {
   expect_success({2, {"devices.cpu_threads=2"}}, [](Cluster& cluster) {
     const auto first = cluster.with({.priority = 1}).submit(Watched{0}, range(endless));
     std::vector<JobHandle<std::uint64_t>> jobs;
+    jobs.reserve(200);
     for (std::uint64_t i = 0; i < 200; ++i) jobs.push_back(cluster.submit(AddUp{}, range(50 * i)));
     jobs[150].suspend();
     jobs[160].cancel();

@@ -74,7 +74,9 @@ def test_equals_a_search_of_all_mixes(tmp_path, seed):
     best = advice["best"]
     assert best["dollars"] == pytest.approx(min(d for d, s in mixes if s <= deadline))
     rate = sum(prices[int(name[1:])] * count for name, count in best["instances"].items())
-    assert best["dollars"] == pytest.approx(rate * math.ceil(best["seconds"] / job[3]) * job[3] / 3600)
+    assert best["dollars"] == pytest.approx(
+        rate * math.ceil(best["seconds"] / job[3]) * job[3] / 3600
+    )
 
 
 def test_reads_a_catalog_as_clouds_write_it_and_guesses_no_speed(tmp_path):
@@ -110,7 +112,9 @@ def test_the_page_plots_each_option_and_keeps_names_as_text(tmp_path):
     options = json_of(*args)["options"]
     tags, texts = [], []
     parser = HTMLParser()
-    parser.handle_starttag = lambda tag, attributes: tags.append((tag, dict(attributes).get("class")))
+    parser.handle_starttag = lambda tag, attributes: tags.append(
+        (tag, dict(attributes).get("class"))
+    )
     parser.handle_data = texts.append
     parser.feed(page.read_text())
     assert tags.count(("circle", "option")) == len(options) > 1

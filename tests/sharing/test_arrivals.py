@@ -54,7 +54,11 @@ def test_a_job_stays_off_devices_with_no_speed_and_rows_may_come_in_any_order(tm
         ([[0, "b, large", 1, 1]], "K80", "none for workload 'b, large'"),
         ([[0, "a", 1, 1]], "A100=2", "no speed for a device 'A100'; it has 'K80', 'V100'"),
         ([[0, "a", 1, 1]], "V100=0", "--devices"),
-        ([[0, "a", 1, 1], [-1, "a", 1, 1]], "V100", "row 2 below the header: arrival_seconds is -1"),
+        (
+            [[0, "a", 1, 1], [-1, "a", 1, 1]],
+            "V100",
+            "row 2 below the header: arrival_seconds is -1",
+        ),
         ([[0, "a", "", 1]], "V100", "items is empty"),
         ([[0, "a", "many", 1]], "V100", "many"),
         ([[0, "a", 1, 0]], "V100", "max_devices is 0"),

@@ -25,7 +25,9 @@ def speeds_in(file):
 def test_runs_a_part_and_saves_speeds_that_advise_reads(tmp_path, scenario, ranks):
     file = tmp_path / "speeds.csv"
     longer = ["workload.items=8000000"]
-    result = sample(file, "yoke", "bench", SCENARIOS / f"{scenario}.toml", ranks=ranks, settings=longer)
+    result = sample(
+        file, "yoke", "bench", SCENARIOS / f"{scenario}.toml", ranks=ranks, settings=longer
+    )
     assert (result.exit_code, result.stdout) == (0, b"")
     assert "emulated devices" in result.stderr
     (job,) = result.report["jobs"]

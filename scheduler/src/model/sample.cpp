@@ -36,10 +36,10 @@ Sample::Sample(std::uint64_t items, double fraction, std::size_t devices)
 void Sample::restrict(StageSpec& spec) const {
   const bool starts_afresh = spec.done.empty();
   std::uint64_t end = 0;
-  for (std::size_t i = 0; i < pieces_.size(); ++i) {
-    if (end < pieces_[i].begin) spec.done.add({end, pieces_[i].begin});
-    if (starts_afresh && warms_up(pieces_[i])) spec.first.add(pieces_[i]);
-    end = pieces_[i].end;
+  for (const ItemRange piece : pieces_) {
+    if (end < piece.begin) spec.done.add({end, piece.begin});
+    if (starts_afresh && warms_up(piece)) spec.first.add(piece);
+    end = piece.end;
   }
   if (end < items_) spec.done.add({end, items_});
 }

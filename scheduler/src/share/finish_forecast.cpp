@@ -12,12 +12,14 @@ std::vector<double> paces_of(const std::vector<Contender>& jobs, double devices)
   for (std::size_t first = 0, end = 0; first < jobs.size(); first = end) {
     std::vector<std::size_t> peers;
     double weights = 0;
-    do {
+    const auto is_peer = [&](std::size_t i) {
+      return i == first || (jobs[i].weight > 0 && jobs[i].priority == jobs[first].priority);
+    };
+    for (; end < jobs.size() && is_peer(end); ++end) {
       if (jobs[end].seconds <= 0) continue;
       peers.push_back(end);
       weights += jobs[end].weight;
-    } while (++end < jobs.size() && jobs[end].weight > 0 &&
-             jobs[end].priority == jobs[first].priority);
+    }
     // What a narrow job cannot use of its share goes to the others.
     std::ranges::sort(peers, {}, [&](std::size_t i) { return jobs[i].width / jobs[i].weight; });
     for (const std::size_t i : peers) {

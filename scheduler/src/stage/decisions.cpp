@@ -194,7 +194,10 @@ std::vector<ItemRange> StageScheduler::next_run(DeviceId device) {
   const std::uint64_t items = policy_->next_task_items(view_, device);
   if (items == 0) return {};
   const ItemRange task{range.begin, range.begin + std::min(items, range.size())};
-  if (!first_.empty() && (first_.back().begin = task.end) == range.end) first_.pop_back();
+  if (!first_.empty()) {
+    first_.back().begin = task.end;
+    if (first_.back().empty()) first_.pop_back();
+  }
   return {task};
 }
 
