@@ -60,7 +60,9 @@ double ShareScheduler::rank_of(const Job& job) const {
     const double turn = turn_seconds_ * static_cast<double>(devices_.size());
     return job.service_at_turn + turn / 2 / job.claim.weight;
   }
-  return policy_ == SharePolicy::fifo ? 0 : job.seconds_alone + ageing * job.arrived;
+  if (policy_ == SharePolicy::fifo) return 0;
+  // Its first times may be from the slowest model.
+  return (job.is_being_timed ? 0 : job.seconds_alone) + ageing * job.arrived;
 }
 
 double ShareScheduler::turn_service() const {

@@ -112,7 +112,10 @@ void ShareScheduler::refresh(Job& job) const {
   for (std::size_t i = 0; i < devices_.size(); ++i) {
     const std::size_t model = index_of(devices_[i].model);
     if (view.devices[i].usable) speeds.push_back(job.speeds[model]);
-    job.is_being_timed |= counts[model] == 0 && !view.devices[i].queue.empty();
+    const bool awaits_it =
+        !view.devices[i].granted && job.allotted.contains(static_cast<DeviceId>(i));
+    job.is_being_timed |= counts[model] == 0 && view.devices[i].usable &&
+                          (awaits_it || !view.devices[i].queue.empty());
   }
   job.is_settled = job.is_timed && !job.is_being_timed && job.stage->has_work_for_all();
   job.usable_devices = speeds.size();
@@ -173,8 +176,10 @@ void ShareScheduler::plan(double now) {
     for (const std::size_t bidder : allotment[i])
       jobs_.at(market.bidders[bidder].id).allotted.insert(DeviceId{i});
   }
-  for (const auto& [id, job] : jobs_) {
-    if (job.stage != nullptr && !(job.held.empty() && job.allotted.empty())) unsettled_.insert(id);
+  for (auto& [id, job] : jobs_) {
+    if (job.stage == nullptr || (job.held.empty() && job.allotted.empty())) continue;
+    unsettled_.insert(id);
+    job.stale = true;
   }
 }
 
