@@ -6,6 +6,12 @@ yoke_add_job(check_forms ${form_checks})
 target_link_libraries(check_forms PRIVATE check_forms_main test_base)
 
 if(YOKE_HAS_CUDA)
+  # Jobs with kernels of their own must also build where there is no nvcc.
+  add_test(NAME Forms.CompileWithoutKernels
+           COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only -I${PROJECT_SOURCE_DIR}/runtime/include
+                   -I${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/tests/forms/batch_checks.cpp)
+  set_tests_properties(Forms.CompileWithoutKernels PROPERTIES TIMEOUT 120)
+
   add_executable(cuda_rules ../cuda_on_host/rules/rules.cu)
   target_compile_options(cuda_rules PRIVATE --Werror=all-warnings)
   add_test(NAME RealGpu.FollowsTheStandInsRules COMMAND cuda_rules)

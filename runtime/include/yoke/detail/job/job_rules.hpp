@@ -7,6 +7,7 @@
 #include <optional>
 #include <type_traits>
 
+#include <yoke/api/annotations.hpp>
 #include <yoke/api/batch.hpp>
 #include <yoke/api/needs.hpp>
 #include <yoke/detail/job/job_type.hpp>
@@ -169,8 +170,9 @@ constexpr BrokenRule broken_rule() {
   } else {
     constexpr bool cpu_batches = MapsCpuBatches<Job, Item, Sides...>;
     constexpr bool gpu_batches = MapsGpuBatches<Job, Item, Sides...>;
+    // Without kernels, a job's GPU overload is usually left out and its `setup` not.
     if ((SetsUp<Job, CpuDevice, Sides...> && !cpu_batches) ||
-        (SetsUp<Job, GpuDevice, Sides...> && !gpu_batches)) {
+        (YOKE_BUILDS_KERNELS && SetsUp<Job, GpuDevice, Sides...> && !gpu_batches)) {
       return BrokenRule::unused_setup;
     }
     const bool maps = cpu_batches || gpu_batches || Maps<Job, Item, Sides...>;
