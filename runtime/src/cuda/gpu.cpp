@@ -1,7 +1,5 @@
 #include "cuda/gpu.hpp"
 
-#include <bit>
-
 #include "config/settings.hpp"
 
 namespace yoke::detail {
@@ -9,14 +7,10 @@ namespace {
 
 constexpr std::size_t staging_bytes = (std::size_t{4} << 20) - Buffer::slack_bytes;
 
-std::size_t least_block_bytes(std::uint64_t memory_bytes) {
-  return std::clamp<std::size_t>(std::bit_floor(memory_bytes / 1024), 256, std::size_t{1} << 20);
-}
-
 }  // namespace
 
 Gpu::Gpu(std::uint64_t memory_bytes, unsigned multiprocessors)
-    : memory(MemoryPool::Kind::device, memory_bytes, least_block_bytes(memory_bytes)),
+    : memory(MemoryPool::Kind::device, memory_bytes, std::size_t{1} << 20),
       pinned(MemoryPool::Kind::pinned, unlimited_bytes, std::size_t{64} << 10),
       multiprocessors_(multiprocessors),
       staging_(pinned) {

@@ -93,6 +93,9 @@ class GpuRun final : public StageRun {
       lane.stream().wait();
       lane.input().close();
       lane.free_device_memory();
+      // The pool reclaims these only when the device is full, and not when a share is.
+      for (std::size_t i = seat_.lanes_in_use; i < seat_.lanes.size(); ++i)
+        seat_.lanes[i].free_device_memory();
       flight.segment = nullptr;
     }
     last_start_end_ = Clock::now();

@@ -19,10 +19,12 @@ std::size_t round_up(std::size_t bytes, std::size_t step) {
 
 MemoryBlock MemoryPool::allocate(std::size_t bytes) {
   if (bytes > budget_.limit_bytes()) fail(bytes);
-  // Powers of two are the easiest to reuse, but a large block must not waste half of itself.
-  const std::size_t power = std::bit_ceil(std::max(bytes, least_block_bytes_));
   const std::uint64_t limit = (share_ ? *share_ : budget_).limit_bytes();
-  bytes = round_up(bytes, power > limit / 16 ? std::max(power / 32, least_block_bytes_) : power);
+  const std::size_t least =
+      std::clamp<std::size_t>(std::bit_floor(limit / 1024), 256, least_block_bytes_);
+  // Powers of two are the easiest to reuse, but a large block must not waste half of itself.
+  const std::size_t power = std::bit_ceil(std::max(bytes, least));
+  bytes = round_up(bytes, power > limit / 16 ? std::max(power / 32, least) : power);
   if (share_ && bytes > limit - share_->used_bytes()) {
     throw OutOfDeviceMemory(
         fmt::format("the job's device_memory_bytes has no room for {} bytes beside the {} in use",

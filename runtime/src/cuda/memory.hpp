@@ -25,7 +25,8 @@ class MemoryPool final : public Allocator {
  public:
   enum class Kind : std::uint8_t { device, pinned };
 
-  /// Every block has at least `least_block_bytes`, so that growing buffers settle in few steps.
+  /// Every block has at least `least_block_bytes`, so that growing buffers settle in few steps;
+  /// or a thousandth of the limit or the share, if that is less.
   MemoryPool(Kind kind, std::uint64_t limit_bytes, std::size_t least_block_bytes)
       : kind_(kind), budget_(limit_bytes), least_block_bytes_(least_block_bytes) {}
   MemoryPool(const MemoryPool&) = delete;
