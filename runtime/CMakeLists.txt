@@ -3,11 +3,14 @@ add_library(yoke_runtime STATIC
   src/base/digest.cpp
   src/base/failure.cpp
   src/base/stop_signals.cpp
+  src/base/thread_team.cpp
   src/base/threads.cpp
   src/base/type_names.cpp
   src/base/unnamed_file.cpp
+  src/base/work_queue.cpp
   src/cluster/master/driver_join.cpp
   src/cluster/master/driver_session.cpp
+  src/cluster/master/driver_tiles.cpp
   src/cluster/master/driver_write.cpp
   src/cluster/master/errands.cpp
   src/cluster/master/identifier.cpp
@@ -29,6 +32,7 @@ add_library(yoke_runtime STATIC
   src/cluster/master/saver.cpp
   src/cluster/master/shuffle_run.cpp
   src/cluster/master/ticket.cpp
+  src/cluster/master/tile_speeds.cpp
   src/cluster/messaging/event_loop.cpp
   src/cluster/messaging/heartbeats.cpp
   src/cluster/messaging/messenger.cpp
@@ -58,6 +62,7 @@ add_library(yoke_runtime STATIC
   src/device/pipeline.cpp
   src/device/usage.cpp
   src/emulated/emulated_engine.cpp
+  src/emulated/emulated_tiles.cpp
   src/job/keeper.cpp
   src/job/limbs.cpp
   src/job/registry.cpp
@@ -71,8 +76,10 @@ add_subdirectory(src/checkpoint)
 add_subdirectory(src/config)
 add_subdirectory(src/node)
 add_subdirectory(src/operators)
+add_subdirectory(src/prepare)
 add_subdirectory(src/shuffle)
 add_subdirectory(src/sources)
+add_subdirectory(src/tiles)
 add_subdirectory(src/csv)
 add_subdirectory(src/observe)
 add_subdirectory(src/embed)
@@ -115,6 +122,7 @@ set(backend_sources
   src/cuda/gpu_run.cpp
   src/cuda/gpu_segments.cpp
   src/cuda/gpu_sorter.cpp
+  src/cuda/gpu_tiles.cpp
   src/cuda/held_keys.cpp
   src/cuda/kernels.cu
   src/cuda/key_exchange.cpp

@@ -8,6 +8,7 @@ add_library(yoke_scheduler STATIC
   src/model/emulated_timing.cpp
   src/model/fixed_cost.cpp
   src/model/item_costs.cpp
+  src/model/linear_fit.cpp
   src/model/sample.cpp
   src/model/speed_history.cpp
   src/model/speed_model.cpp
@@ -17,6 +18,7 @@ add_library(yoke_scheduler STATIC
   src/policy/split_once.cpp
   src/policy/task_length.cpp
   src/policy/timing_rounds.cpp
+  src/prepare/placer.cpp
   src/rental/rental.cpp
   src/share/allotment.cpp
   src/share/finish_forecast.cpp
@@ -33,6 +35,11 @@ add_library(yoke_scheduler STATIC
   src/stage/range_set.cpp
   src/stage/stage_scheduler.cpp
   src/stage/stage_view.cpp
-  src/stage/stragglers.cpp)
+  src/stage/stragglers.cpp
+  src/tiles/cutter.cpp
+  src/tiles/geometry.cpp
+  src/tiles/layout.cpp
+  src/tiles/planner.cpp
+  src/tiles/spread.cpp)
 target_include_directories(yoke_scheduler PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(yoke_scheduler PRIVATE yoke_warnings)

@@ -2,7 +2,7 @@
 
 set(tutorial ${PROJECT_SOURCE_DIR}/examples/tutorial)
 add_subdirectory(${tutorial} tutorial)
-foreach(program collatz classify)
+foreach(program collatz logistic)
   add_executable(${program}_on_host ${tutorial}/${program}.cpp)
   target_link_libraries(${program}_on_host PRIVATE backend_on_host yoke_warnings)
 endforeach()

@@ -31,7 +31,7 @@ def test_collatz_refuses_what_is_no_limit(args):
 
 
 @pytest.mark.parametrize(("ranks", "devices"), LAYOUTS)
-def test_classify_fits_the_weights_and_writes_its_mistakes(tmp_path, ranks, devices):
+def test_logistic_fits_the_weights_and_writes_its_mistakes(tmp_path, ranks, devices):
     random = np.random.default_rng(1)
     points = random.normal(size=(2000, 2))
     labels = 0.5 + points @ [2, -1] + random.logistic(size=2000) > 0
@@ -45,7 +45,7 @@ def test_classify_fits_the_weights_and_writes_its_mistakes(tmp_path, ranks, devi
     mistakes = table[(features @ weights > 0) != labels]
 
     output = tmp_path / "out.csv"
-    result = run("classify", tmp_path / "in.csv", output, ranks=ranks, devices=devices)
+    result = run("logistic", tmp_path / "in.csv", output, ranks=ranks, devices=devices)
     printed_weights, printed_count = result.stdout.decode().splitlines()
     assert [float(word) for word in printed_weights.split()[1:]] == pytest.approx(weights, 1e-5)
     assert printed_count == f"{len(mistakes)} mistakes"
@@ -57,9 +57,9 @@ def test_classify_fits_the_weights_and_writes_its_mistakes(tmp_path, ranks, devi
     ("rows", "exit_code", "message"),
     [("", 2, "has no rows"), ("1,2,1\n1,2,7\n", 1, "line 3"), ("1,two,1\n", 2, "line 2")],
 )
-def test_classify_names_bad_input_and_writes_nothing(tmp_path, rows, exit_code, message):
+def test_logistic_names_bad_input_and_writes_nothing(tmp_path, rows, exit_code, message):
     (tmp_path / "in.csv").write_text("x,y,label\n" + rows)
-    result = run("classify", tmp_path / "in.csv", tmp_path / "out.csv")
+    result = run("logistic", tmp_path / "in.csv", tmp_path / "out.csv")
     assert result.exit_code == exit_code
     assert message in result.stderr
     assert not (tmp_path / "out.csv").exists()

@@ -21,5 +21,7 @@
 #include <yoke/api/source.hpp>
 #include <yoke/api/sources.hpp>
 #include <yoke/api/span.hpp>
+#include <yoke/api/tile.hpp>
+#include <yoke/api/tiles.hpp>
 #include <yoke/api/tuple.hpp>
 #include <yoke/api/values.hpp>

@@ -122,7 +122,7 @@ void RankLoop::dispatch(Received& received, const MasterHooks& master) {
                  [&](DropDataset& drop) { worker_->on(drop); },
                  [&](EvictDataset& evict) { worker_->on(evict); },
                  [&](RunsReady& ready) { worker_->on(ready); },
-                 [&](Fetch& request) { parts_->on(received.from, std::move(request)); },
+                 [&](Fetch& request) { worker_->on(received.from, std::move(request)); },
                  [&](Fetched& answer) { parts_->on(std::move(answer)); },
                  [&](Heartbeat& heartbeat) { heartbeats_.on(received.from, heartbeat); },
                  [&](RankGone& gone) {

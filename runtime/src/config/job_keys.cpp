@@ -31,6 +31,13 @@ ShownValue show_weights(const JobSettings& from) {
   return entries.empty() ? ShownValue() : toml_table(entries);
 }
 
+void read_tile_rows(JobSettings& to, const ConfigValue& value) {
+  to.tile_rows.reset();
+  if (value.is("auto")) return;
+  if (!value.is_number()) value.reject("\"auto\" or a number");
+  to.tile_rows = value.count(1, most_count);
+}
+
 constexpr auto job_table = std::to_array<Key<JobSettings>>({
     {"balance.backups", "Under adaptive: whether a late task may run again on another device",
      [](auto& to, auto& value) { to.balance.backups = value.flag(); },
@@ -72,10 +79,24 @@ constexpr auto job_table = std::to_array<Key<JobSettings>>({
     {"faults.task_timeout_seconds", "A device that finishes no batch for this long is retired",
      [](auto& to, auto& value) { to.task_timeout_seconds = value.positive_number(); },
      [](auto& from) { return show_number(from.task_timeout_seconds); }},
+    {"prepare.place",
+     "Where items that another rank holds are prepared: auto, source (that rank) or target",
+     [](auto& to, auto& value) {
+       to.prepare_place = static_cast<PreparePlace>(value.choice(prepare_place_names));
+     },
+     [](auto& from) {
+       return ShownValue(
+           toml_string(prepare_place_names[static_cast<std::size_t>(from.prepare_place)]));
+     }},
     {"profiles.enabled",
      "Whether the speeds that a job showed are saved, for its next run to start from",
      [](auto& to, auto& value) { to.saves_profiles = value.flag(); },
      [](auto& from) { return show_flag(from.saves_profiles); }},
+    {"tiles.rows", "The height of tiles where they fit, in rows of a pass's smallest result",
+     read_tile_rows,
+     [](auto& from) {
+       return from.tile_rows ? show_count(from.tile_rows) : ShownValue(toml_string("auto"));
+     }},
 });
 
 struct Conflict {
@@ -139,7 +160,8 @@ void JobKeys::read_tables(const ConfigValue& tables,
       if (key == nullptr) {
         entry.fail(fmt::format(
             "{} cannot differ from job to job; move it out of [job.\"{}\"], which takes balance.*, "
-            "profiles.enabled and faults.task_timeout_seconds",
+            "prepare.place, profiles.enabled, tiles.rows, faults.max_failed_items and "
+            "faults.task_timeout_seconds",
             entry.key(), job));
       }
       check_policy(entry);

@@ -163,6 +163,12 @@ constexpr auto cluster_table = std::to_array<Key<Settings>>({
     {"nccl.timeout_seconds", "The deadline for starting NCCL, and for each transfer",
      [](auto& to, auto& value) { to.nccl.timeout_seconds = value.positive_number(); },
      [](auto& from) { return show_number(from.nccl.timeout_seconds); }},
+    {"prepare.threads",
+     "Threads of each rank that run jobs' prepare. If not set, one for each core",
+     [](auto& to, auto& value) {
+       to.prepare_threads = static_cast<std::uint32_t>(value.count(1, 4096));
+     },
+     [](auto& from) { return show_count(from.prepare_threads); }},
     {"profiles.dir",
      "Where rank 0 keeps the speeds that jobs showed. If not set, in the user's cache",
      [](auto& to, auto& value) { to.profiles_dir = value.path(); },

@@ -15,6 +15,7 @@
 #include "config/balance_settings.hpp"
 #include "config/log_settings.hpp"
 #include "config/selector.hpp"
+#include "prepare/place.hpp"
 
 namespace yoke::detail {
 
@@ -82,6 +83,9 @@ struct JobSettings {
   bool saves_profiles = true;
   double task_timeout_seconds = 600;
   std::uint64_t max_failed_items = 0;
+  /// Unset for "auto".
+  std::optional<std::uint64_t> tile_rows;
+  PreparePlace prepare_place = PreparePlace::automatic;
 };
 
 /// One key of a [job.NAME] table.
@@ -102,6 +106,7 @@ struct HostOverride {
 /// The config, checked. docs/config.md leads to a description of each key.
 struct Settings : JobSettings {
   std::optional<std::uint32_t> cpu_threads;
+  std::optional<std::uint32_t> prepare_threads;
   std::optional<MemoryLimit> memory;
   std::optional<std::uint32_t> streams;
   DeviceFilter filter;
@@ -143,9 +148,9 @@ struct Settings : JobSettings {
   std::uint32_t stream_count() const { return streams.value_or(3); }
 
   void fields(auto& archive) {
-    archive(cpu_threads, memory, streams, filter, bind, min_gpus, min_host_gpus, cache_host_memory,
-            shuffle_memory, spill_dir, nccl, task_timeout_seconds, rank_timeout_seconds,
-            checkpoint_dir, log, workload, emulated);
+    archive(cpu_threads, prepare_threads, memory, streams, filter, bind, min_gpus, min_host_gpus,
+            cache_host_memory, shuffle_memory, spill_dir, nccl, task_timeout_seconds,
+            rank_timeout_seconds, checkpoint_dir, log, workload, emulated);
   }
 };
 

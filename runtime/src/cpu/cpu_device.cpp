@@ -12,6 +12,7 @@
 #include "device/pipeline.hpp"
 #include "device/threaded_device.hpp"
 #include "observe/nvtx.hpp"
+#include "tiles/host_tiles.hpp"
 
 namespace yoke::detail {
 namespace {
@@ -81,7 +82,9 @@ class CpuCore final : public DeviceCore {
       ++steps_running_;
       try {
         ++work->running;
-        if (!work->unclaimed.empty()) {
+        if (stage_->tiles) {
+          step_tiles(lock, *work);
+        } else if (!work->unclaimed.empty()) {
           map_batch(lock, *work, thread, memory);
         } else {
           seal_accumulator(lock, *work);
@@ -127,8 +130,10 @@ class CpuCore final : public DeviceCore {
     stage_ = stage;
     changed_.notify_all();  // its first order may have waited, and others have gone back to sleep
     ready_stage_ = StageId{};
-    const std::uint64_t room = stage->require_memory(memory_bytes_);
     active_threads_ = stage->plan.needs.blocking ? 1 : threads_;
+    peak_batch_bytes_ = 0;
+    if (stage->tiles) return begin_tiles();
+    const std::uint64_t room = stage->require_memory(memory_bytes_);
     BatchLimits limits = batch_limits_of(*stage);
     limits.most_bytes = std::min(host_batch_bytes(*stage, most_batch_bytes), room / 2 / threads_);
     limits.target_seconds = std::max(limits.target_seconds, batch_seconds);
@@ -137,12 +142,45 @@ class CpuCore final : public DeviceCore {
     cache_.begin_stage(stage->plan, std::min(room - limits.most_bytes * threads_ + others,
                                              context_.host_cache->limit_bytes()));
     stage_bytes_ = memory_bytes_ - others - room;
-    peak_batch_bytes_ = 0;
     HostSetups::require_cpu_code(*stage);
-    if (stage->type.set_up_cpu != nullptr) return;
-    state_.emplace();
+    if (stage->type.set_up_cpu == nullptr) be_ready(nullptr);
+  }
+
+  void be_ready(std::shared_ptr<void> state) {
+    state_ = std::move(state);
     ++batches_finished_;
-    ready_stage_ = stage->plan.id;
+    ready_stage_ = stage_->plan.id;
+  }
+
+  /// Thread 0 does one tile at a time, with helpers in place of the device's other threads.
+  void begin_tiles() {
+    cache_.begin_stage(stage_->plan, stage_->others_bytes(memory_bytes_));
+    stage_bytes_ = 0;
+    be_ready(std::make_shared<HostTiles>(*stage_, tile_meter_,
+                                         TileDevice{DeviceKind::cpu, memory_bytes_}, threads_));
+  }
+
+  void step_tiles(Lock& lock, Work& work) {
+    const auto tiles = std::static_pointer_cast<HostTiles>(*state_);
+    const SegmentId segment = work.order.task.segment;
+    if (work.unclaimed.empty()) {
+      work.seals_claimed = threads_;
+      lock.unlock();
+      SegmentOutput output = tiles->seal(segment);
+      lock.lock();
+      work.sealed = std::move(output);
+      return;
+    }
+    TileCutter& cutter = tiles->work().cutter();
+    const Tile tile = cutter.next(work.unclaimed).value();
+    work.unclaimed.begin = tile.bands.end;
+    lock.unlock();
+    const NvtxScope scope([&] { return batch_name(*work.order.stage, tile.bands); });
+    const BatchTimes times = tiles->run(segment, tile);
+    lock.lock();
+    cutter.finish(tile, times);
+    ++batches_finished_;
+    if (work.order.stage == stage_) peak_batch_bytes_ = std::max(peak_batch_bytes_, tiles->bytes());
   }
 
   void set_up(Lock& lock) {
@@ -153,9 +191,7 @@ class CpuCore final : public DeviceCore {
       std::shared_ptr<void> state = setups_.state_for(*order.stage, device);
       lock.lock();
       if (order.stage != stage_) return;
-      state_ = std::move(state);
-      ++batches_finished_;
-      ready_stage_ = stage_->plan.id;
+      be_ready(std::move(state));
       last_completion_ = Clock::now();  // setting up is not the device's speed
       changed_.notify_all();
     } catch (...) {
@@ -296,6 +332,7 @@ class CpuCore final : public DeviceCore {
     outcome.usage.ended = now;
     outcome.usage.peak_memory_bytes =
         stage_bytes_ + cache_.resident_bytes() + peak_batch_bytes_ * active_threads_;
+    if (stage_->tiles) outcome.usage.note(tile_meter_);
     if (plan.is_cached()) {
       work.tally.report(cache_.room_for(plan.cache), active_threads_, outcome.completion,
                         outcome.usage);
@@ -306,8 +343,9 @@ class CpuCore final : public DeviceCore {
   const std::uint32_t threads_;
   const std::uint64_t memory_bytes_;
   BlockCache cache_;
-  /// Thread 0's alone.
+  /// These two are thread 0's alone.
   HostSetups setups_;
+  TileMeter tile_meter_;
   std::shared_ptr<const Stage> stage_;
   /// Unset until the stage is set up. Null inside for a job with no state.
   std::optional<std::shared_ptr<void>> state_;

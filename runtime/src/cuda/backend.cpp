@@ -6,6 +6,7 @@
 #include "cpu/host_run.hpp"
 #include "cuda/discovery.hpp"
 #include "cuda/gpu_run.hpp"
+#include "cuda/gpu_tiles.hpp"
 #include "cuda/kernels.hpp"
 #include "cuda/peer_link.hpp"
 #include "device/gpu_backend.hpp"
@@ -49,6 +50,7 @@ class CudaEngine final : public Engine {
     // Apart from sorting, the runtime's own stages are host work, for the core that feeds this GPU.
     if (!stage.plan.maps())
       return std::make_unique<HostRun>(stage, lane_count(), nullptr, state_.sorter.row_sorter());
+    if (stage.tiles) return open_gpu_tiles(state_, device_, stage, lane_count());
     return open_gpu_run(state_, seat, device_, stage);
   }
 

@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <typeindex>
 #include <vector>
 
 #include "cuda/gpu_sorter.hpp"
@@ -58,6 +59,9 @@ struct GpuState {
   GpuSorter sorter{gpu};
   /// By job key, for the jobs that have a `setup`.
   std::map<std::string, std::shared_ptr<JobSetup>> setups;
+  /// What the `setup` of layers returned, by its type. Null where that declined.
+  std::map<std::type_index, std::shared_ptr<void>> layer_states;
+  TileMeter tile_meter;
 
   /// Side data that NCCL brought, and sealed cells and keys that it is to take.
   JobId sides_of{};

@@ -49,6 +49,13 @@ MemoryBlock MemoryPool::allocate_if_free(std::size_t bytes) {
   return {find_or_allocate(bytes), bytes};
 }
 
+MemoryBlock MemoryPool::allocate_closely(std::size_t bytes) {
+  MemoryBlock block = allocate_if_free(bytes);
+  while (block.data == nullptr && reclaim && reclaim()) block = allocate_if_free(bytes);
+  if (block.data == nullptr) fail(bytes);
+  return block;
+}
+
 std::byte* MemoryPool::find_or_allocate(std::size_t bytes) {
   if (const auto unused = unused_.find(bytes); unused != unused_.end()) {
     return unused_.extract(unused).mapped();

@@ -59,6 +59,8 @@ class MemoryPool final : public Allocator {
   /// For a block that will be kept long: it is hardly rounded up, and nothing is reclaimed for it.
   /// Its data is null if there is no room.
   MemoryBlock allocate_if_free(std::size_t bytes);
+  /// The same, but reclaims and throws as allocate() does.
+  MemoryBlock allocate_closely(std::size_t bytes);
 
   void release(MemoryBlock block) noexcept override;
 

@@ -5,25 +5,6 @@
 namespace yoke::detail {
 namespace {
 
-/// A kernel that `<<<...>>>` could not launch says so only here.
-void check_last_error(const char* action) {
-  const cudaError_t status = cudaGetLastError();
-  if (status != cudaErrorNotReady) check_launch(status, action);
-}
-
-/// Runs a job's code that may use any stream, and leaves the device idle however that ends.
-template <class Call>
-void call_blocking(const char* action, Call call) {
-  try {
-    call();
-  } catch (...) {
-    cudaDeviceSynchronize();
-    throw;
-  }
-  check_last_error(action);
-  check_cuda(cudaDeviceSynchronize(), action);
-}
-
 std::vector<DeviceBatch> sides_on_gpu(GpuState& state, const Stage& stage) {
   std::vector<DeviceBatch> sides = std::exchange(state.sides, {});
   if (std::exchange(state.sides_of, {}) == stage.plan.job) return sides;
@@ -38,6 +19,22 @@ std::vector<DeviceBatch> sides_on_gpu(GpuState& state, const Stage& stage) {
 }
 
 }  // namespace
+
+void check_last_error(const char* action) {
+  const cudaError_t status = cudaGetLastError();
+  if (status != cudaErrorNotReady) check_launch(status, action);
+}
+
+void call_blocking(const char* action, const std::function<void()>& call) {
+  try {
+    call();
+  } catch (...) {
+    cudaDeviceSynchronize();
+    throw;
+  }
+  check_last_error(action);
+  check_cuda(cudaDeviceSynchronize(), action);
+}
 
 std::shared_ptr<JobSetup> set_up_job(GpuState& state, const Stage& stage, const GpuDevice& device) {
   const StagePlan& plan = stage.plan;

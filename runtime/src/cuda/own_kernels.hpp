@@ -10,6 +10,11 @@
 
 namespace yoke::detail {
 
+/// A kernel that `<<<...>>>` could not launch says so only here.
+void check_last_error(const char* action);
+/// Runs a user's code that may use any stream, and leaves the device idle however that ends.
+void call_blocking(const char* action, const std::function<void()>& call);
+
 /// Puts the stage's side data on the GPU and calls the job's `setup`, unless what that last
 /// returned still holds. Throws DeviceUnfit.
 std::shared_ptr<JobSetup> set_up_job(GpuState& state, const Stage& stage, const GpuDevice& device);

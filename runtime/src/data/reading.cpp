@@ -61,6 +61,12 @@ void read_batch(const SourceCore& source, ItemRange range, HostBatch& batch) {
   source.read(range.begin, range.end, BatchWriter(batch));
 }
 
+void SourceCore::read_every(std::uint64_t step, std::uint64_t begin, std::uint64_t end,
+                            BatchWriter out) const {
+  if (step == 1) return read(begin, end, out);
+  for (std::uint64_t at = begin; at < end; at += step) read(at, at + 1, out);
+}
+
 void check_rows_read(const std::type_info& source, std::uint64_t rows, std::uint64_t positions) {
   if (rows == positions) return;
   throw Error(

@@ -48,6 +48,12 @@ struct LaneStatus {
   BatchRecord record{};
 };
 
+/// No items mean that it must wait, for a batch or a seal that is still to come.
+struct OwnBatch {
+  std::uint64_t items = 0;
+  std::uint32_t streams = 1;
+};
+
 /// One stage on one device. Its destructor waits for the batches in flight.
 class StageRun {
  public:
@@ -56,6 +62,8 @@ class StageRun {
   /// Batches start only on the first `streams` lanes from now on.
   virtual void use_streams(std::uint32_t streams) = 0;
   virtual std::uint64_t most_batch_bytes() const = 0;
+  /// For a run that cuts its batches itself: the next one, which need not start.
+  virtual std::optional<OwnBatch> cut(SegmentId, ItemRange /*unstarted*/) { return std::nullopt; }
 
   /// Reads the batch and queues it behind those before it.
   virtual void start(LaneId lane, const BatchOrder& batch) = 0;
@@ -65,6 +73,8 @@ class StageRun {
   virtual std::uint64_t keys_in(SegmentId segment) const = 0;
   /// Set if it keeps count of its own memory, apart from that of the device.
   virtual std::optional<std::uint64_t> peak_bytes() const { return std::nullopt; }
+  /// Of a pass over tiles.
+  virtual const TileMeter* tile_meter() const { return nullptr; }
   /// No batch of `segment` may be in flight.
   virtual SegmentOutput seal(SegmentId segment, bool may_hold) = 0;
 };

@@ -53,7 +53,7 @@ Pipeline::Pipeline(Engine& engine, SeatId seat, std::shared_ptr<const Stage> sta
   }
   const bool is_new = std::exchange(tuning_.stage, plan.id) != plan.id;
   if (is_new) tuning_.opened = opened_;
-  use_streams(opened_);
+  use_streams(tuning_.streams->streams(), opened_);
   if (!is_new) stream_changes_.clear();
   if (is_new && (!plan.is_cached() || tuning_.cache != plan.cache))
     tuning_.sizer.emplace(batch_limits());
@@ -73,9 +73,9 @@ BatchLimits Pipeline::batch_limits() const {
   return limits;
 }
 
-void Pipeline::use_streams(TimePoint from) {
-  if (streams_ == tuning_.streams->streams()) return;
-  streams_ = tuning_.streams->streams();
+void Pipeline::use_streams(std::uint32_t streams, TimePoint from) {
+  if (streams_ == streams) return;
+  streams_ = streams;
   streams_since_ = from;
   stream_changes_.push_back({seconds_between(tuning_.opened, from), streams_});
   run_->use_streams(streams_);
@@ -122,6 +122,7 @@ std::optional<Outcome> Pipeline::finish_task() {
   outcome.usage.copied = engine_.take_copied();
   outcome.usage.stream_changes = std::exchange(stream_changes_, {});
   outcome.usage.peak_memory_bytes = run_->peak_bytes().value_or(engine_.budget().peak_bytes());
+  if (const TileMeter* meter = run_->tile_meter()) outcome.usage.note(*meter);
   last_task_end_ = finished;
   queue_.pop_front();
   return outcome;
@@ -161,8 +162,9 @@ void Pipeline::learn_from(const Flight& flight, const LaneStatus& status) {
   const BatchTimes& times = status.record.times;
   flight.work->compute_seconds += times.compute_seconds;
   flight.work->moving_seconds += times.read_seconds + times.upload_seconds + times.download_seconds;
+  if (stage_->tiles) return;
   tuning_.streams->observe(times);
-  use_streams(status.time);
+  use_streams(tuning_.streams->streams(), status.time);
   const TimePoint start = std::max(flight.batch.ready, last_batch_end_);
   tuning_.sizer->set_limits(batch_limits());
   tuning_.sizer->observe(flight.batch.range.size(), status.weight_bytes,
@@ -172,16 +174,18 @@ void Pipeline::learn_from(const Flight& flight, const LaneStatus& status) {
 bool Pipeline::start_batch() {
   const auto work =
       std::ranges::find_if(queue_, [](const Work& it) { return !it.unstarted.empty(); });
-  const auto free_lane =
-      std::ranges::find_if(free_lanes_, [&](FreeLane it) { return index_of(it.id) < streams_; });
-  if (free_lane == free_lanes_.end() || work == queue_.end() || (run_alone_ && !flights_.empty())) {
-    return false;
-  }
+  if (work == queue_.end() || (run_alone_ && !flights_.empty())) return false;
   current_ = &*work;
   ItemRange& unstarted = work->unstarted.front();
+  const std::optional<OwnBatch> own = run_->cut(work->order.task.segment, unstarted);
+  if (own && own->items == 0) return false;
+  if (own) use_streams(own->streams, std::max(opened_, last_batch_end_));
+  const auto free_lane =
+      std::ranges::find_if(free_lanes_, [&](FreeLane it) { return index_of(it.id) < streams_; });
+  if (free_lane == free_lanes_.end()) return false;
   const BatchSizer& sizer = *tuning_.sizer;
-  const ItemRange range = engine_.cache().next_batch(stage_->plan.cache, unstarted,
-                                                     sizer.next(unstarted.size()), sizer);
+  const ItemRange range = engine_.cache().next_batch(
+      stage_->plan.cache, unstarted, own ? own->items : sizer.next(unstarted.size()), sizer);
   unstarted.begin = range.end;
   if (unstarted.empty()) work->unstarted.pop_front();
 

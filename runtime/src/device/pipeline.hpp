@@ -70,7 +70,7 @@ class Pipeline {
   };
 
   BatchLimits batch_limits() const;
-  void use_streams(TimePoint from);
+  void use_streams(std::uint32_t streams, TimePoint from);
   void learn_from(const Flight& flight, const LaneStatus& status);
   void shrink_after(const Flight& flight);
 

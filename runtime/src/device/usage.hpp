@@ -3,9 +3,11 @@
 // What devices measure of their work, for the scheduler and the report.
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include <yoke/scheduler/cache/task_tally.hpp>
+#include <yoke/scheduler/tiles/rates.hpp>
 
 #include "base/clock.hpp"
 
@@ -53,9 +55,15 @@ struct TaskUsage {
   std::vector<StreamCount> stream_changes;
   /// In the stage so far.
   std::uint64_t peak_memory_bytes = 0;
+  std::optional<TileRates> tile_rates;
+
+  void note(const TileMeter& meter) {
+    if (meter.tiles() > 0) tile_rates = meter.rates();
+  }
 
   void fields(auto& archive) {
-    archive(ended, copy_seconds, input_bytes, copied, cache, stream_changes, peak_memory_bytes);
+    archive(ended, copy_seconds, input_bytes, copied, cache, stream_changes, peak_memory_bytes,
+            tile_rates);
   }
 };
 

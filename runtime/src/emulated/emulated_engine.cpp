@@ -1,27 +1,12 @@
 #include "emulated/emulated_engine.hpp"
 
 #include <algorithm>
-#include <thread>
 
 #include "cpu/host_run.hpp"
-#include "cpu/host_setups.hpp"
+#include "emulated/emulated_device.hpp"
 
 namespace yoke::detail {
 namespace {
-
-/// What lasts from stage to stage.
-struct EmulatedDevice {
-  EmulatedTiming timing;
-  WorkShape shape;
-  MemoryBudget budget;
-  BlockCache cache{};
-  HostSetups setups{};
-  CopiedBytes copied{};
-
-  std::optional<Reservation> reserve(std::uint64_t bytes) {
-    return Reservation::of(budget, bytes, [&] { return cache.evict_one(); });
-  }
-};
 
 class EmulatedRun final : public HostRun {
  public:
@@ -77,8 +62,7 @@ class EmulatedRun final : public HostRun {
     const LaneStatus status = HostRun::poll(id);
     if (Clock::now() < status.time) return {LaneStatus::running, status.time};
     DeviceLane& lane = device_lanes_[index_of(id)];
-    if (lane.fault == EmulatedFault::error) throw DeviceFailure("emulated error");
-    while (lane.fault == EmulatedFault::hang) std::this_thread::sleep_for(std::chrono::hours(1));
+    suffer(lane.fault);
     lane.memory = Reservation();
     lane.block.reset();
     return status;
@@ -145,6 +129,7 @@ class EmulatedEngine final : public Engine {
   BlockCache& cache() override { return device_.cache; }
   CopiedBytes take_copied() override { return std::exchange(device_.copied, {}); }
   std::unique_ptr<StageRun> open(const Stage& stage, SeatId) override {
+    if (stage.tiles) return open_emulated_tiles(device_, stage, lane_count());
     return std::make_unique<EmulatedRun>(device_, stage, lane_count());
   }
 

@@ -4,11 +4,13 @@
 
 #include <fmt/core.h>
 
+#include "base/archive.hpp"
 #include "base/failure.hpp"
 #include "data/item_names.hpp"
 #include "job/registry.hpp"
 #include "job/tallies.hpp"
 #include "operators/host_step.hpp"
+#include "tiles/pass.hpp"
 
 namespace yoke::detail {
 
@@ -55,6 +57,8 @@ Stage::Stage(StagePlan stage_plan, StageData data, RankResources lent, TimePoint
       type(find_job(plan.job_key)),
       input(std::move(data.input)),
       resources(std::move(lent)),
+      tiles(plan.is_tiled ? std::make_unique<TilePass>(from_state<TileProgram>(plan.job_bytes))
+                          : nullptr),
       first_job_start(run_start),
       store_(resources.shuffle_memory, resources.spill_folder),
       sides_{std::move(data.sides), std::move(data.gathered_sides)},

@@ -15,11 +15,13 @@
 #include "base/ids.hpp"
 #include "data/batch_shape.hpp"
 #include "job/steps.hpp"
+#include "prepare/place.hpp"
 #include "shuffle/block_store.hpp"
 
 namespace yoke::detail {
 
 class HostStep;
+class TilePass;
 
 /// A job's side data, a batch for each.
 using SideBatches = std::shared_ptr<const std::vector<HostBatch>>;
@@ -65,6 +67,10 @@ struct StagePlan {
   std::uint64_t max_failed_items = 0;
   /// The same as in the last job of this type if its bytes and side data are.
   std::uint64_t setup_version = 0;
+  /// Whether `job_bytes` are a TileProgram, and tiles.rows for that.
+  bool is_tiled = false;
+  std::optional<std::uint64_t> tile_bands;
+  PreparePlace prepare_place{};
 
   bool maps() const { return std::holds_alternative<MapItems>(step); }
   bool is_cached() const { return cache != DatasetId{}; }
@@ -73,7 +79,8 @@ struct StagePlan {
   void fields(auto& archive) {
     archive(id, job, step, output, job_key, name, job_bytes, shape, input, runs, run_bytes,
             sample_bytes, cache, sides, gathered_sides, needs, memory_bytes, expects_others,
-            task_timeout_seconds, max_failed_items, setup_version);
+            task_timeout_seconds, max_failed_items, setup_version, is_tiled, tile_bands,
+            prepare_place);
   }
 };
 
@@ -116,6 +123,8 @@ class Stage {
   const JobType& type;
   const SourcePtr input;
   const RankResources resources;
+  /// Null unless the plan is tiled.
+  const std::unique_ptr<const TilePass> tiles;
   /// When this rank heard of the run's first job.
   const TimePoint first_job_start;
   /// Devices drop what they still have of a stage that has ended.

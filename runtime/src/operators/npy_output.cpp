@@ -1,11 +1,11 @@
 #include "operators/npy_output.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace yoke::detail {
 
-std::string npy_preamble(ColumnType type, std::uint64_t rows,
-                         std::optional<std::uint64_t> columns) {
+std::string npy_preamble(ColumnType type, const std::vector<std::uint64_t>& shape) {
   using namespace std::string_literals;
   constexpr std::size_t alignment = 64;
   const std::string magic = "\x93NUMPY\x01\x00"s;
@@ -14,9 +14,9 @@ std::string npy_preamble(ColumnType type, std::uint64_t rows,
                       : type.kind == ElementKind::signed_integer ? 'i'
                                                                  : 'u';
   std::string header =
-      fmt::format("{{'descr': '{}{}{}', 'fortran_order': False, 'shape': ({},{}), }}",
-                  type.element_bytes == 1 ? '|' : '<', letter, type.element_bytes, rows,
-                  columns ? fmt::format(" {}", *columns) : "");
+      fmt::format("{{'descr': '{}{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
+                  type.element_bytes == 1 ? '|' : '<', letter, type.element_bytes,
+                  fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
   header.append(alignment - 1 - (magic.size() + sizeof(std::uint16_t) + header.size()) % alignment,
                 ' ');
   header += '\n';

@@ -1,15 +1,14 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
+#include <vector>
 
 #include <yoke/detail/data/field_types.hpp>
 
 namespace yoke::detail {
 
-/// All that precedes the numbers in a .npy file of format 1.0. With no `columns` it has one
-/// dimension.
-std::string npy_preamble(ColumnType type, std::uint64_t rows, std::optional<std::uint64_t> columns);
+/// All that precedes the numbers in a .npy file of format 1.0.
+std::string npy_preamble(ColumnType type, const std::vector<std::uint64_t>& shape);
 
 }  // namespace yoke::detail

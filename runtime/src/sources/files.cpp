@@ -157,6 +157,20 @@ void adopt(const std::vector<FileEntry>& files) {
   for (const FileEntry& file : files) unadopted.erase({file.place.holder, file.place.id});
 }
 
+FileWitness witness_files(const SourceCore& source, SourceSpec* spec) {
+  class NoShipper final : public SourceShipper {
+    SourceSpec ship(SourcePtr) override { return {}; }
+  } shipper;
+  FileWitness witness;
+  const struct Watching {
+    explicit Watching(FileWitness& it) { file_witness = &it; }
+    ~Watching() { file_witness = nullptr; }
+  } watching(witness);
+  SourceSpec described = source.describe(shipper);
+  if (spec != nullptr) *spec = std::move(described);
+  return witness;
+}
+
 std::vector<std::string> names_of(const std::vector<FileEntry>& files) {
   std::vector<std::string> names;
   names.reserve(files.size());

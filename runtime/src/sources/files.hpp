@@ -57,6 +57,8 @@ struct FileWitness {
   /// Options that bear on the items, and that a few of those might not give away.
   std::string options;
 };
+/// `spec`, if given, gets what the source says of itself.
+FileWitness witness_files(const SourceCore& source, SourceSpec* spec = nullptr);
 /// Is filled in by every describe() on this thread, if set.
 inline thread_local FileWitness* file_witness = nullptr;
 

@@ -1,3 +1,5 @@
+#include "sources/npy.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -121,7 +123,35 @@ SourcePtr npy_file(const std::string& path, NumberType wanted) {
   return untyped(dataset(NpyFile{entry, read_npy_header(entry), wanted}));
 }
 
+SourcePtr npy_file_in_rows(const std::string& path, NumberType wanted, std::uint64_t rows,
+                           std::uint64_t columns) {
+  const FileEntry entry = find_file(path);
+  adopt({entry});
+  NpyHeader header = read_npy_header(entry);
+  NpyInfo& info = header.info;
+  if (info.rows * info.columns != rows * columns) {
+    throw InputError(fmt::format("'{}' has {} numbers, but {} rows of {} need {}", entry.name,
+                                 info.rows * info.columns, rows, columns, rows * columns));
+  }
+  if (header.fortran_order && info.rows != rows) {
+    throw InputError(fmt::format(
+        "'{}' is in Fortran order, so its rows can only be its first dimension; save it through "
+        "numpy.ascontiguousarray",
+        entry.name));
+  }
+  info.rows = rows;
+  info.columns = columns;
+  return untyped(dataset(NpyFile{entry, std::move(header), wanted}));
+}
+
 }  // namespace detail
+
+std::vector<std::uint64_t> npy_shape(const std::string& path) {
+  const detail::NpyHeader header = detail::read_npy_header(detail::find_file(path));
+  std::vector<std::uint64_t> shape = header.row_shape;
+  shape.insert(shape.begin(), header.info.rows);
+  return shape;
+}
 
 NpyInfo npy_info(const std::string& path) {
   return detail::read_npy_header(detail::find_file(path)).info;

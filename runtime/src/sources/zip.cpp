@@ -25,7 +25,7 @@ class Zip final : public SourceCore {
     return {std::string(zip_kind), {}, {first_->describe(shipper), second_->describe(shipper)}};
   }
   std::vector<std::string> files() const override { return first_->files(); }
-  std::vector<SourcePtr> halves() const { return {first_, second_}; }
+  std::vector<SourcePtr> inputs() const override { return {first_, second_}; }
 
  private:
   SourcePtr first_;
@@ -33,11 +33,6 @@ class Zip final : public SourceCore {
 };
 
 }  // namespace
-
-std::vector<SourcePtr> halves_of(const SourceCore& source) {
-  const auto* zip = dynamic_cast<const Zip*>(&source);
-  return zip != nullptr ? zip->halves() : std::vector<SourcePtr>{};
-}
 
 SourcePtr zip_sources(SourcePtr first, SourcePtr second) {
   if (!first->shape().item_per_position || !second->shape().item_per_position) {

@@ -12,6 +12,7 @@
 
 #include <yoke/api/failed_item.hpp>
 #include <yoke/api/formats.hpp>
+#include <yoke/detail/job/preparing.hpp>
 #include <yoke/detail/job/registration.hpp>
 #include <yoke/detail/job/sort_keys.hpp>
 #include <yoke/detail/job/submission.hpp>
@@ -113,27 +114,11 @@ class Cluster {
   /// every device, and follows `emit` in the arguments of `map`.
   template <class Job, detail::JobData Input, detail::JobData... Sides>
   auto submit(const Job& job, Input&& input, Sides&&... side) const {
-    if constexpr (detail::Groups<Job>) {
-      if constexpr (detail::ValidGrouping<Job>) {
-        return submit(detail::Grouping<Job>{job}, std::forward<Input>(input),
-                      std::forward<Sides>(side)...);
-      }
-    } else if constexpr (detail::ValidJob<Job, detail::ItemOf<Input>, detail::ItemOf<Sides>...>) {
-      using Bound = detail::BoundJob<Job, detail::ItemOf<Input>, detail::ItemOf<Sides>...>;
-      static_cast<void>(&detail::JobRegistration<Bound>::done);
-
-      detail::JobRequest request;
-      request.call = &typeid(Bound);
-      request.options = call_options();
-      request.options.is_awaited = awaits_jobs_;
-      request.job_bytes = detail::bytes_without_padding(job);
-      request.needs = detail::needs_of(job);
-      request.shape = detail::dense_shape_of(job);
-      request.input = untyped(detail::as_dataset(std::forward<Input>(input)));
-      (request.sides.push_back(detail::side_request(detail::as_dataset(std::forward<Sides>(side)))),
-       ...);
-      using Result = decltype(detail::typed_result<Job>({}));
-      return JobHandle<Result>(session_->submit(std::move(request)), detail::typed_result<Job>);
+    if constexpr (!detail::HasPrepared<Job>) {
+      return submit_map(job, std::forward<Input>(input), std::forward<Sides>(side)...);
+    } else if constexpr (detail::ValidPrepare<Job, detail::ItemOf<Input>>) {
+      return submit_map(job, detail::prepared(job, detail::as_dataset(std::forward<Input>(input))),
+                        std::forward<Sides>(side)...);
     }
   }
 
@@ -194,10 +179,55 @@ class Cluster {
                     call_options());
   }
 
+  /// Makes `wanted` in one job, tile by tile. The layers between them and stored arrays are fused:
+  /// what those make never leaves the device.
+  Computed compute(const std::vector<AnyArray>& wanted) const {
+    return Computed(session_->compute(wanted, call_options()));
+  }
+  template <class T>
+  Array<T> compute(const Array<T>& wanted) const {
+    return compute(std::vector<AnyArray>{wanted})[wanted];
+  }
+
+  /// What compute() would take, by the speeds that devices have shown on tiles so far.
+  TileForecast forecast(const std::vector<AnyArray>& wanted) const {
+    return session_->forecast(wanted, call_options());
+  }
+  /// Has every device compute all of `probe`, which should be small, to learn those speeds.
+  void time_devices(const std::vector<AnyArray>& probe) const {
+    session_->time_devices(probe, call_options());
+  }
+
   /// What the jobs that have been waited for set aside, job by job and in input order.
   std::vector<FailedItem> failed_items() const { return session_->failed_items(); }
 
  private:
+  template <class Job, class Input, class... Sides>
+  auto submit_map(const Job& job, Input&& input, Sides&&... side) const {
+    if constexpr (detail::Groups<Job>) {
+      if constexpr (detail::ValidGrouping<Job>) {
+        return submit_map(detail::Grouping<Job>{job}, std::forward<Input>(input),
+                          std::forward<Sides>(side)...);
+      }
+    } else if constexpr (detail::ValidJob<Job, detail::ItemOf<Input>, detail::ItemOf<Sides>...>) {
+      using Bound = detail::BoundJob<Job, detail::ItemOf<Input>, detail::ItemOf<Sides>...>;
+      static_cast<void>(&detail::JobRegistration<Bound>::done);
+
+      detail::JobRequest request;
+      request.call = &typeid(Bound);
+      request.options = call_options();
+      request.options.is_awaited = awaits_jobs_;
+      request.job_bytes = detail::bytes_without_padding(job);
+      request.needs = detail::needs_of(job);
+      request.shape = detail::dense_shape_of(job);
+      request.input = untyped(detail::as_dataset(std::forward<Input>(input)));
+      (request.sides.push_back(detail::side_request(detail::as_dataset(std::forward<Sides>(side)))),
+       ...);
+      using Result = decltype(detail::typed_result<Job>({}));
+      return JobHandle<Result>(session_->submit(std::move(request)), detail::typed_result<Job>);
+    }
+  }
+
   detail::CallOptions call_options() const {
     detail::CallOptions options{options_.name, {}, options_.max_failed_items};
     options.sharing = {options_.priority, options_.weight, options_.max_devices,

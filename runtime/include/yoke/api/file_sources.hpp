@@ -95,6 +95,8 @@ Dataset<Record> records(const Paths& paths) {
 }
 
 NpyInfo npy_info(const std::string& path);
+/// All the dimensions of a NumPy array.
+std::vector<std::uint64_t> npy_shape(const std::string& path);
 
 /// The rows of a NumPy array of integers or floats, converted to `T`. A value that an integer `T`
 /// cannot hold is an error.

@@ -2,6 +2,7 @@
 
 // The formats of Cluster::write().
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,9 @@ struct CsvFormat {
 struct BinaryFormat {};
 
 /// A NumPy array: of one dimension for numbers, and of two for Spans of one length.
-struct NpyFormat {};
+struct NpyFormat {
+  /// Other dimensions for the same numbers.
+  std::vector<std::uint64_t> shape{};
+};
 
 }  // namespace yoke

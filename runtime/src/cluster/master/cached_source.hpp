@@ -8,7 +8,6 @@
 #include <yoke/scheduler/cache/cached_pass.hpp>
 
 #include "cluster/master/leases.hpp"
-#include "sources/zip.hpp"
 
 namespace yoke::detail {
 
@@ -32,6 +31,7 @@ class CachedSource final : public SourceCore {
 
   const std::shared_ptr<CachedDataset>& dataset() const { return dataset_; }
   const SourcePtr& inner() const { return inner_; }
+  std::vector<SourcePtr> inputs() const override { return {inner_}; }
 
   void read(std::uint64_t begin, std::uint64_t end, BatchWriter out) const override {
     inner_->read(begin, end, out);
@@ -47,13 +47,11 @@ class CachedSource final : public SourceCore {
   std::shared_ptr<CachedDataset> dataset_;
 };
 
-/// The sources that `source` is made of, in order, with caches and zips taken apart.
+/// The sources that `source` is made of, in order, with caches, zips and the like taken apart.
 inline std::vector<SourcePtr> leaves_of(const SourcePtr& source) {
-  if (const auto* cached = dynamic_cast<const CachedSource*>(source.get()))
-    return leaves_of(cached->inner());
   std::vector<SourcePtr> leaves;
-  for (const SourcePtr& half : halves_of(*source)) {
-    for (SourcePtr& leaf : leaves_of(half)) leaves.push_back(std::move(leaf));
+  for (const SourcePtr& input : source->inputs()) {
+    for (SourcePtr& leaf : leaves_of(input)) leaves.push_back(std::move(leaf));
   }
   if (leaves.empty()) leaves.push_back(source);
   return leaves;

@@ -11,11 +11,13 @@
 #include "cluster/master/identifier.hpp"
 #include "cluster/master/roster.hpp"
 #include "cluster/master/ticket.hpp"
+#include "cluster/master/tile_speeds.hpp"
 #include "cluster/store/parts.hpp"
 
 namespace yoke::detail {
 
 class OutputFile;
+struct LoweredPass;
 
 /// Prepares jobs on the driver's thread, where a mistake can be thrown straight at the caller.
 class DriverSession final : public Session {
@@ -23,13 +25,16 @@ class DriverSession final : public Session {
   using Submit = std::function<void(SubmittedJob)>;
 
   /// `journal` is null without checkpoints.
-  DriverSession(std::vector<std::string> args, Roster roster, std::shared_ptr<Parts> parts,
-                Leases& leases, std::shared_ptr<Journal> journal, Submit submit, Ticket::Send send)
+  DriverSession(std::vector<std::string> args, const Settings& settings, Roster roster,
+                std::shared_ptr<Parts> parts, Leases& leases, std::shared_ptr<Journal> journal,
+                std::shared_ptr<TileSpeeds> tile_speeds, Submit submit, Ticket::Send send)
       : args_(std::move(args)),
+        settings_(settings),
         roster_(std::move(roster)),
         parts_(std::move(parts)),
         leases_(leases),
         journal_(std::move(journal)),
+        tile_speeds_(std::move(tile_speeds)),
         submit_(std::move(submit)),
         send_(std::move(send)) {}
 
@@ -40,10 +45,16 @@ class DriverSession final : public Session {
   void write(const WriteRequest& request, const CallOptions& options) override;
   std::vector<FailedItem> failed_items() const override { return failed_items_->list(); }
 
+  ComputedArrays compute(const std::vector<AnyArray>& wanted, const CallOptions& options) override;
+  void time_devices(const std::vector<AnyArray>& probe, const CallOptions& options) override;
+  TileForecast forecast(const std::vector<AnyArray>& wanted,
+                        const CallOptions& options) const override;
+
  private:
   /// A job of the runtime's own, named `name` unless `options` have one.
   SubmittedJob prepare(Step step, const std::string& name, SourcePtr input,
                        const CallOptions& options);
+  SubmittedJob prepare_pass(const LoweredPass& lowered, const CallOptions& options);
   /// Submits, then waits.
   JobResult run(SubmittedJob job) { return start(std::move(job))->result(); }
   JobResult enter_and_run(SubmittedJob job) {
@@ -60,10 +71,12 @@ class DriverSession final : public Session {
   void write_once(const WriteRequest& request, const CallOptions& options, OutputFile& file);
 
   std::vector<std::string> args_;
+  const Settings& settings_;
   Roster roster_;
   std::shared_ptr<Parts> parts_;
   Leases& leases_;
   std::shared_ptr<Journal> journal_;
+  std::shared_ptr<TileSpeeds> tile_speeds_;
   Identifier identifier_;
   std::atomic<std::uint64_t> maps_submitted_ = 0;
   std::atomic<std::uint64_t> jobs_submitted_ = 0;

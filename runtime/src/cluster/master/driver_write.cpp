@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <numeric>
 
 #include <sys/stat.h>
 
@@ -51,12 +52,31 @@ FileContent content_of(const Table& table, BinaryFormat, const Formatter& format
   return {"", format({table.schema, FormatRows::Style::packed})};
 }
 
-FileContent content_of(const Table& table, NpyFormat, const Formatter& format) {
+/// `own`, unless another is `wanted`.
+std::vector<std::uint64_t> npy_shape_for(std::vector<std::uint64_t> own,
+                                         const std::vector<std::uint64_t>& wanted) {
+  constexpr std::size_t most_dimensions = 32;
+  if (wanted.empty()) return own;
+  const auto numbers_in = [](const std::vector<std::uint64_t>& shape) {
+    return std::accumulate(shape.begin(), shape.end(), 1.0, [](double product, std::uint64_t side) {
+      return product * static_cast<double>(side);
+    });
+  };
+  if (wanted.size() > most_dimensions) throw InputError("a .npy file has at most 32 dimensions");
+  if (numbers_in(wanted) != numbers_in(own)) {
+    throw InputError(fmt::format("the shape of a .npy file is to have {} numbers, but there are {}",
+                                 numbers_in(wanted), numbers_in(own)));
+  }
+  return wanted;
+}
+
+FileContent content_of(const Table& table, const NpyFormat& npy, const Formatter& format) {
   const ColumnType type = table.schema.front();
   if (!type.is_span) {
     FileContent content = content_of(table, BinaryFormat{}, format);
-    content.preamble = npy_preamble(
-        type, content.rows->shape().positions * content.row_bytes / type.element_bytes, {});
+    const std::uint64_t count =
+        content.rows->shape().positions * content.row_bytes / type.element_bytes;
+    content.preamble = npy_preamble(type, npy_shape_for({count}, npy.shape));
     return content;
   }
   RowCursor cursor(table.source);
@@ -68,7 +88,8 @@ FileContent content_of(const Table& table, NpyFormat, const Formatter& format) {
   const std::uint64_t rows = row_bytes > 0             ? bytes->shape().positions / row_bytes
                              : shape.item_per_position ? shape.positions
                                                        : 0;
-  return {npy_preamble(type, rows, row_bytes / type.element_bytes), bytes};
+  return {npy_preamble(type, npy_shape_for({rows, row_bytes / type.element_bytes}, npy.shape)),
+          bytes};
 }
 
 void stream(const FileContent& content, const OutputFile& file) {

@@ -17,10 +17,6 @@ constexpr std::uint64_t most_compared_file_bytes = std::uint64_t{64} << 20;
 constexpr std::uint64_t sample_count = 16;
 constexpr std::uint64_t in_memory_step_items = 4096;
 
-class NoShipper final : public SourceShipper {
-  SourceSpec ship(SourcePtr) override { return {}; }
-};
-
 void add_range(Digester& digester, const SourceCore& source, ItemRange range, HostBatch& batch) {
   read_batch(source, range, batch);
   add_items(digester, batch);
@@ -73,6 +69,8 @@ JobIdentity Identifier::of(const WriteRequest& request) {
         if constexpr (requires { format.header; }) {
           parameters.add(format.separator);
           for (const std::string& name : format.header) parameters.add(name);
+        } else if constexpr (requires { format.shape; }) {
+          for (const std::uint64_t side : format.shape) parameters.add(side);
         }
       },
       request.format);
@@ -107,13 +105,8 @@ Digest Identifier::of_leaf(const SourceCore& source) {
     return digester.digest();
   }
 
-  FileWitness witness;
-  NoShipper shipper;
-  const struct Watching {
-    explicit Watching(FileWitness& it) { file_witness = &it; }
-    ~Watching() { file_witness = nullptr; }
-  } watching(witness);
-  const SourceSpec spec = source.describe(shipper);
+  SourceSpec spec;
+  const FileWitness witness = witness_files(source, &spec);
   // The state of a file source says which rank holds what.
   digester.add(witness.files.empty() ? spec.state : witness.options);
   std::uint64_t file_bytes = 0;

@@ -36,6 +36,9 @@ struct JobOrder {
   SourceShape input_shape;
   /// May be null.
   std::shared_ptr<const CostHints> hints;
+  /// Of a pass over tiles; and whether each device is to do an equal share of it.
+  std::shared_ptr<const TilePass> tiles;
+  bool times_devices = false;
   /// The other sources that it reads, and the leases of those that rank 0 serves.
   std::vector<std::shared_ptr<const void>> keep_alive;
 

@@ -99,6 +99,8 @@ bool JobRun::may_hold_results() const {
 void JobRun::prepare_map() {
   StagePlan& plan = first_plan_;
   plan.job = JobId{++master_.jobs_started};
+  plan.prepare_place = settings_.prepare_place;
+  if (job_.tiles) plan_tiles();
   JobTransfers::Job transfers{plan, type_, job_.sides, false, {}};
   transfers.may_hold = may_hold_results() && !sample_;
   if (type_.set_up_cpu != nullptr || type_.sets_up_gpus) {
@@ -123,8 +125,26 @@ void JobRun::prepare_map() {
                                    plan.shape.cells() * type_.reducer.state_bytes);
   transfers_.emplace(master_, may_use_nccl_ ? groups_ : no_groups_, report_, std::move(transfers))
       .before_map([this] {
-        start_stage(transfers_->stage_start(), job_.input_shape, holdings_of(first_plan_.input));
+        start_stage(transfers_->stage_start(), job_.input_shape,
+                    holdings_of(first_plan_.input, report_.items));
       });
+}
+
+void JobRun::plan_tiles() {
+  first_plan_.tile_bands = settings_.tile_rows;
+  if (job_.times_devices) report_.policy = settings_.balance.policy = "equal";
+  const TileSpeeds::Outlook outlook =
+      master_.tile_speeds->look_at(*job_.tiles, {first_plan_.memory_bytes, settings_});
+  tile_shares_.clear();
+  for (std::uint32_t i = 0; i < report_.devices.size(); ++i) {
+    const auto& [unfit, share] = outlook.devices[i];
+    // A trial, a sample and a policy of the user's choice all go by single bands.
+    const bool sizes_tasks = settings_.balance.policy == "adaptive" && !trial_ && !sample_;
+    tile_shares_.push_back(sizes_tasks ? share : TileSpread::Share{});
+    if (unfit.empty() || !report_.devices[i].sat_out.empty()) continue;
+    report_.devices[i].sat_out = unfit;
+    last_loss_ = fmt::format("{} ({})", unfit, master_.report.roster.place_of(DeviceId{i}));
+  }
 }
 
 void JobRun::note_retired_devices() {
@@ -205,9 +225,15 @@ StageSpec JobRun::stage_spec(const StagePlan& plan, const SourceShape& input,
     const std::uint32_t threads = plan.needs.blocking ? 1 : device.info.threads;
     const bool takes_part =
         report_.devices[i].sat_out.empty() && (!trial_ || trial_->device == DeviceId{i});
-    spec.devices.push_back({takes_part ? first_read_items(input) * threads : 0,
-                            static_cast<SiteId>(device.rank),
-                            plan.maps() ? profiles[i] : SpeedProfile{}});
+    StageDevice& entry = spec.devices.emplace_back(
+        StageDevice{first_read_items(input) * threads, static_cast<SiteId>(device.rank)});
+    if (job_.tiles) {
+      entry.least_items = tile_shares_[i].least_bands;
+      entry.profile = tile_shares_[i].profile;
+    } else if (plan.maps()) {
+      entry.profile = profiles[i];
+    }
+    if (!takes_part) entry.least_items = 0;
   }
   return spec;
 }
@@ -230,6 +256,7 @@ void JobRun::seal_all() {
 void JobRun::on(Rank from, const TasksDone& done) {
   report_.spilled_bytes += done.spilled_bytes;
   report_.early_bytes += done.early_bytes;
+  report_.prepared += done.prepared;
   master_.observer.on_results(from, done);
   schedule([&] {
     for (const TaskResult& result : done.results) record(result);
@@ -248,6 +275,7 @@ void JobRun::record(const TaskResult& result) {
     report.peak_memory_bytes = std::max(report.peak_memory_bytes, usage.peak_memory_bytes);
   report.copied += usage.copied;
   report.cache += usage.cache;
+  if (usage.tile_rates) master_.tile_speeds->record(device, *usage.tile_rates);
   if (in_first_stage_) {
     report.streams.insert(report.streams.end(), usage.stream_changes.begin(),
                           usage.stream_changes.end());

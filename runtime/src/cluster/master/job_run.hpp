@@ -90,6 +90,7 @@ class JobRun {
   bool locate_inputs();
   RangeSet items_to_leave_out() const;
   void prepare_map();
+  void plan_tiles();
   bool may_hold_results() const;
   void note_retired_devices();
   void start_stage(StageStart start, const SourceShape& input, std::vector<Holding> holdings);
@@ -156,6 +157,8 @@ class JobRun {
   StagePlan first_plan_;
   std::optional<Narrowing::Trial> trial_;
   std::optional<CachedPass> cached_pass_;
+  /// By DeviceId, for a pass over tiles.
+  std::vector<TileSpread::Share> tile_shares_;
   std::optional<JobTransfers> transfers_;
   std::optional<ShuffleRun> shuffle_;
   Tallies tallies_;

@@ -14,6 +14,7 @@
 #include "cluster/master/leases.hpp"
 #include "cluster/master/report.hpp"
 #include "cluster/master/setup_versions.hpp"
+#include "cluster/master/tile_speeds.hpp"
 #include "cluster/messaging/heartbeats.hpp"
 #include "cluster/store/parts.hpp"
 #include "observe/observer.hpp"
@@ -43,6 +44,7 @@ struct MasterState {
   Leases& leases;
   RunReport& report;
   Observer& observer;
+  std::shared_ptr<TileSpeeds> tile_speeds;
   /// By rank: the lowest rank on its host.
   std::vector<std::uint32_t> nodes{};
   /// By DeviceId: why the device was retired, or empty.
@@ -67,6 +69,7 @@ struct MasterState {
   void retire(DeviceId id, const std::string& cause) {
     retired[index_of(id)] = "retired: " + cause;
     newly_retired.push_back(id);
+    tile_speeds->retire(id);
   }
   void notify(const std::string& notice) const { report.notify(notice); }
   void notify_fault(DeviceId of, const std::string& notice) const {

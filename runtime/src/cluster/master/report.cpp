@@ -90,6 +90,8 @@ Json job_json(const JobReport& job, const Roster& roster) {
   }
   if (job.resumed_items > 0) json["resumed_items"] = job.resumed_items;
   if (job.is_rebuild) json["rebuild"] = true;
+  if (job.prepared.at_source + job.prepared.at_target > 0)
+    json["prepared"] = {{"source", job.prepared.at_source}, {"target", job.prepared.at_target}};
   if (job.partitions > 0) json["partitions"] = job.partitions;
   if (!job.counters.empty()) json["counters"] = job.counters;
   if (job.failed_items > 0) json["failed_items"] = job.failed_items;

@@ -57,6 +57,7 @@ struct JobReport {
   std::uint64_t spilled_bytes = 0;
   /// Of a shuffle: what ranks fetched while its first stage ran, and the items of its second.
   std::uint64_t early_bytes = 0;
+  PreparedCounts prepared;
   std::uint64_t partitions = 0;
   std::vector<std::uint64_t> counters;
   std::uint64_t failed_items = 0;

@@ -118,6 +118,18 @@ void Result::read(ItemRange range, BatchWriter out) {
   out.append(batch, 0, batch.rows());
 }
 
+void Result::read_at_once(const std::function<void(const ResultPlace&)>& read) {
+  note_read();
+  while (true) {
+    const std::shared_ptr<const ResultPlace> from = await_place();
+    try {
+      return read(*from);
+    } catch (const RankLost&) {
+      if (place() == from) throw;
+    }
+  }
+}
+
 void Result::note_read() {
   const std::lock_guard lock(mutex_);
   if (!std::exchange(was_read_, true) && recipe->stays_once_read) self_ = shared_from_this();

@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <condition_variable>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -108,6 +109,9 @@ class Result : public std::enable_shared_from_this<Result> {
 
   /// For the driver. Waits while it is made again.
   void read(ItemRange range, BatchWriter out);
+  /// For rows that may come out otherwise when made again, and are read only this once. If a rank
+  /// is lost meanwhile, `read` starts over.
+  void read_at_once(const std::function<void(const ResultPlace&)>& read);
 
   /// A resumed driver will read it again, so under checkpoints it now stays until release().
   void note_read();

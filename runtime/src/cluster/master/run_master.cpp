@@ -68,9 +68,10 @@ class MasterRank {
     const auto journal = settings_.checkpoint_dir.empty()
                              ? nullptr
                              : std::make_shared<Journal>(settings_.checkpoint_dir);
+    const auto tile_speeds = std::make_shared<TileSpeeds>(report_.roster, settings_.stream_count());
     Master& master = master_.emplace(
         MasterState{settings_, program_.command_line, loop_.messenger(), loop_.heartbeats(),
-                    errands_, loop_.parts(), leases_, report_, *observer_},
+                    errands_, loop_.parts(), leases_, report_, *observer_, tile_speeds},
         journal,
         [this](int exit_code, const std::string& message) { end_at_once(exit_code, message); });
     const auto post = [&master, events = loop_.events()]<class Wish>(Wish wish) {
@@ -78,8 +79,8 @@ class MasterRank {
         master.on(std::move(*shared));
       });
     };
-    DriverSession session(options_.args, report_.roster, loop_.parts(), leases_, journal, post,
-                          post);
+    DriverSession session(options_.args, settings_, report_.roster, loop_.parts(), leases_, journal,
+                          tile_speeds, post, post);
     const std::jthread driver([&] {
       current_hosts = loop_.parts();
       loop_.events()->post(

@@ -14,12 +14,13 @@
 #include "device/device.hpp"
 #include "job/tallies.hpp"
 #include "node/division.hpp"
+#include "prepare/messages.hpp"
 #include "shuffle/range_planner.hpp"
 
 namespace yoke::detail {
 
 /// Rises with every change to a message.
-inline constexpr std::uint32_t protocol_version = 8;
+inline constexpr std::uint32_t protocol_version = 9;
 
 // Start-up, in order: Hello, Settings, Inventory, Share, Ready.
 
@@ -162,11 +163,12 @@ struct TasksDone {
   /// Since it last said, too.
   std::uint64_t spilled_bytes = 0;
   std::uint64_t early_bytes = 0;
+  PreparedCounts prepared{};
   /// On the sender's clock.
   TimePoint sent = Clock::now();
 
   void fields(auto& archive) {
-    archive(stage, results, received, spilled_bytes, early_bytes, sent);
+    archive(stage, results, received, spilled_bytes, early_bytes, prepared, sent);
   }
 };
 
@@ -190,6 +192,8 @@ struct PartRange {
   SegmentId segment{};
   ItemRange range;
   std::uint32_t columns = 1;
+  /// From one item that is wanted to the next.
+  std::uint64_t step = 1;
 };
 
 /// Asks for the same range of each of `runs`.
@@ -208,7 +212,7 @@ struct FileRequest {
   void fields(auto& archive) { archive(bytes); }
 };
 
-using Wanted = std::variant<PartRange, RunRange, FileRequest>;
+using Wanted = std::variant<PartRange, RunRange, FileRequest, PrepareRequest>;
 
 struct Fetch {
   FetchId id{};
@@ -227,12 +231,14 @@ struct SliceHead {
 struct Fetched {
   FetchId id{};
   bool failed = false;
-  Failure failure;
-  HostBatch items;
+  Failure failure{};
+  HostBatch items = HostBatch();
   /// For a RunRange: where each of its runs lies among the items.
-  std::vector<SliceHead> slices;
+  std::vector<SliceHead> slices{};
+  std::optional<PrepareAnswer> prepared{};
 
-  void fields(auto& archive) { archive(id, failed, failure, items, slices); }
+  static Fetched failing(FetchId id, Failure failure) { return {id, true, std::move(failure)}; }
+  void fields(auto& archive) { archive(id, failed, failure, items, slices, prepared); }
 };
 
 using AnyMessage = std::variant<Hello, Settings, Inventory, Share, Ready, SideData, StageEnd,

@@ -100,14 +100,22 @@ Fetched Parts::await(std::future<Fetched> answer) {
 }
 
 std::future<Fetched> Parts::request(Rank holder, Wanted wanted) {
+  const auto answer = std::make_shared<std::promise<Fetched>>();
+  std::future<Fetched> future = answer->get_future();
+  fetch_later(holder, std::move(wanted),
+              [answer](Fetched fetched) { answer->set_value(std::move(fetched)); });
+  return future;
+}
+
+void Parts::fetch_later(Rank holder, Wanted wanted, std::function<void(Fetched)> then) {
+  Awaited awaited{holder, std::move(then)};
   std::unique_lock lock(mutex_);
-  if (closed_) throw gone();
-  if (lost_.contains(holder)) throw lost(holder);
+  if (closed_) return awaited.fail({Failure::Kind::run, gone().what()});
+  if (lost_.contains(holder)) return awaited.fail({Failure::Kind::rank_lost, lost(holder).what()});
   const FetchId id{fetches_sent_++};
-  std::future<Fetched> answer = (awaited_[id] = {holder}).answer.get_future();
+  awaited_.emplace(id, std::move(awaited));
   lock.unlock();
   send(holder, Fetch{id, std::move(wanted)});
-  return answer;
 }
 
 void Parts::read_here(const PartRange& wanted, BatchWriter out) {
@@ -116,7 +124,7 @@ void Parts::read_here(const PartRange& wanted, BatchWriter out) {
   if (dataset == held_.end()) throw gone();
   const SourcePtr part = dataset->second.at(wanted.segment);
   lock.unlock();
-  part->read(wanted.range.begin, wanted.range.end, out);
+  part->read_every(wanted.step, wanted.range.begin, wanted.range.end, out);
 }
 
 void Parts::fill(const PartRange& wanted, Fetched& answer) {
@@ -140,6 +148,10 @@ void Parts::fill(const FileRequest& wanted, Fetched& answer) {
   answer.items.columns.front().data = answer_file_request(*this, wanted.bytes);
 }
 
+void Parts::fill(const PrepareRequest&, Fetched&) {
+  throw Error("a rank was asked to prepare items before it had started");
+}
+
 void Parts::send(Rank to, const AnyMessage& message) {
   loop_->post(
       [messenger = messenger_, to, encoded = encode(message)] { messenger->send(to, encoded); });
@@ -152,9 +164,10 @@ void Parts::on(Rank from, Fetch request) {
 }
 
 void Parts::on(Fetched answer) {
-  const std::lock_guard lock(mutex_);
-  if (auto waiting = awaited_.extract(answer.id))
-    waiting.mapped().answer.set_value(std::move(answer));
+  std::unique_lock lock(mutex_);
+  const auto waiting = awaited_.extract(answer.id);
+  lock.unlock();
+  if (waiting) waiting.mapped().then(std::move(answer));
 }
 
 void Parts::give_up_on(Rank rank) {
@@ -181,9 +194,7 @@ void Parts::serve() {
     try {
       std::visit([&](const auto& wanted) { fill(wanted, answer); }, request.wanted);
     } catch (...) {
-      answer.failed = true;
-      answer.failure = Failure::current();
-      answer.items.reset(0);
+      answer = Fetched::failing(request.id, Failure::current());
     }
     send(from, std::move(answer));
   }

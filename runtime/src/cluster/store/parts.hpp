@@ -2,6 +2,7 @@
 
 #include <condition_variable>
 #include <deque>
+#include <functional>
 #include <future>
 #include <map>
 #include <memory>
@@ -48,6 +49,10 @@ class Parts final : public Hosts, public RunReader {
   std::vector<Slice> read_runs(const RunLayout& layout, const CutRange& range) override;
   /// From another rank. Blocks too.
   Fetched fetch(Rank holder, Wanted wanted) { return await(request(holder, std::move(wanted))); }
+  /// Does not block. `then` gets the answer or the failure, on any thread, and must be quick.
+  void fetch_later(Rank holder, Wanted wanted, std::function<void(Fetched)> then);
+  /// For a request that serve() does not see.
+  void answer(Rank to, Fetched fetched) { send(to, std::move(fetched)); }
 
   void on(Rank from, Fetch request);
   void on(Fetched answer);
@@ -63,12 +68,9 @@ class Parts final : public Hosts, public RunReader {
  private:
   struct Awaited {
     Rank holder{};
-    std::promise<Fetched> answer{};
+    std::function<void(Fetched)> then;
 
-    void fail(Failure failure) {
-      answer.set_value(
-          {.failed = true, .failure = std::move(failure), .items = HostBatch(), .slices = {}});
-    }
+    void fail(Failure failure) const { then(Fetched::failing({}, std::move(failure))); }
   };
 
   std::future<Fetched> request(Rank holder, Wanted wanted);
@@ -76,6 +78,7 @@ class Parts final : public Hosts, public RunReader {
   void fill(const PartRange& wanted, Fetched& answer);
   void fill(const RunRange& wanted, Fetched& answer);
   void fill(const FileRequest& wanted, Fetched& answer);
+  static void fill(const PrepareRequest& wanted, Fetched& answer);
   void read_here(const PartRange& wanted, BatchWriter out);
   void send(Rank to, const AnyMessage& message);
 

@@ -31,9 +31,9 @@ struct StoredLayout {
 
 SourceSpec describe_stored(const StoredLayout& layout);
 
-/// Which ranks hold the items of `spec`; for a zip, of its first stored input. Empty if each rank
-/// reads for itself.
-std::vector<Holding> holdings_of(const SourceSpec& spec);
+/// Which ranks hold the items of `spec`, which has `positions`; if it is made of others, by the
+/// first that is stored. Empty if each rank reads for itself.
+std::vector<Holding> holdings_of(const SourceSpec& spec, std::uint64_t positions);
 
 /// `lease` is kept for as long as the source is.
 SourcePtr make_stored_source(StoredLayout layout, std::shared_ptr<Parts> parts,

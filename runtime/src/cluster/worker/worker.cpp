@@ -62,11 +62,18 @@ Worker::Worker(const Settings& settings, const Share& share, Messenger& messenge
   prefetcher_ = std::make_shared<Prefetcher>(parts_, resources_.shuffle_memory);
   if (messenger.rank_count() > 1)
     prefetch_thread_.start([prefetcher = prefetcher_] { prefetcher->serve(); });
+
+  const std::uint32_t threads =
+      settings.prepare_threads.value_or(std::max(share.thread_budget, 1U));
+  preparers_ = std::make_shared<Preparers>(parts_, threads,
+                                           settings.bind ? share.cpu_place(threads) : Place{});
+  prepare_service_ = std::make_shared<PrepareService>(preparers_);
 }
 
 Worker::~Worker() {
   while (!open_.empty()) end_stage(open_.begin()->first);
   prefetcher_->close();
+  preparers_->close();
   const TimePoint start = Clock::now();
   for (Slot& slot : slots_) slot.device->stop();
   for (Slot& slot : slots_) {
@@ -111,10 +118,15 @@ void Worker::start_stage(StageStart start) {
   OpenStage& open = open_[id];
   try {
     const std::optional<RunLayout>& runs = start.plan.runs;
-    StageData data{
-        runs ? untyped(range(runs->partitions())) : restore_source(start.plan.input, parts_),
-        std::move(start.sides),
-        {}};
+    if (start.plan.input.kind == prepared_kind) {
+      open.reader = std::make_shared<PreparedReader>(start.plan.input, id, start.plan.prepare_place,
+                                                     preparers_);
+    }
+    StageData data{runs          ? untyped(range(runs->partitions()))
+                   : open.reader ? open.reader
+                                 : restore_source(start.plan.input, parts_),
+                   std::move(start.sides),
+                   {}};
     for (const GatheredSide& side : start.plan.gathered_sides)
       data.gathered_sides.push_back(restore_source(side.source, parts_));
     open.stage = std::make_shared<Stage>(std::move(start.plan), std::move(data), resources_,
@@ -160,8 +172,15 @@ void Worker::on(const RunsReady& ready) {
   if (prefetching_ == ready.stage) prefetcher_->add(ready);
 }
 
+void Worker::on(Rank from, Fetch request) {
+  auto* const to_prepare = std::get_if<PrepareRequest>(&request.wanted);
+  if (to_prepare == nullptr) return parts_->on(from, std::move(request));
+  prepare_service_->on(from, request.id, std::move(*to_prepare));
+}
+
 void Worker::end_stage(StageId id) {
   for (Slot& slot : slots_) note_progress(slot);
+  if (open_.at(id).reader) open_.at(id).reader->close();
   const std::shared_ptr<Stage> stage = open_.at(id).stage;
   open_.erase(id);
   std::erase(known_.open, id);
@@ -206,6 +225,7 @@ void Worker::assign(StageId id, const Assignment& assignment) {
   if (slot.tasks.empty() && !slot.left_behind) slot.stalled_seconds = 0;
   Order order{assignment.task, open.stage, Clock::now(), assignment.may_hold};
   slot.tasks.push_back({id, order.task, order.recalled});
+  if (open.reader) open.reader->expect(assignment.local_device, assignment.task.range);
   slot.device->submit(std::move(order));
 }
 
@@ -218,6 +238,7 @@ void Worker::on(std::uint32_t local_device, Outcome outcome) {
   if (outcome.failure)
     return fail(slot, plan.id, task, std::move(*outcome.failure), outcome.was_set_up);
   slot.tasks.erase(std::ranges::find(slot.tasks, plan.id, &Queued::stage));
+  if (open->second.reader) open->second.reader->forget(local_device, task.range);
   TaskResult& result =
       open->second.results.emplace_back(TaskResult{std::move(outcome.completion),
                                                    std::move(outcome.usage),
@@ -240,7 +261,8 @@ void Worker::send_results() {
     messenger_.send(master_rank,
                     TasksDone{id, std::exchange(open.results, {}), messenger_.take_received(),
                               open.stage->store().take_spilled_bytes(),
-                              prefetching_ == id ? prefetcher_->take_fetched_bytes() : 0});
+                              prefetching_ == id ? prefetcher_->take_fetched_bytes() : 0,
+                              open.reader ? open.reader->take_counts() : PreparedCounts{}});
   }
 }
 
@@ -302,7 +324,12 @@ void Worker::fail(Slot& slot, StageId id, Task task, Failure failure, bool was_s
   }
   send_results();
   messenger_.send(master_rank, TaskFailed{id, task, std::move(failure)});
-  open_.at(id).failed_slots.insert(&slot);
+  OpenStage& open = open_.at(id);
+  open.failed_slots.insert(&slot);
+  for (const Queued& queued : slot.tasks) {
+    if (open.reader && queued.stage == id)
+      open.reader->forget(static_cast<std::uint32_t>(&slot - slots_.data()), queued.task.range);
+  }
   slot.drop_tasks_of(id);
 }
 

@@ -11,6 +11,8 @@
 #include "cluster/store/parts.hpp"
 #include "cluster/store/prefetcher.hpp"
 #include "observe/nvtx.hpp"
+#include "prepare/reader.hpp"
+#include "prepare/service.hpp"
 
 namespace yoke::detail {
 
@@ -34,6 +36,7 @@ class Worker {
   void on(DropDataset drop);
   void on(EvictDataset evict);
   void on(const RunsReady& ready);
+  void on(Rank from, Fetch request);
 
   /// Reports the devices that have finished no batch for too long. A stall adds up from stage to
   /// stage, since backups let stages end without the device. Counting ticks, and not reading the
@@ -68,6 +71,8 @@ class Worker {
     /// Null if it could not be set up, and then `failure` says why.
     std::shared_ptr<Stage> stage;
     std::optional<Failure> failure;
+    /// Its input, if the job has a `prepare`.
+    std::shared_ptr<const PreparedReader> reader;
     std::optional<NvtxRange> range;
     std::set<const Slot*> failed_slots;
     /// Completions that no decision waits on, held back to share a message.
@@ -102,6 +107,8 @@ class Worker {
   RankResources resources_;
   std::shared_ptr<Prefetcher> prefetcher_;
   LeavableThreads prefetch_thread_;
+  std::shared_ptr<Preparers> preparers_;
+  std::shared_ptr<PrepareService> prepare_service_;
 
   std::optional<TimePoint> first_job_start_;
   OpenStages known_;

@@ -50,6 +50,11 @@ class SourceCore : public std::enable_shared_from_this<SourceCore> {
 
   /// Adds the items whose first position lies in [begin, end), a range within the source.
   virtual void read(std::uint64_t begin, std::uint64_t end, BatchWriter out) const = 0;
+  /// Likewise every `step`th item, from `begin` on, where there is an item to each position.
+  virtual void read_every(std::uint64_t step, std::uint64_t begin, std::uint64_t end,
+                          BatchWriter out) const;
+  /// Those that it is made of.
+  virtual std::vector<SourcePtr> inputs() const { return {}; }
 
   virtual SourceSpec describe(SourceShipper& shipper) const {
     return shipper.ship(shared_from_this());

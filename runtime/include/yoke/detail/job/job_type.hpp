@@ -14,7 +14,8 @@
 
 namespace yoke {
 struct CpuDevice;
-}
+struct GpuDevice;
+}  // namespace yoke
 
 namespace yoke::detail {
 
@@ -118,6 +119,17 @@ struct BatchCall;
 class GroupCall;
 struct CudaKernels;
 class GpuBackend;
+struct PrepareCall;
+struct TileCall;
+
+/// The overloads of a layer's `map_tile`. Either may be null.
+struct LayerCalls {
+  void (*on_cpu)(const TileCall&) = nullptr;
+  void (*on_gpu)(const TileCall&) = nullptr;
+  /// Returns null to decline. Layers whose `state` is of one type share one.
+  std::shared_ptr<void> (*set_up)(const GpuDevice&) = nullptr;
+  const std::type_info* state = nullptr;
+};
 
 struct JobType {
   const std::type_info* job = nullptr;
@@ -139,6 +151,11 @@ struct JobType {
   Schema group_output;
   /// For the key function of a sort: adds each item's key, as bytes that compare as it does.
   void (*write_sort_keys)(const void* function, const RowsView& items, Column& keys) = nullptr;
+  /// For a job's `prepare`, whose `output` is what that emits. `features` may be null.
+  void (*prepare)(const PrepareCall&) = nullptr;
+  void (*features)(const void* job, const RowsView& items, std::uint64_t row, double* to) = nullptr;
+  /// For the code of a layer, which only a pass over tiles calls.
+  LayerCalls layer;
   /// Both null unless nvcc built the job; `cuda` also if the job runs only on CPUs.
   const CudaKernels* cuda = nullptr;
   const GpuBackend* backend = nullptr;

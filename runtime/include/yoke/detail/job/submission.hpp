@@ -13,6 +13,7 @@
 
 #include <yoke/api/failed_item.hpp>
 #include <yoke/api/sources.hpp>
+#include <yoke/api/tiles.hpp>
 #include <yoke/detail/job/grouping.hpp>
 #include <yoke/detail/job/job_rules.hpp>
 #include <yoke/detail/job/operators.hpp>
@@ -84,6 +85,12 @@ class Session {
   virtual SourcePtr join(const JoinRequest& request, const CallOptions& options) = 0;
   virtual void write(const WriteRequest& request, const CallOptions& options) = 0;
   virtual std::vector<FailedItem> failed_items() const = 0;
+
+  virtual ComputedArrays compute(const std::vector<AnyArray>& wanted,
+                                 const CallOptions& options) = 0;
+  virtual void time_devices(const std::vector<AnyArray>& probe, const CallOptions& options) = 0;
+  virtual TileForecast forecast(const std::vector<AnyArray>& wanted,
+                                const CallOptions& options) const = 0;
 };
 
 template <class T>

@@ -1,4 +1,4 @@
-// classify INPUT OUTPUT: fits a logistic regression of the CSV column `label` on `x` and `y`,
+// logistic INPUT OUTPUT: fits a logistic regression of the CSV column `label` on `x` and `y`,
 // prints its weights, and writes the rows that it gets wrong.
 
 #include <cmath>
@@ -38,7 +38,7 @@ struct Mistakes {
 int main(int argc, char** argv) {
   return yoke::main(argc, argv, [](yoke::Cluster& cluster) {
     const auto& args = cluster.args();
-    if (args.size() != 2) throw yoke::InputError("usage: classify INPUT OUTPUT");
+    if (args.size() != 2) throw yoke::InputError("usage: logistic INPUT OUTPUT");
 
     const auto rows = cluster.cache(yoke::csv<double, double, int>(args[0], {"x", "y", "label"}));
     std::vector<double> weights(3);

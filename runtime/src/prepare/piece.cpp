@@ -1,0 +1,91 @@
+#include "prepare/piece.hpp"
+
+#include <cmath>
+#include <utility>
+
+#include <yoke/detail/job/preparing.hpp>
+
+#include "data/batch_shape.hpp"
+#include "data/reading.hpp"
+#include "job/registry.hpp"
+
+namespace yoke::detail {
+
+static_assert(2 + most_job_features == LinearFit::most_features);
+
+void Piece::append_to(BatchWriter out, ItemRange some) const {
+  for (std::size_t i = 0; some.begin == 0 && i < raw.bad_rows.size(); ++i)
+    out.reject(raw.bad_rows[i]);
+  for (std::uint64_t i = some.begin; i < some.end; ++i) {
+    for (std::uint64_t row = items[i].rejects.begin; row < items[i].rejects.end; ++row)
+      out.reject(prepared.bad_rows[row]);
+    for (std::uint64_t row = items[i].rows.begin; row < items[i].rows.end; ++row) {
+      out.locate(items[i].position, 0);
+      out.append(prepared, row, row + 1);
+    }
+  }
+}
+
+const JobType& Preparer::type() const { return find_job(job_key); }
+
+Piece Preparer::read(const SourceCore& input, ItemRange range) const {
+  Piece piece;
+  read_batch(input, range, piece.raw);
+  spell_out(piece.raw);
+  piece.prepared.reset(type().output.size());
+  const OriginsView origins = piece.raw.origins_view();
+  piece.items.reserve(piece.raw.rows());
+  for (std::uint32_t row = 0; row < piece.raw.rows(); ++row)
+    piece.items.push_back({origins.position_of(row), {row, row + 1}});
+  return piece;
+}
+
+std::vector<PrepareFeatures> Preparer::features_of(const Piece& piece) const {
+  // Past this, their squares would not add up.
+  constexpr double largest_feature = 1e100;
+  const auto job_features = type().features;
+  const std::vector<ColumnView> columns = piece.raw.views();
+  std::vector<PrepareFeatures> all(piece.items.size(), PrepareFeatures{1});
+  for (std::size_t row = 0; row < all.size(); ++row) {
+    for (const Column& column : piece.raw.columns)
+      all[row][1] += static_cast<double>(column.cell(row).size());
+    if (job_features == nullptr) continue;
+    try {
+      job_features(job_bytes.data(), {columns.data(), all.size()}, row, &all[row][2]);
+    } catch (...) {  // NOLINT(bugprone-empty-catch): they are only a hint, and `prepare` will tell
+    }
+    for (double& feature : all[row]) feature = feature > 0 ? std::min(feature, largest_feature) : 0;
+  }
+  return all;
+}
+
+void Preparer::prepare(Piece& piece, const std::vector<bool>& chosen) const {
+  const auto call_prepare = type().prepare;
+  const std::vector<ColumnView> columns = piece.raw.views();
+  Piece next{piece.items};
+  next.raw.reset(piece.raw.columns.size());
+  next.raw.bad_rows = piece.raw.bad_rows;
+  next.prepared.assign(piece.prepared);
+  for (std::size_t i = 0; i < next.items.size(); ++i) {
+    Piece::Item& item = next.items[i];
+    if (item.is_prepared) continue;
+    item.is_prepared = chosen.empty() || chosen[i];
+    HostBatch& to = item.is_prepared ? next.prepared : next.raw;
+    const std::uint64_t first = to.rows();
+    const std::uint64_t first_reject = next.prepared.bad_rows.size();
+    if (item.is_prepared) {
+      call_prepare({job_bytes.data(),
+                    {columns.data(), piece.raw.rows()},
+                    item.rows.begin,
+                    item.position,
+                    BatchWriter(to)});
+    } else {
+      BatchWriter(to).append(piece.raw, item.rows.begin, item.rows.end);
+    }
+    item.rows = {first, to.rows()};
+    item.rejects = {first_reject, next.prepared.bad_rows.size()};
+  }
+  piece = std::move(next);
+}
+
+}  // namespace yoke::detail
