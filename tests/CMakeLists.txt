@@ -49,8 +49,8 @@ function(yoke_add_pytest name)
 endfunction()
 
 set(form_checks forms/batch_checks.cpp forms/cache_checks.cpp forms/exact_checks.cpp
-                forms/keyed_checks.cpp forms/reduce_checks.cpp forms/sort_checks.cpp
-                forms/transform_checks.cpp)
+                forms/keyed_checks.cpp forms/prepare_checks.cpp forms/reduce_checks.cpp
+                forms/sort_checks.cpp forms/tile_checks.cpp forms/transform_checks.cpp)
 add_library(form_checks_on_host STATIC ${form_checks})
 target_link_libraries(form_checks_on_host PUBLIC backend_on_host test_base)
 yoke_compile_by_folder(form_checks_on_host)
@@ -68,9 +68,11 @@ yoke_add_gtest(scheduler_test
     scheduler/faults_test.cpp
     scheduler/ledger_test.cpp
     scheduler/models_test.cpp
+    scheduler/placer_test.cpp
     scheduler/policies_test.cpp
     scheduler/seeded_test.cpp
     scheduler/share_test.cpp
+    scheduler/tiles_test.cpp
   LINK yoke_scheduler)
 yoke_add_gtest(transport_test SOURCES comm/transport_test.cpp LINK yoke_comm Threads::Threads)
 yoke_add_gtest(runtime_test
@@ -97,6 +99,7 @@ add_subdirectory(node)
 add_subdirectory(observe)
 add_subdirectory(operators)
 add_subdirectory(sharing)
+add_subdirectory(tiles)
 
 # ThreadSanitizer cannot see how Open MPI orders its own threads, and Open MPI leaks at exit.
 if(NOT YOKE_SANITIZE MATCHES thread)
@@ -107,6 +110,7 @@ endif()
 if(YOKE_BUILD_PROGRAMS)
   add_subdirectory(misuse)
   add_subdirectory(programs)
+  add_subdirectory(networks)
   add_subdirectory(gpu)
   add_subdirectory(doctor)
   add_subdirectory(embed)

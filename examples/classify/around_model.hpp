@@ -19,9 +19,13 @@ struct TopClasses {
   std::uint32_t classes[most_top_classes];
 };
 
-/// Pixel `pixel` of one image goes to the three planes, less ImageNet's mean and over its deviation.
-YOKE_HD inline void normalise(const std::uint8_t* image, std::size_t pixels, std::size_t pixel, float* planes) {
-  const auto scaled = [&](std::size_t colour) { return static_cast<float>(image[3 * pixel + colour]) / 255; };
+/// Pixel `pixel` of one image goes to the three planes, less ImageNet's mean and over its
+/// deviation.
+YOKE_HD inline void normalise(const std::uint8_t* image, std::size_t pixels, std::size_t pixel,
+                              float* planes) {
+  const auto scaled = [&](std::size_t colour) {
+    return static_cast<float>(image[3 * pixel + colour]) / 255;
+  };
   planes[pixel] = (scaled(0) - 0.485F) / 0.229F;
   planes[pixels + pixel] = (scaled(1) - 0.456F) / 0.224F;
   planes[2 * pixels + pixel] = (scaled(2) - 0.406F) / 0.225F;
@@ -49,7 +53,9 @@ YOKE_HD inline Standing best_below(Standing limit, const float* scores, std::uin
   return best;
 }
 
-YOKE_HD inline std::uint32_t class_of(Standing standing) { return ~static_cast<std::uint32_t>(standing); }
+YOKE_HD inline std::uint32_t class_of(Standing standing) {
+  return ~static_cast<std::uint32_t>(standing);
+}
 
 #if YOKE_BUILDS_KERNELS
 inline constexpr unsigned pixel_threads = 256;
@@ -65,11 +71,13 @@ static __global__ void __launch_bounds__(pixel_threads)
 
 /// A block of one warp for each image.
 static __global__ void __launch_bounds__(class_lanes)
-    pick_classes(const float* scores, std::uint32_t classes, std::uint32_t top, TopClasses* picked) {
+    pick_classes(const float* scores, std::uint32_t classes, std::uint32_t top,
+                 TopClasses* picked) {
   Standing last = ~Standing{0};
   std::uint32_t own = 0;
   for (std::uint32_t place = 0; place < top; ++place) {
-    last = best_below(last, scores + std::size_t{blockIdx.x} * classes, classes, threadIdx.x, class_lanes);
+    last = best_below(last, scores + std::size_t{blockIdx.x} * classes, classes, threadIdx.x,
+                      class_lanes);
     for (int lanes = class_lanes / 2; lanes > 0; lanes /= 2) {
       const Standing other = __shfl_xor_sync(0xffffffffU, last, lanes);
       if (other > last) last = other;
@@ -79,14 +87,14 @@ static __global__ void __launch_bounds__(class_lanes)
   if (threadIdx.x < most_top_classes) picked[blockIdx.x].classes[threadIdx.x] = own;
 }
 
-static inline void enqueue_normalising(const std::uint8_t* images, std::uint32_t count, std::size_t pixels,
-                                float* planes, cudaStream_t stream) {
+static inline void enqueue_normalising(const std::uint8_t* images, std::uint32_t count,
+                                       std::size_t pixels, float* planes, cudaStream_t stream) {
   const dim3 blocks(static_cast<unsigned>((pixels + pixel_threads - 1) / pixel_threads), count);
   yoke::launch(normalise_images, {blocks, pixel_threads, 0, stream}, images, pixels, planes);
 }
 
 static inline void enqueue_picking(const float* scores, std::uint32_t count, std::uint32_t classes,
-                            std::uint32_t top, TopClasses* picked, cudaStream_t stream) {
+                                   std::uint32_t top, TopClasses* picked, cudaStream_t stream) {
   yoke::launch(pick_classes, {count, class_lanes, 0, stream}, scores, classes, top, picked);
 }
 #endif

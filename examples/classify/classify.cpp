@@ -36,7 +36,8 @@ ModelShape shape_of(const ModelFiles& files, const std::string& path) {
   try {
     return Model(files).find_shape();
   } catch (const yoke::Error& error) {
-    throw yoke::InputError("'" + path + "' is no image classifier that can be run: " + error.what());
+    throw yoke::InputError("'" + path +
+                           "' is no image classifier that can be run: " + error.what());
   }
 }
 
@@ -47,7 +48,8 @@ void drive(yoke::Cluster& cluster) {
   // Where PyTorch's exporter puts the weights.
   const std::filesystem::path beside = options->model + ".data";
   std::error_code ignored;
-  const std::string name = std::filesystem::exists(beside, ignored) ? beside.filename().string() : "";
+  const std::string name =
+      std::filesystem::exists(beside, ignored) ? beside.filename().string() : "";
   const std::vector<char> weights = name.empty() ? std::vector<char>() : bytes_of(beside);
   const ModelShape shape = shape_of({yoke::Text(model), name, yoke::Text(weights)}, options->model);
 
@@ -67,7 +69,8 @@ void drive(yoke::Cluster& cluster) {
   for (const TopClasses& result : results.collect()) {
     while (is_skipped[file]) ++file;
     std::cout << escaped(files[file++]);
-    for (std::uint32_t place = 0; place < job.top; ++place) std::cout << '\t' << result.classes[place];
+    for (std::uint32_t place = 0; place < job.top; ++place)
+      std::cout << '\t' << result.classes[place];
     std::cout << '\n';
   }
 }

@@ -37,18 +37,21 @@ struct Classify {
     scale_and_crop(image, static_cast<int>(shape.side), emit.values(3 * shape.pixels()));
   }
 
-  static Model setup(const yoke::CpuDevice&, yoke::Text model, yoke::Text weights_name, yoke::Text weights) {
+  static Model setup(const yoke::CpuDevice&, yoke::Text model, yoke::Text weights_name,
+                     yoke::Text weights) {
     return Model({model, weights_name, weights});
   }
 
-  void map_batch(yoke::CpuBatch<Prepared>& batch, auto& emit, const Model& model, const auto&...) const {
+  void map_batch(yoke::CpuBatch<Prepared>& batch, auto& emit, const Model& model,
+                 const auto&...) const {
     const std::size_t pixels = shape.pixels();
     const auto planes = batch.template scratch<float>(shape.padded(batch.size()) * 3 * pixels);
     const auto scores = batch.template scratch<float>(shape.padded(batch.size()) * shape.classes);
     for (std::size_t i = 0; i < batch.size(); ++i) {
       const std::uint8_t* image = batch.items()[i].data();
 #pragma omp simd
-      for (std::size_t pixel = 0; pixel < pixels; ++pixel) normalise(image, pixels, pixel, &planes[i * 3 * pixels]);
+      for (std::size_t pixel = 0; pixel < pixels; ++pixel)
+        normalise(image, pixels, pixel, &planes[i * 3 * pixels]);
     }
     std::ranges::fill(planes.subspan(batch.size() * 3 * pixels), 0);
     model.run(shape, batch.size(), planes.data(), scores.data());
@@ -84,7 +87,8 @@ struct Classify {
     if (!Model::has_cuda_provider()) return std::nullopt;
     const auto on_host = [](yoke::Text side) {
       std::string bytes(side.size(), '\0');
-      if (!side.empty() && cudaMemcpy(bytes.data(), side.data(), side.size(), cudaMemcpyDeviceToHost) != cudaSuccess)
+      if (!side.empty() &&
+          cudaMemcpy(bytes.data(), side.data(), side.size(), cudaMemcpyDeviceToHost) != cudaSuccess)
         throw yoke::Error("cannot copy the model from the GPU");
       return bytes;
     };
@@ -98,12 +102,14 @@ struct Classify {
     return models;
   }
 
-  void map_batch(yoke::GpuBatch<Prepared>& batch, auto& emit, GpuModels& models, const auto&...) const {
+  void map_batch(yoke::GpuBatch<Prepared>& batch, auto& emit, GpuModels& models,
+                 const auto&...) const {
     const std::size_t pixels = shape.pixels();
     const auto planes = batch.template scratch<float>(shape.padded(batch.size()) * 3 * pixels);
     const auto scores = batch.template scratch<float>(shape.padded(batch.size()) * shape.classes);
     const auto picked = emit.values(batch.size());
-    enqueue_normalising(batch.items().flat().data(), batch.size(), pixels, planes.data(), batch.stream());
+    enqueue_normalising(batch.items().flat().data(), batch.size(), pixels, planes.data(),
+                        batch.stream());
     models.on(batch.stream()).run(shape, batch.size(), planes.data(), scores.data());
     enqueue_picking(scores.data(), batch.size(), shape.classes, top, picked.data(), batch.stream());
   }

@@ -19,7 +19,8 @@ class Decoder {
     if (!handle_) throw std::bad_alloc();
     if (file.empty()) throw BadImage("the file is empty");
     int subsampling = 0;
-    check(tjDecompressHeader3(handle_.get(), data_, size_, &width_, &height_, &subsampling, &colours_));
+    check(tjDecompressHeader3(handle_.get(), data_, size_, &width_, &height_, &subsampling,
+                              &colours_));
     if (width_ <= 0 || height_ <= 0) throw BadImage("it has no image");
   }
 

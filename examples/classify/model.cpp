@@ -42,7 +42,8 @@ void add_cuda_provider(Ort::SessionOptions& options, const Model::Gpu& gpu) {
   const std::array keys{"device_id", "use_tf32", "cudnn_conv_algo_search"};
   const std::array values{ordinal.c_str(), "0", "HEURISTIC"};
   Ort::ThrowOnError(api.UpdateCUDAProviderOptions(made, keys.data(), values.data(), keys.size()));
-  Ort::ThrowOnError(api.UpdateCUDAProviderOptionsWithValue(made, "user_compute_stream", gpu.stream));
+  Ort::ThrowOnError(
+      api.UpdateCUDAProviderOptionsWithValue(made, "user_compute_stream", gpu.stream));
   options.AppendExecutionProvider_CUDA_V2(*cuda);
 }
 
@@ -51,8 +52,9 @@ Ort::Session open_session(const ModelFiles& files, const std::optional<Model::Gp
   options.SetIntraOpNumThreads(1);
   if (gpu) add_cuda_provider(options, *gpu);
   if (!files.weights_name.empty()) {
-    options.AddExternalInitializersFromFilesInMemory(
-        {std::string(files.weights_name)}, {const_cast<char*>(files.weights.data())}, {files.weights.size()});
+    options.AddExternalInitializersFromFilesInMemory({std::string(files.weights_name)},
+                                                     {const_cast<char*>(files.weights.data())},
+                                                     {files.weights.size()});
   }
   Ort::Session session(environment(), files.model.data(), files.model.size(), options);
   if (session.GetInputCount() != 1 || session.GetOutputCount() == 0)
@@ -68,7 +70,8 @@ struct Model::Session {
         memory(gpu ? "Cuda" : "Cpu", OrtDeviceAllocator, gpu ? gpu->ordinal : 0, OrtMemTypeDefault),
         input(session.GetInputNameAllocated(0, Ort::AllocatorWithDefaultOptions()).get()),
         output(session.GetOutputNameAllocated(0, Ort::AllocatorWithDefaultOptions()).get()),
-        output_dimensions(session.GetOutputTypeInfo(0).GetTensorTypeAndShapeInfo().GetDimensionsCount()) {
+        output_dimensions(
+            session.GetOutputTypeInfo(0).GetTensorTypeAndShapeInfo().GetDimensionsCount()) {
     if (gpu) options.AddConfigEntry("disable_synchronize_execution_providers", "1");
   }
 
@@ -113,9 +116,11 @@ ModelShape Model::find_shape() const {
     const char* const planes_need = "its input must be floats of shape (batch, 3, side, side)";
     require(sides.size() == 4, planes_need);
     const std::int64_t batch = std::max<std::int64_t>(sides[0], 0);
-    const std::int64_t side = std::max(sides[2], sides[3]) > 0 ? std::max(sides[2], sides[3]) : usual_side;
-    require((sides[1] == 3 || sides[1] < 0) && (sides[2] == sides[3] || std::min(sides[2], sides[3]) < 0) &&
-                side <= most_side && batch <= most_fixed_batch,
+    const std::int64_t side =
+        std::max(sides[2], sides[3]) > 0 ? std::max(sides[2], sides[3]) : usual_side;
+    require((sides[1] == 3 || sides[1] < 0) &&
+                (sides[2] == sides[3] || std::min(sides[2], sides[3]) < 0) && side <= most_side &&
+                batch <= most_fixed_batch,
             planes_need);
 
     sides = {batch > 0 ? batch : 2, 3, side, side};
@@ -140,7 +145,9 @@ void Model::run(const ModelShape& shape, std::size_t images, float* planes, floa
   translating_errors([&] {
     for (std::size_t first = 0; first < images; first += each) {
       Ort::Value made = session_->tensor(scores + first * shape.classes, out);
-      session_->run(session_->tensor(planes + first * 3 * shape.pixels(), {out[0], 3, shape.side, shape.side}), made);
+      session_->run(session_->tensor(planes + first * 3 * shape.pixels(),
+                                     {out[0], 3, shape.side, shape.side}),
+                    made);
     }
   });
 }

@@ -13,12 +13,14 @@ namespace {
 
 Floats images_for(const ConvnetOptions& options) {
   if (options.input.empty()) {
-    return seeded_images({options.batch, options.height, std::uint64_t{options.width} * image_channels},
-                         options.seed);
+    return seeded_images(
+        {options.batch, options.height, std::uint64_t{options.width} * image_channels},
+        options.seed);
   }
   std::vector<std::uint64_t> sides = yoke::npy_shape(options.input);
   if (sides.size() == 3) sides.insert(sides.begin(), 1);
-  if (sides.size() != 4 || sides[0] == 0 || sides[1] < 32 || sides[2] < 32 || sides[3] != image_channels) {
+  if (sides.size() != 4 || sides[0] == 0 || sides[1] < 32 || sides[2] < 32 ||
+      sides[3] != image_channels) {
     throw yoke::InputError("'" + options.input +
                            "' must hold images of 32 by 32 or more, as [batch,] height, width, 3");
   }
@@ -39,8 +41,9 @@ void write_images(const yoke::Cluster& cluster, const Floats& images, std::uint6
                   const std::string& path) {
   if (path.empty()) return;
   const yoke::ArrayShape& shape = images.shape();
-  cluster.write(images.rows(), path,
-                yoke::NpyFormat{{shape.images, shape.rows, shape.row_elements / channels, channels}});
+  cluster.write(
+      images.rows(), path,
+      yoke::NpyFormat{{shape.images, shape.rows, shape.row_elements / channels, channels}});
 }
 
 struct Step {
@@ -68,7 +71,8 @@ void drive(yoke::Cluster& cluster) {
   Network network = vgg16(options->channels);
   std::vector<float> parameters = parameters_for(network, *options);
   set_parameters(network, parameters);
-  if (!options->saved_weights.empty()) cluster.write(parameters, options->saved_weights, yoke::NpyFormat{});
+  if (!options->saved_weights.empty())
+    cluster.write(parameters, options->saved_weights, yoke::NpyFormat{});
   write_images(cluster, images, image_channels, options->saved_input);
 
   const Plan plan = plan_step(cluster, network, images.shape(), !options->forward_only);
@@ -76,17 +80,21 @@ void drive(yoke::Cluster& cluster) {
 
   std::vector<float> gradients = std::move(parameters);  // only for its size
   double squares = 0;
-  const GradientSink sink = [&](std::size_t index, std::uint32_t first_channel, yoke::Span<float> some) {
+  const GradientSink sink = [&](std::size_t index, std::uint32_t first_channel,
+                                yoke::Span<float> some) {
     double sum = 0;
 #pragma omp simd reduction(+ : sum)
     for (std::size_t i = 0; i < some.size(); ++i) sum += static_cast<double>(some[i]) * some[i];
     squares += sum;
-    if (!options->gradients.empty()) place_gradients(network, index, first_channel, some, gradients);
+    if (!options->gradients.empty())
+      place_gradients(network, index, first_channel, some, gradients);
   };
-  const Step step = take_step(cluster, network, plan, images, options->forward_only ? nullptr : sink);
+  const Step step =
+      take_step(cluster, network, plan, images, options->forward_only ? nullptr : sink);
 
   write_images(cluster, step.output, network.back().out_channels, options->output);
-  if (!options->gradients.empty()) cluster.write(std::move(gradients), options->gradients, yoke::NpyFormat{});
+  if (!options->gradients.empty())
+    cluster.write(std::move(gradients), options->gradients, yoke::NpyFormat{});
   std::cout << std::setprecision(8) << "loss " << step.loss << '\n';
   if (!options->forward_only) std::cout << "gradient_norm " << std::sqrt(squares) << '\n';
 }

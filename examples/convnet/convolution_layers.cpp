@@ -14,14 +14,18 @@ namespace {
 
 /// For a ConvolutionCall, which writes only to what its direction makes.
 yoke::TileRows<float> as_operand(const yoke::TileRows<const float>& rows) {
-  return {const_cast<float*>(rows.data), rows.images,     rows.begin,
-          rows.end,                      rows.image_rows, rows.row_elements};
+  return {const_cast<float*>(rows.data),
+          rows.images,
+          rows.begin,
+          rows.end,
+          rows.image_rows,
+          rows.row_elements};
 }
 float* as_operand(yoke::Span<float> side) { return const_cast<float*>(side.data()); }
 
 void convolve(const yoke::CpuTile<float>& tile, const ConvolutionCall& call) {
-  convolve_with_onednn(call, {tile.threads(), tile.scratch(),
-                              [&](std::size_t bytes) { return tile.spare(bytes); }});
+  convolve_with_onednn(
+      call, {tile.threads(), tile.scratch(), [&](std::size_t bytes) { return tile.spare(bytes); }});
 }
 
 struct Channels {
@@ -100,7 +104,8 @@ struct ConvolveBackward : Channels {
     const yoke::TileRows<const float> x = tile.template input<float>(0);
     if (tile.input_count() == 2)
       return for_each_element(tile, in, ThroughRelu<false>{tile.output(), x, {}, in});
-    for_each_element(tile, in, ThroughRelu<true>{tile.output(), x, tile.template input<float>(2), in});
+    for_each_element(tile, in,
+                     ThroughRelu<true>{tile.output(), x, tile.template input<float>(2), in});
   }
 
   void map_tile(yoke::CpuTile<float>& tile) const {
@@ -150,8 +155,9 @@ yoke::Layer costing(yoke::Layer layer, const Floats& x, const Convolution& convo
   layer.work_per_row = 2 * static_cast<double>(convolution.filter_count() * width);
   const auto has_halo = [](const yoke::LayerInput& input) { return input.window.halo > 0; };
   const yoke::ArrayShape& padded = std::ranges::find_if(layer.inputs, has_halo)->array.shape();
-  layer.scratch_bytes = std::max(onednn_scratch_bytes(convolution.in_channels, convolution.out_channels),
-                                 (3 * padded.row_elements + convolution.filter_count()) * sizeof(float) + 256);
+  layer.scratch_bytes =
+      std::max(onednn_scratch_bytes(convolution.in_channels, convolution.out_channels),
+               (3 * padded.row_elements + convolution.filter_count()) * sizeof(float) + 256);
   return layer;
 }
 

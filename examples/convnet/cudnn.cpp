@@ -26,7 +26,8 @@ namespace {
 std::optional<void*> library() {
   static const std::optional<void*> loaded = []() -> std::optional<void*> {
     if (dlsym(RTLD_DEFAULT, "cudnnCreate") != nullptr) return RTLD_DEFAULT;
-    void* opened = dlopen(("libcudnn.so." + std::to_string(CUDNN_MAJOR)).c_str(), RTLD_NOW | RTLD_LOCAL);
+    void* opened =
+        dlopen(("libcudnn.so." + std::to_string(CUDNN_MAJOR)).c_str(), RTLD_NOW | RTLD_LOCAL);
     return opened != nullptr ? std::optional(opened) : std::nullopt;
   }();
   return loaded;
@@ -124,9 +125,9 @@ struct Cudnn::State {
     for (const auto [number, bytes] : ranked) {
       const std::span<std::byte> memory = workspace(bytes);
       if (memory.size() < bytes) continue;
-      const cudnnStatus_t status =
-          execute(handle.get(), &one, a.descriptor, a.data, b.descriptor, b.data, convolution.get(),
-                  static_cast<Number>(number), memory.data(), bytes, &kept, result.descriptor, result.data);
+      const cudnnStatus_t status = execute(
+          handle.get(), &one, a.descriptor, a.data, b.descriptor, b.data, convolution.get(),
+          static_cast<Number>(number), memory.data(), bytes, &kept, result.descriptor, result.data);
       if (is_unsupported(status)) continue;
       check(status, "convolving with cuDNN");
       return true;
@@ -149,8 +150,9 @@ bool Cudnn::convolve(const ConvolutionCall& call, CUstream_st* stream, const Wor
   set_tensor(it.y, call.y, call.out_channels);
   CHECKED(cudnnSetFilter4dDescriptor, it.filters.get(), CUDNN_DATA_FLOAT, CUDNN_TENSOR_NHWC,
           static_cast<int>(call.out_channels), static_cast<int>(call.in_channels), 3, 3);
-  CHECKED(cudnnSetConvolution2dDescriptor, it.convolution.get(), static_cast<int>(call.padding_above()),
-          1, 1, 1, 1, 1, CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT);
+  CHECKED(cudnnSetConvolution2dDescriptor, it.convolution.get(),
+          static_cast<int>(call.padding_above()), 1, 1, 1, 1, 1, CUDNN_CROSS_CORRELATION,
+          CUDNN_DATA_FLOAT);
   CHECKED(cudnnSetConvolutionMathType, it.convolution.get(), CUDNN_FMA_MATH);
 
   std::vector<Algorithm>& ranked =

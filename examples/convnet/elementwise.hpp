@@ -1,7 +1,7 @@
 #pragma once
 
-// Runs `operation(image, row, column, channel)` for every element of a tile's output, on either kind
-// of device.
+// Runs `operation(image, row, column, channel)` for every element of a tile's output, on either
+// kind of device.
 
 #include <algorithm>
 #include <cstdint>

@@ -73,7 +73,8 @@ class GpuConvolver {
       return bytes <= scratch.size() ? scratch : tile_.spare(bytes);
     };
     if (!cudnn_.convolve(call, tile_.stream(), workspace)) return false;
-    if (call.direction == ConvolutionCall::learning) cudnn_.add_bias_gradients(call, tile_.stream());
+    if (call.direction == ConvolutionCall::learning)
+      cudnn_.add_bias_gradients(call, tile_.stream());
     return true;
   }
 
@@ -84,7 +85,9 @@ class GpuConvolver {
     padded.data = reinterpret_cast<float*>(tile_.scratch().data());
     padded.begin = own_of(call).begin - 1;
     padded.end = padded.begin + 3;
-    const auto bytes_of = [](const Rows& rows) { return static_cast<std::size_t>(rows.size()) * sizeof(float); };
+    const auto bytes_of = [](const Rows& rows) {
+      return static_cast<std::size_t>(rows.size()) * sizeof(float);
+    };
     if (cudaMemsetAsync(padded.data, 0, bytes_of(padded), tile_.stream()) != cudaSuccess ||
         cudaMemcpyAsync(padded.at(0, there.begin), there.data, bytes_of(there),
                         cudaMemcpyDeviceToDevice, tile_.stream()) != cudaSuccess)

@@ -32,7 +32,8 @@ Floats pooled_backward(const Floats& gradient, const Winners& winners, yoke::Arr
 
 /// The channels of `parts`, one after another, in rows of `width` pixels.
 Floats joined_channels(const std::vector<Floats>& parts, std::uint64_t width);
-Floats some_channels(const Floats& all, std::uint32_t channels, std::uint32_t first, std::uint32_t count);
+Floats some_channels(const Floats& all, std::uint32_t channels, std::uint32_t first,
+                     std::uint32_t count);
 
 /// The loss is half the mean square of `output`.
 yoke::Sums<double> loss_of(const Floats& output);

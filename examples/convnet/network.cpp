@@ -33,7 +33,8 @@ struct SeededRows {
 };
 
 /// Transposes the `rows` by `columns` matrix of each output channel.
-void transpose_filters(std::span<const float> from, std::size_t rows, std::size_t columns, float* to) {
+void transpose_filters(std::span<const float> from, std::size_t rows, std::size_t columns,
+                       float* to) {
   for (std::size_t first = 0; first < from.size(); first += rows * columns) {
     for (std::size_t row = 0; row < rows; ++row) {
       for (std::size_t column = 0; column < columns; ++column)
@@ -78,9 +79,11 @@ std::vector<float> seeded_parameters(const Network& network, std::uint64_t seed)
   std::vector<float> parameters(parameter_count(network));
   std::size_t next = 0;
   for (const Convolution& convolution : network) {
-    const float largest = std::sqrt(6.0F / static_cast<float>(filter_taps * convolution.in_channels));
+    const float largest =
+        std::sqrt(6.0F / static_cast<float>(filter_taps * convolution.in_channels));
     for (std::size_t i = 0; i < convolution.parameter_count(); ++i, ++next)
-      parameters[next] = seeded_number(seed, next) * (i < convolution.filter_count() ? largest : largest_bias);
+      parameters[next] =
+          seeded_number(seed, next) * (i < convolution.filter_count() ? largest : largest_bias);
   }
   return parameters;
 }
@@ -89,8 +92,10 @@ void set_parameters(Network& network, std::span<const float> parameters) {
   std::vector<float> filters;
   for (Convolution& convolution : network) {
     filters.resize(convolution.filter_count());
-    transpose_filters(parameters.first(filters.size()), convolution.in_channels, filter_taps, filters.data());
-    const std::span<const float> biases = parameters.subspan(filters.size(), convolution.out_channels);
+    transpose_filters(parameters.first(filters.size()), convolution.in_channels, filter_taps,
+                      filters.data());
+    const std::span<const float> biases =
+        parameters.subspan(filters.size(), convolution.out_channels);
     convolution.filters = yoke::Constant(filters);
     convolution.biases = yoke::Constant(std::vector(biases.begin(), biases.end()));
     parameters = parameters.subspan(convolution.parameter_count());
@@ -105,7 +110,8 @@ void place_gradients(const Network& network, std::size_t index, std::uint32_t fi
   const std::size_t filter_count = gradients.size() / (each + 1) * each;
   transpose_filters({gradients.data(), filter_count}, filter_taps, whole.in_channels,
                     &all[first_channel * each]);
-  std::copy(gradients.begin() + filter_count, gradients.end(), &all[whole.filter_count() + first_channel]);
+  std::copy(gradients.begin() + filter_count, gradients.end(),
+            &all[whole.filter_count() + first_channel]);
 }
 
 yoke::Array<float> seeded_images(yoke::ArrayShape shape, std::uint64_t seed) {

@@ -15,10 +15,13 @@ struct CpuResources {
   std::function<std::span<std::byte>(std::size_t bytes)> spare;
 };
 
-/// Holds the filters in oneDNN's own layout, whose blocks have up to 64 channels, and a little more.
-constexpr std::uint64_t onednn_scratch_bytes(std::uint64_t in_channels, std::uint64_t out_channels) {
+/// Holds the filters in oneDNN's own layout, whose blocks have up to 64 channels, and a little
+/// more.
+constexpr std::uint64_t onednn_scratch_bytes(std::uint64_t in_channels,
+                                             std::uint64_t out_channels) {
   const auto padded = [](std::uint64_t channels) { return (channels + 63) / 64 * 64; };
-  return 9 * padded(in_channels) * padded(out_channels) * sizeof(float) + (std::uint64_t{256} << 10);
+  return 9 * padded(in_channels) * padded(out_channels) * sizeof(float) +
+         (std::uint64_t{256} << 10);
 }
 
 /// Throws yoke::Error.

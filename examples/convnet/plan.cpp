@@ -15,7 +15,8 @@ constexpr double seconds_per_segment = 1e-3;
 /// A few rows of the second block, which are about a two-hundredth of the way forward.
 void time_devices(const yoke::Cluster& cluster, const Network& network, yoke::ArrayShape images) {
   const Convolution& whole = network[3];
-  const yoke::ArrayShape shape{1, std::clamp<std::uint64_t>(images.images * images.rows / 64, 8, 256),
+  const yoke::ArrayShape shape{1,
+                               std::clamp<std::uint64_t>(images.images * images.rows / 64, 8, 256),
                                images.row_elements / image_channels / 2 * whole.in_channels};
   const Floats x = seeded_images(shape, 0);
   // Fewer channels let a very small device take part.
@@ -28,7 +29,8 @@ void time_devices(const yoke::Cluster& cluster, const Network& network, yoke::Ar
 
 class Planner {
  public:
-  Planner(const yoke::Cluster& cluster, const Network& network, yoke::ArrayShape images, bool goes_back)
+  Planner(const yoke::Cluster& cluster, const Network& network, yoke::ArrayShape images,
+          bool goes_back)
       : cluster_(cluster), network_(network), shapes_{images} {
     if (goes_back) sink_ = [](std::size_t, std::uint32_t, yoke::Span<float>) {};
     for (const Convolution& convolution : network) {
@@ -72,7 +74,8 @@ class Planner {
     Plan plan = segment.way == Segment::turns ? Plan{} : rests_[segment.end];
     plan.segments.insert(plan.segments.begin(), segment);
     plan.forecast.seconds += seconds;
-    if (plan.forecast.seconds < rests_[segment.begin].forecast.seconds) rests_[segment.begin] = plan;
+    if (plan.forecast.seconds < rests_[segment.begin].forecast.seconds)
+      rests_[segment.begin] = plan;
     return seconds < never;
   }
 

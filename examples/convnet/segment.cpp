@@ -19,7 +19,8 @@ std::string name_of(const Network& network, std::size_t index) {
 std::string name_of(const Network& network, const Segment& segment) {
   if (segment.begin == segment.end) return "loss";
   const std::string first = name_of(network, segment.begin);
-  return segment.end == segment.begin + 1 ? first : first + " to " + name_of(network, segment.end - 1);
+  return segment.end == segment.begin + 1 ? first
+                                          : first + " to " + name_of(network, segment.end - 1);
 }
 
 void Passes::run(const std::string& name, const std::vector<yoke::AnyArray>& wanted) {
@@ -86,18 +87,21 @@ Floats SegmentRun::forward_pass(Floats x, std::uint32_t group) {
   passes_.run(name("", group), wanted);
   for (Trace& trace : traces) {
     // An array that is not stored is computed again by whichever pass reads it.
-    if (segment_.way == Segment::keeps && &trace != &traces.front()) trace.x = passes_.stored(trace.x);
+    if (segment_.way == Segment::keeps && &trace != &traces.front())
+      trace.x = passes_.stored(trace.x);
     if (trace.winners) trace.winners = passes_.stored(*trace.winners);
   }
   return passes_.stored(x);
 }
 
 std::optional<Floats> SegmentRun::backward(const std::optional<Floats>& gradient) {
-  for (std::uint32_t group = 0; segment_.way != Segment::turns && group < segment_.groups; ++group) {
+  for (std::uint32_t group = 0; segment_.way != Segment::turns && group < segment_.groups;
+       ++group) {
     const Convolution& last = network_[segment_.end - 1];
     const Floats own = segment_.groups == 1
                            ? *gradient
-                           : some_channels(*gradient, last.out_channels, last.first_channel(group, segment_.groups),
+                           : some_channels(*gradient, last.out_channels,
+                                           last.first_channel(group, segment_.groups),
                                            part(segment_.begin, group).out_channels);
     const Gradients gradients = layers_back(own, group, input_gradient_);
     std::vector<yoke::AnyArray> wanted;
@@ -118,7 +122,8 @@ SegmentRun::Gradients SegmentRun::layers_back(Floats gradient, std::uint32_t gro
     const auto& [x, winners] = traces_[group][index - segment_.begin];
     if (winners) {
       yoke::ArrayShape y_shape = x.shape();
-      y_shape.row_elements = y_shape.row_elements / convolution.in_channels * convolution.out_channels;
+      y_shape.row_elements =
+          y_shape.row_elements / convolution.in_channels * convolution.out_channels;
       gradient = pooled_backward(gradient, *winners, y_shape, convolution.out_channels);
     }
     gradients.of_parameters.emplace(index, parameter_gradients(x, gradient, convolution));

@@ -94,7 +94,8 @@ class SegmentRun {
   std::string name(const std::string& direction, std::uint32_t group) const;
   Convolution part(std::size_t index, std::uint32_t group) const;
   Floats forward_pass(Floats x, std::uint32_t group);
-  Gradients layers_back(Floats gradient, std::uint32_t group, const std::optional<Floats>& so_far) const;
+  Gradients layers_back(Floats gradient, std::uint32_t group,
+                        const std::optional<Floats>& so_far) const;
   static void add_wanted(const Gradients& gradients, std::vector<yoke::AnyArray>& wanted);
   void take(const Gradients& gradients, std::uint32_t group);
 

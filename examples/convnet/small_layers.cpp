@@ -7,8 +7,8 @@ namespace {
 
 using In = yoke::TileRows<const float>;
 
-/// Gives the greatest of four, or which that is. Of equal ones the first wins, and a NaN always does,
-/// as in PyTorch.
+/// Gives the greatest of four, or which that is. Of equal ones the first wins, and a NaN always
+/// does, as in PyTorch.
 template <class Result>
 struct Pool {
   using Value = Result;
@@ -41,7 +41,8 @@ struct Pool {
   };
 
   void map_tile(auto& tile) const {
-    for_each_element(tile, channels, Operation{tile.output(), tile.template input<float>(0), channels});
+    for_each_element(tile, channels,
+                     Operation{tile.output(), tile.template input<float>(0), channels});
   }
 };
 
@@ -74,7 +75,8 @@ struct PoolBackward {
   }
 };
 
-/// The output has the channels of all inputs, one after another, from `first` on, each times `scale`.
+/// The output has the channels of all inputs, one after another, from `first` on, each times
+/// `scale`.
 struct CopyChannels {
   using Value = float;
   int width;
@@ -103,7 +105,8 @@ struct CopyChannels {
     for (std::size_t i = 0; i < tile.input_count(); ++i) {
       const In in = tile.template input<float>(i);
       const auto in_channels = static_cast<int>(in.row_elements / width);
-      for_each_element(tile, channels, Operation{tile.output(), in, channels, in_channels, shift, scale});
+      for_each_element(tile, channels,
+                       Operation{tile.output(), in, channels, in_channels, shift, scale});
       shift -= in_channels;
     }
   }
@@ -129,14 +132,17 @@ struct Loss {
   void map_tile(yoke::CpuTile<double>& tile) const {
     const In in = tile.input<float>(0);
     double sum = 0;
-    for (std::int64_t i = 0; i < in.size(); ++i) sum += static_cast<double>(in.data[i]) * in.data[i];
+    for (std::int64_t i = 0; i < in.size(); ++i)
+      sum += static_cast<double>(in.data[i]) * in.data[i];
     tile.sums()[0] += scale * sum;
   }
 #if YOKE_BUILDS_KERNELS
   void map_tile(yoke::GpuTile<double>& tile) const {
     const In in = tile.input<float>(0);
-    const auto blocks = static_cast<unsigned>(std::min<std::int64_t>(in.size() / (8 * std::int64_t{row_threads}) + 1, 256));
-    yoke::launch(add_squares, {blocks, row_threads, 0, tile.stream()}, in, scale, tile.sums().data());
+    const auto blocks = static_cast<unsigned>(
+        std::min<std::int64_t>(in.size() / (8 * std::int64_t{row_threads}) + 1, 256));
+    yoke::launch(add_squares, {blocks, row_threads, 0, tile.stream()}, in, scale,
+                 tile.sums().data());
   }
 #endif
 };
@@ -180,7 +186,8 @@ Floats some_channels(const Floats& all, std::uint32_t channels, std::uint32_t fi
 }
 
 yoke::Sums<double> loss_of(const Floats& output) {
-  return yoke::layer(Loss{0.5 / static_cast<double>(output.shape().elements())}, {.inputs = {output}});
+  return yoke::layer(Loss{0.5 / static_cast<double>(output.shape().elements())},
+                     {.inputs = {output}});
 }
 
 Floats loss_gradient(const Floats& output) {

@@ -46,6 +46,10 @@ endforeach()
 # Link-time optimisation would mix the code above with instrumented code.
 set_target_properties(cuda_on_host PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
 
+add_library(cudnn_on_host OBJECT EXCLUDE_FROM_ALL src/api_cudnn.cpp)
+target_link_libraries(cudnn_on_host PUBLIC cuda_on_host)
+target_link_options(cudnn_on_host INTERFACE "LINKER:--export-dynamic-symbol=cudnn*")
+
 add_executable(cuda_on_host_test
   tests/cub_test.cpp
   tests/cublas_test.cpp

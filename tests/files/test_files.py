@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from hosts import namespace_hosts
 from launch import BIN, MPIRUN, execute, run
+from mounts import privately
 
 WORDCOUNT = [str(BIN / "wordcount_on_host"), "--yoke-set=balance.policy=equal"]
 TEXT = "".join(f"w{i * i % 1009}{' ' if i % 9 else chr(10)}" for i in range(200_000)).encode()
@@ -22,14 +23,6 @@ def counts_of(result):
 
 def shell(line, **options):
     return execute(["bash", "-c", line], **options)
-
-
-def privately(folder, preparation, command):
-    """`command`, for which `folder` is a new 4 MiB file system that `preparation` has filled."""
-    if subprocess.run(["unshare", "--mount", "true"], capture_output=True).returncode != 0:
-        pytest.skip("this user cannot make private mounts")
-    script = f'mount -t tmpfs -o size=4m none "$0" && (cd "$0" && {preparation}) && exec "$@"'
-    return ["unshare", "--mount", "sh", "-c", script, str(folder), *map(str, command)]
 
 
 def with_a_rank_apart(tmp_path, preparation):

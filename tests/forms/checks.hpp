@@ -24,16 +24,21 @@ std::vector<FormCheck> transform_checks();
 std::vector<FormCheck> batch_checks();
 std::vector<FormCheck> cache_checks();
 std::vector<FormCheck> sort_checks();
+std::vector<FormCheck> tile_checks();
+std::vector<FormCheck> prepare_checks();
 /// Each takes one of NCCL's paths, on a node with several GPUs and a low nccl.min_bytes.
 std::vector<FormCheck> peer_checks();
 /// These two run only when named: the first takes many passes, and the second 10 GB.
 void check_moving_blocks(const Cluster& cluster);
 void check_large_broadcast(const Cluster& cluster);
+/// Three passes over a small graph of layers that `seed` decides.
+void check_random_layers(const Cluster& cluster, std::uint64_t seed);
 
 inline std::vector<FormCheck> all_form_checks() {
   std::vector<FormCheck> all;
-  for (const auto& group : {reduce_checks(), keyed_checks(), exact_checks(), transform_checks(),
-                            batch_checks(), cache_checks(), sort_checks(), peer_checks()}) {
+  for (const auto& group :
+       {reduce_checks(), keyed_checks(), exact_checks(), transform_checks(), batch_checks(),
+        cache_checks(), sort_checks(), tile_checks(), prepare_checks(), peer_checks()}) {
     all.insert(all.end(), group.begin(), group.end());
   }
   return all;

@@ -87,7 +87,34 @@ struct Job {
 #endif
 };
 
+struct Decoding {
+  using Prepared = int;
+  using Value = int;
+
+#ifdef WRONG_PREPARE
+  void prepare(yoke::Text, auto&) const {}
+#else
+  void prepare(std::uint64_t, auto& emit) const { emit(1); }
+#endif
+  YOKE_HD void map(int item, auto& emit) const { emit(item); }
+};
+
+struct Smoothing {
+  using Value = float;
+
+#ifdef WRONG_TILE
+  void map_tile(yoke::CpuTile<double>&) const {}
+#else
+  void map_tile(yoke::CpuTile<float>&) const {}
+#endif
+};
+
 }  // namespace
+
+void prepare_and_tile(const yoke::Cluster& cluster) {
+  cluster.run(Decoding{}, yoke::range(1));
+  yoke::layer(Smoothing{}, {.inputs = {yoke::placeholder<float>({1, 1, 1})}});
+}
 
 void run_the_job(const yoke::Cluster& cluster) { cluster.run(Job{}, yoke::dataset(Ones{})); }
 

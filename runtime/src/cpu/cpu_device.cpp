@@ -157,7 +157,7 @@ class CpuCore final : public DeviceCore {
     cache_.begin_stage(stage_->plan, stage_->others_bytes(memory_bytes_));
     stage_bytes_ = 0;
     be_ready(std::make_shared<HostTiles>(*stage_, tile_meter_,
-                                         TileDevice{DeviceKind::cpu, memory_bytes_}, threads_));
+                                         TileDevice{DeviceKind::cpu, memory_bytes_, threads_}));
   }
 
   void step_tiles(Lock& lock, Work& work) {

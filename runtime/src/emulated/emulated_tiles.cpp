@@ -15,7 +15,7 @@ class EmulatedTiles final : public StageRun {
       : device_(device),
         stage_(stage),
         tiles_(stage, device.tile_meter,
-               {DeviceKind::emulated, device.budget.limit_bytes(), lane_count}, 1),
+               {DeviceKind::emulated, device.budget.limit_bytes(), lane_count}),
         flights_(lane_count) {
     wait_for_copy({.upload_bytes = stage.plan.side_bytes()});
   }

@@ -10,8 +10,10 @@ namespace yoke::detail {
 /// Computes the tiles of one pass on the calling thread and its helpers, each from start to end.
 class HostTiles final : private TileExecutor {
  public:
-  HostTiles(const Stage& stage, TileMeter& meter, TileDevice device, std::uint32_t threads)
-      : stage_(stage), work_(stage, meter, device), team_(threads) {}
+  HostTiles(const Stage& stage, TileMeter& meter, TileDevice device)
+      : stage_(stage),
+        work_(stage, meter, device),
+        team_(device.kind == DeviceKind::cpu ? device.width : 1) {}
 
   TileWork& work() { return work_; }
   /// What it holds of the device's memory.

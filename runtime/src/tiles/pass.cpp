@@ -10,6 +10,22 @@
 #include "job/registry.hpp"
 
 namespace yoke::detail {
+namespace {
+
+/// A CPU's layers run faster on rows that are still in its caches, which no rate shows.
+constexpr std::uint64_t cached_bytes_per_thread = std::uint64_t{1} << 20;
+
+/// How many fit if no array may take more than `bytes`; at least 1.
+std::uint64_t bands_in(std::uint64_t bytes, const TileGeometry& geometry) {
+  std::uint64_t band_bytes = 1;
+  for (const TileArray& array : geometry.graph().arrays) {
+    if (array.role == TileArray::Role::sums) continue;
+    band_bytes = std::max(band_bytes, array.rows * array.row_bytes / geometry.bands_per_image());
+  }
+  return std::max<std::uint64_t>(bytes / band_bytes, 1);
+}
+
+}  // namespace
 
 TilePass::TilePass(TileProgram made) : program(std::move(made)), geometry(program.graph) {
   rows_per_band_ = has_sums() ? 1 : 0;
@@ -41,7 +57,9 @@ TileLimits TilePass::limits_on(const TileDevice& device) const {
         "the smallest tile needs {} bytes, of which {} are side data and sums, and it can use {}",
         least, fixed_bytes(), usable));
   }
-  TileLimits limits{usable - fixed_bytes(), device.kind == DeviceKind::cpu ? 1 : device.streams};
+  TileLimits limits{usable - fixed_bytes(), device.kind == DeviceKind::cpu ? 1 : device.width};
+  if (device.kind == DeviceKind::cpu)
+    limits.most_bands = bands_in(cached_bytes_per_thread * device.width, geometry);
   if (device.tile_bands) {
     limits.most_bands = *device.tile_bands;
     limits.prefers_largest = true;

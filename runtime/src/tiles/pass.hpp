@@ -46,7 +46,8 @@ struct TileProgram {
 struct TileDevice {
   DeviceKind kind{};
   std::uint64_t memory_bytes = 0;
-  std::uint32_t streams = 1;
+  /// A CPU's threads, or any other device's streams.
+  std::uint32_t width = 1;
   /// tiles.rows.
   std::optional<std::uint64_t> tile_bands{};
 };

@@ -121,6 +121,9 @@ void arm_faults_from_environment(Runtime& runtime) {
   if (int device = 0; read_number("CUDA_ON_HOST_FAIL_NCCL_INIT", device)) {
     runtime.nccl.devices_that_cannot_join.insert(device);
   }
+  if (int device = 0; read_number("CUDA_ON_HOST_REMOVE_CUDNN", device)) {
+    runtime.devices_without_cudnn.insert(device);
+  }
   if (int device = 0; read_number("CUDA_ON_HOST_REMOVE_CUBLAS", device)) {
     runtime.devices_without_cublas.insert(device);
   }

@@ -86,6 +86,7 @@ struct Runtime {
   Faults faults;
   std::set<int> devices_without_image;
   std::set<int> devices_without_cublas;
+  std::set<int> devices_without_cudnn;
   cudaError_t sticky_error = cudaSuccess;
   Random random;
   Memory memory;

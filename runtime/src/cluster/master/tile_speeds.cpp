@@ -15,7 +15,7 @@ auto likeness_of(const TileDevice& device, const TileRates& rates) {
   const auto step = [](double rate) {
     return std::floor(std::log(rate) / std::log(like_rates_ratio));
   };
-  return std::tuple(device.kind, device.memory_bytes, step(rates.seconds_per_work),
+  return std::tuple(device.kind, device.memory_bytes, device.width, step(rates.seconds_per_work),
                     step(rates.upload_seconds_per_byte));
 }
 
@@ -51,7 +51,8 @@ TileSpeeds::Outlook TileSpeeds::look_at(const TilePass& pass, const Wish& wish) 
     }
     const TileDevice device{
         known.info.kind,
-        std::min(known.info.memory_bytes, wish.memory_bytes.value_or(unlimited_bytes)), streams_,
+        std::min(known.info.memory_bytes, wish.memory_bytes.value_or(unlimited_bytes)),
+        known.info.kind == DeviceKind::cpu ? known.info.threads : streams_,
         wish.settings.tile_rows};
     const TileRates rates = wish.ignores_speeds ? TileRates{} : known.rates.value_or(TileRates{});
     try {
