@@ -1,8 +1,8 @@
-pkg_check_modules(turbojpeg QUIET IMPORTED_TARGET GLOBAL libturbojpeg>=2.1)
+pkg_check_modules(jpeg QUIET IMPORTED_TARGET GLOBAL libjpeg)
 find_path(YOKE_ONNXRUNTIME_INCLUDE_DIR onnxruntime_cxx_api.h HINTS ${YOKE_NETWORKS_PREFIX}/include
           PATH_SUFFIXES onnxruntime onnxruntime/core/session)
 find_library(YOKE_ONNXRUNTIME_LIBRARY onnxruntime HINTS ${YOKE_NETWORKS_PREFIX}/lib)
-if(NOT turbojpeg_FOUND OR NOT YOKE_ONNXRUNTIME_INCLUDE_DIR OR NOT YOKE_ONNXRUNTIME_LIBRARY)
+if(NOT jpeg_FOUND OR NOT YOKE_ONNXRUNTIME_INCLUDE_DIR OR NOT YOKE_ONNXRUNTIME_LIBRARY)
   message(STATUS "No libjpeg-turbo or no ONNX Runtime found: the classify example is left out")
   return()
 endif()
@@ -11,7 +11,7 @@ add_library(classify_support STATIC jpeg.cpp model.cpp options.cpp resize.cpp)
 target_include_directories(classify_support SYSTEM PRIVATE ${YOKE_ONNXRUNTIME_INCLUDE_DIR})
 target_link_libraries(classify_support
   PUBLIC example_support
-  PRIVATE yoke_runtime CLI11::CLI11 PkgConfig::turbojpeg ${YOKE_ONNXRUNTIME_LIBRARY} yoke_warnings)
+  PRIVATE yoke_runtime CLI11::CLI11 PkgConfig::jpeg ${YOKE_ONNXRUNTIME_LIBRARY} yoke_warnings)
 # conda-forge's build needs the newer C++ library that lies beside it, which only the loader sees.
 target_link_options(classify_support INTERFACE $<HOST_LINK:LINKER:--allow-shlib-undefined>)
 yoke_compile_by_folder(classify_support)

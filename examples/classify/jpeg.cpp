@@ -1,60 +1,86 @@
+// Through libjpeg-turbo's libjpeg interface: its TurboJPEG one refuses rare kinds of subsampling.
+
 #include "jpeg.hpp"
 
+#include <array>
 #include <cstddef>
+#include <cstdio>
 #include <memory>
-#include <new>
-#include <string>
 
-#include <turbojpeg.h>
+#include <jerror.h>
+#include <jpeglib.h>
 
 namespace {
 
-/// A few bytes of header must not be able to ask for many gigabytes.
+// A small file must not be able to ask for many gigabytes, or for minutes.
 constexpr double most_pixels = 200e6;
+constexpr int most_scans = 500;
+
+[[noreturn]] void throw_message(j_common_ptr state) {
+  std::array<char, JMSG_LENGTH_MAX> message{};
+  state->err->format_message(state, message.data());
+  throw BadImage(message.data());
+}
+
+/// The library would go on after a warning, and make up what is missing.
+void on_message(j_common_ptr state, int level) {
+  const int code = state->err->msg_code;
+  const bool is_harmless = code == JWRN_JFIF_MAJOR || code == JWRN_ADOBE_XFORM ||
+                           // Stray bytes after a scan mean that it was misread.
+                           (code == JWRN_EXTRANEOUS_DATA &&
+                            reinterpret_cast<j_decompress_ptr>(state)->input_scan_number == 0);
+  if (level < 0 && !is_harmless) throw_message(state);
+}
+
+void on_progress(j_common_ptr state) {
+  if (reinterpret_cast<j_decompress_ptr>(state)->input_scan_number > most_scans)
+    throw BadImage("it has over 500 scans");
+}
 
 class Decoder {
  public:
-  explicit Decoder(std::string_view file)
-      : data_(reinterpret_cast<const unsigned char*>(file.data())), size_(file.size()) {
-    if (!handle_) throw std::bad_alloc();
-    if (file.empty()) throw BadImage("the file is empty");
-    int subsampling = 0;
-    check(tjDecompressHeader3(handle_.get(), data_, size_, &width_, &height_, &subsampling,
-                              &colours_));
-    if (width_ <= 0 || height_ <= 0) throw BadImage("it has no image");
+  explicit Decoder(std::string_view file) {
+    state_.err = jpeg_std_error(&errors_);
+    errors_.error_exit = throw_message;
+    errors_.emit_message = on_message;
+    jpeg_create_decompress(&state_);
+    progress_.progress_monitor = on_progress;
+    state_.progress = &progress_;
+    jpeg_mem_src(&state_, reinterpret_cast<const unsigned char*>(file.data()), file.size());
+    jpeg_read_header(&state_, TRUE);
   }
 
-  double pixels() const { return static_cast<double>(width_) * height_; }
+  double pixels() const { return static_cast<double>(state_.image_width) * state_.image_height; }
 
-  void decode(Image& image) const {
+  void decode(Image& image) {
     if (pixels() > most_pixels) throw BadImage("it has over 200 million pixels");
-    const bool has_inks = colours_ == TJCS_CMYK || colours_ == TJCS_YCCK;
+    const bool has_inks = state_.out_color_space == JCS_CMYK;
+    if (!has_inks) state_.out_color_space = JCS_RGB;
     const auto count = static_cast<std::size_t>(pixels());
+    const std::size_t pixel_bytes = has_inks ? 4 : 3;
     std::vector<std::uint8_t>& pixels = image.pixels;
-    if (pixels.size() < 4 * count) pixels.resize(4 * count);
-    check(tjDecompress2(handle_.get(), data_, size_, pixels.data(), width_, 0, height_,
-                        has_inks ? TJPF_CMYK : TJPF_RGB, TJFLAG_STOPONWARNING | TJFLAG_LIMITSCANS));
+    if (pixels.size() < pixel_bytes * count) pixels.resize(pixel_bytes * count);
+    jpeg_start_decompress(&state_);
+    while (state_.output_scanline < state_.output_height) {
+      JSAMPROW row = &pixels[pixel_bytes * state_.output_width * state_.output_scanline];
+      jpeg_read_scanlines(&state_, &row, 1);
+    }
+    jpeg_finish_decompress(&state_);
     // A file holds what each ink leaves of white.
     for (std::size_t i = 0; has_inks && i < count; ++i) {
       const int white = pixels[4 * i + 3];
       for (std::size_t ink = 0; ink < 3; ++ink)
         pixels[3 * i + ink] = static_cast<std::uint8_t>((pixels[4 * i + ink] * white + 127) / 255);
     }
-    image.width = width_;
-    image.height = height_;
+    image.width = static_cast<int>(state_.output_width);
+    image.height = static_cast<int>(state_.output_height);
   }
 
  private:
-  void check(int status) const {
-    if (status != 0) throw BadImage(tjGetErrorStr2(handle_.get()));
-  }
-
-  std::unique_ptr<void, int (*)(tjhandle)> handle_{tjInitDecompress(), tjDestroy};
-  const unsigned char* data_;
-  std::size_t size_;
-  int width_ = 0;
-  int height_ = 0;
-  int colours_ = 0;
+  jpeg_error_mgr errors_{};
+  jpeg_progress_mgr progress_{};
+  jpeg_decompress_struct state_{};
+  std::unique_ptr<jpeg_decompress_struct, void (*)(j_decompress_ptr)> owner_{&state_, jpeg_destroy_decompress};
 };
 
 }  // namespace

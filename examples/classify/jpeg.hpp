@@ -20,5 +20,5 @@ class BadImage : public std::runtime_error {
 /// From the header alone. 0 if that is damaged.
 double jpeg_pixels(std::string_view file);
 
-/// Reuses the memory of `image`. Throws BadImage for any damage, even where some of it can be seen.
+/// Reuses the memory of `image`. Throws BadImage if any pixel is damaged or missing.
 void decode_jpeg(std::string_view file, Image& image);

@@ -22,8 +22,8 @@ void time_devices(const yoke::Cluster& cluster, const Network& network, yoke::Ar
   // Fewer channels let a very small device take part.
   for (std::uint32_t groups = 1; groups <= whole.out_channels; groups *= 2) {
     const Floats probe = convolved(x, whole.part(0, groups));
-    if (cluster.forecast({probe}).seconds == never && 2 * groups <= whole.out_channels) continue;
-    return cluster.with({.name = "timing the devices"}).time_devices({probe});
+    if (cluster.forecast({probe}).seconds < never)
+ return cluster.with({.name = "timing the devices"}).time_devices({probe});
   }
 }
 

@@ -76,7 +76,7 @@ def test_a_corrupt_image_is_reported_and_skipped(tmp_path, model, photos, ranks)
         "c.jpg": good[: len(good) // 2],
         "d.txt": b"no image",
         "e.jpg": good[: frame + 5] + b"\xff\x00\xff\x00" + good[frame + 9 :],
-        "f.jpg": good,
+        "f.jpg": good[:frame] + b"stray bytes" + good[frame:],
         "g.jpg": good[:100],
     }
     for name, content in files.items():

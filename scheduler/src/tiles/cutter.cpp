@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include <yoke/scheduler/tiles/cutter.hpp>
 
@@ -9,6 +10,7 @@ namespace {
 constexpr std::uint64_t probe_tiles = 3;
 constexpr std::uint64_t probes_per_task = 8;
 constexpr double most_probe_bytes = 8 << 20;
+constexpr double telling_change = 0.15;
 /// Another layout empties the pipeline and loses the carried rows.
 constexpr double least_layout_gain = 0.02;
 
@@ -16,6 +18,20 @@ constexpr double least_layout_gain = 0.02;
 
 bool TileCutter::is_probing() const {
   return meter_.tiles() < probe_tiles && !limits_.prefers_largest;
+}
+
+/// Looks ever more rarely, so that noise cannot keep it planning.
+bool TileCutter::knows_better() {
+  if (finished_ <= checked_tiles_ + (meter_.tiles() > 2 * probe_tiles ? checked_tiles_ / 2 : 0))
+    return false;
+  checked_tiles_ = finished_;
+  const TileRates now = meter_.rates();
+  const auto differs = [&](double TileRates::* rate) {
+    return std::abs(now.*rate - planned_rates_.*rate) > telling_change * planned_rates_.*rate;
+  };
+  return was_probing_ != is_probing() || differs(&TileRates::seconds_per_call) ||
+         differs(&TileRates::seconds_per_work) || differs(&TileRates::upload_seconds_per_byte) ||
+         differs(&TileRates::download_seconds_per_byte);
 }
 
 void TileCutter::plan(ItemRange bands) {
@@ -31,7 +47,8 @@ void TileCutter::plan(ItemRange bands) {
   const TilePlan best = plan_tiles(geometry_, rates, bands, limits).value();
   shape_ = best.shape;
   planned_end_ = bands.end;
-  planned_tiles_ = finished_;
+  planned_rates_ = rates;
+  was_probing_ = is_probing();
   if (slots_ == 0 || (shape_.bands <= layout_.bands && shape_.slots <= slots_)) return;
 
   limits.most_bands = std::min(limits.most_bands, layout_.bands);
@@ -42,9 +59,7 @@ void TileCutter::plan(ItemRange bands) {
 }
 
 std::optional<Tile> TileCutter::next(ItemRange bands) {
-  const bool knows_more = finished_ > planned_tiles_ &&
-                          (meter_.tiles() <= 2 * probe_tiles || finished_ >= 2 * planned_tiles_);
-  if (planned_end_ != bands.end || knows_more) plan(bands);
+  if (planned_end_ != bands.end || knows_better()) plan(bands);
   const bool wants_carry =
       shape_.bands < geometry_.bands_per_image() && shape_.bands < bands.size() && !layout_.carries;
   if (shape_.bands > layout_.bands || shape_.slots > slots_ || wants_carry) {

@@ -12,8 +12,12 @@ namespace {
 constexpr double tie_share = 0.004;
 /// One slot each for upload, compute and download.
 constexpr std::uint32_t useful_slots = 3;
-/// Up to this many tiles are followed one by one, since their sizes differ much.
-constexpr std::uint64_t most_followed_tiles = 12;
+/// Tiles differ: an image's first has more to do, and its last less. So up to this many are
+/// followed one by one, and for the shapes that are among the best, many more.
+constexpr std::uint64_t most_followed_tiles = 8;
+constexpr std::uint64_t most_followed_closely = 256;
+constexpr std::size_t most_contenders = 24;
+constexpr double contending_ratio = 1.12;
 /// A slot's rows are kept in one batch, whose extents have 32 bits.
 constexpr std::uint64_t most_slot_bytes = std::uint64_t{1} << 30;
 /// Bounds how long a device goes without finishing a tile.
@@ -35,7 +39,7 @@ std::uint64_t count_tiles(const TileGeometry& geometry, ItemRange bands, std::ui
 
 double follow_tiles(const TileGeometry& geometry, const TileRates& rates, ItemRange bands,
                     TileShape shape) {
-  std::array<double, most_followed_tiles> ends{};
+  std::array<double, useful_slots> ends{};
   double uploaded = 0;
   double computed = 0;
   double downloaded = 0;
@@ -45,21 +49,22 @@ double follow_tiles(const TileGeometry& geometry, const TileRates& rates, ItemRa
     bands.begin = tile.bands.end;
     const BatchTimes times = rates.times(geometry.counts(tile));
     uploaded =
-        std::max(uploaded, i >= shape.slots ? ends[i - shape.slots] : 0) + times.upload_seconds;
+        std::max(uploaded, ends[i % shape.slots]) + times.upload_seconds;
     computed = std::max(computed, uploaded) + times.compute_seconds;
-    ends[i] = downloaded = std::max(downloaded, computed) + times.download_seconds;
+    ends[i % shape.slots] = downloaded = std::max(downloaded, computed) + times.download_seconds;
   }
   return downloaded;
 }
 
-/// Heights that differ by a fifth or so, each of which cuts what it applies to evenly.
+/// Heights that differ by one part in `fineness` or so. Rough ones cut what they apply to evenly.
 std::vector<std::uint64_t> heights_up_to(std::uint64_t most, const TileGeometry& geometry,
-                                         ItemRange bands) {
+                                         ItemRange bands, bool is_rough) {
+  const std::uint64_t fineness = is_rough ? 5 : 16;
   const std::uint64_t per_image = geometry.bands_per_image();
   std::vector<std::uint64_t> heights;
   const auto add = [&](std::uint64_t count, std::uint64_t unit) {
-    for (std::uint64_t each = std::min(count, most / unit); each > 0; each -= each / 5 + 1) {
-      each = pieces_of(count, pieces_of(count, each));
+    for (std::uint64_t each = std::min(count, most / unit); each > 0; each -= each / fineness + 1) {
+      if (is_rough) each = pieces_of(count, pieces_of(count, each));
       heights.push_back(each * unit);
     }
   };
@@ -68,10 +73,28 @@ std::vector<std::uint64_t> heights_up_to(std::uint64_t most, const TileGeometry&
   return heights;
 }
 
+void follow_contenders(std::vector<TilePlan>& plans, const TileGeometry& geometry,
+                       const TileRates& rates, ItemRange bands) {
+  std::ranges::sort(plans, {}, &TilePlan::seconds);
+  const double most_seconds = plans.empty() ? 0 : contending_ratio * plans.front().seconds;
+  std::size_t followed = 0;
+  for (TilePlan& plan : plans) {
+    const std::uint64_t tiles = count_tiles(geometry, bands, plan.shape.bands);
+    if (tiles <= most_followed_tiles) continue;
+    if (plan.seconds > most_seconds || followed++ >= most_contenders) {
+      plan.seconds *= contending_ratio;  // It must not win on an estimate, which errs low.
+      continue;
+    }
+    const ItemRange first{bands.begin, bands.begin + bands.size() / pieces_of(tiles, most_followed_closely)};
+    plan.seconds *= follow_tiles(geometry, rates, first, plan.shape) / tile_seconds(geometry, rates, first, plan.shape);
+  }
+}
+
 }  // namespace
 
 double tile_seconds(const TileGeometry& geometry, const TileRates& rates, ItemRange bands,
                     TileShape shape) {
+  shape.slots = std::min(shape.slots, useful_slots);
   const std::uint64_t tiles = count_tiles(geometry, bands, shape.bands);
   if (tiles <= most_followed_tiles) return follow_tiles(geometry, rates, bands, shape);
 
@@ -129,12 +152,13 @@ std::optional<TilePlan> plan_tiles(const TileGeometry& geometry, const TileRates
       most = fitting;
     }
     const std::vector<std::uint64_t> heights =
-        limits.prefers_largest ? std::vector{most} : heights_up_to(most, geometry, bands);
+        limits.prefers_largest ? std::vector{most} : heights_up_to(most, geometry, bands, limits.is_rough);
     for (const std::uint64_t height : heights) {
       if (limits.prefers_largest && !plans.empty() && height < plans.front().shape.bands) continue;
       plans.push_back({{height, slots}, tile_seconds(geometry, rates, bands, {height, slots})});
     }
   }
+  if (!limits.is_rough) follow_contenders(plans, geometry, rates, bands);
 
   while (!plans.empty()) {
     const double good_enough =

@@ -32,7 +32,8 @@ double joint_end(std::vector<TileCost> devices) {
 }  // namespace
 
 std::optional<TileCost> tile_cost(const TileGeometry& geometry, const TileRates& rates,
-                                  const TileLimits& limits) {
+                                  TileLimits limits) {
+  limits.is_rough = true;
   const std::optional<TilePlan> plan = plan_tiles(geometry, rates, {0, geometry.bands()}, limits);
   if (!plan) return std::nullopt;
   // What two halves of an image cost more than the whole.

@@ -28,6 +28,7 @@ class TileCutter {
 
  private:
   bool is_probing() const;
+  bool knows_better();
   void plan(ItemRange bands);
 
   const TileGeometry& geometry_;
@@ -38,9 +39,11 @@ class TileCutter {
   std::uint32_t slots_ = 0;
   std::uint64_t layout_version_ = 0;
   TileShape shape_;
-  /// What the plan was made for: the end of a task, and the tiles finished.
+  /// What that was chosen for: the end of a task, and the device as it was known then.
   std::optional<std::uint64_t> planned_end_;
-  std::uint64_t planned_tiles_ = 0;
+  TileRates planned_rates_;
+  bool was_probing_ = false;
+  std::uint64_t checked_tiles_ = 0;
 
   std::uint64_t started_ = 0;
   std::uint64_t finished_ = 0;

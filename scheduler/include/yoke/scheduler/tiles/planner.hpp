@@ -17,6 +17,8 @@ struct TileLimits {
   std::uint64_t most_bands = std::numeric_limits<std::uint64_t>::max();
   /// Takes the largest tile within these limits, and not the fastest.
   bool prefers_largest = false;
+  /// For a forecast: a few percent worse, and several times as quick.
+  bool is_rough = false;
 };
 
 struct TileShape {

@@ -25,7 +25,7 @@ struct TileCost {
 
 /// Nothing if no tile fits.
 std::optional<TileCost> tile_cost(const TileGeometry& geometry, const TileRates& rates,
-                                  const TileLimits& limits);
+                                  TileLimits limits);
 
 struct TileSpread {
   struct Share {
