@@ -193,8 +193,8 @@ const std::vector<Case> placer_cases{
     {"slow target", {125e6, 1, 8}},
     {"many threads at the target", {125e6, 1, 1, 2, 16}},
     {"a target that is busy mapping", {1.25e9, 1, 1, 2, 2, 4e-3}},
-    // The oracle foresees this. The placer has by then chosen for about a second of the slow link.
-    {"the link slows down", {1.25e9}, {12.5e6}, 1.1},
+    // The oracle foresees this. The placer has by then placed the items in flight for a fast link.
+    {"the link slows down", {1.25e9}, {12.5e6}, 1.06},
     {"the link speeds up", {12.5e6}, {1.25e9}},
     {"the source slows down", {125e6}, {125e6, 6}},
     {"the source speeds up", {125e6, 6}, {125e6}},

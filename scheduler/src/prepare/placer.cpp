@@ -10,6 +10,8 @@ namespace {
 /// much as this share of them would if they were waiting.
 constexpr double load_memory = 24;
 constexpr double recent_weight = 0.125;
+/// In messages.
+constexpr double link_memory = 48;
 /// Trying the costlier way may lose this share of the time, and take one item in so many.
 constexpr double trying_share = 0.004;
 constexpr std::uint64_t least_items_between_tries = 24;
@@ -47,6 +49,11 @@ void Placer::on_prepared(PrepareSide side, const PrepareFeatures& items, double 
   prepared_bytes_.observe(items, bytes);
 }
 
+void Placer::on_sent(double bytes, double seconds) {
+  sent_bytes_ += bytes - sent_bytes_ / link_memory;
+  sent_seconds_ += seconds - sent_seconds_ / link_memory;
+}
+
 PrepareLoad Placer::load_of(const PrepareFeatures& item, PrepareSide side) const {
   // A side that has not been measured is taken to be like the other.
   const LinearFit& own = sides_[index_of(side)].seconds;
@@ -70,7 +77,7 @@ Placer::Choice Placer::choose(const PrepareFeatures& item, const PrepareLoad& ba
   PrepareSide side = costs[0] < costs[1] ? PrepareSide::source : PrepareSide::target;
   const double regret = std::abs(costs[0] - costs[1]);
   like.credit += trying_share * costs[index_of(side)];
-  if (prepared_bytes_.samples() == 0 || link_.samples() == 0) {
+  if (prepared_bytes_.samples() == 0 || sent_bytes_ == 0) {
     side = chosen_ % 2 == 0 ? PrepareSide::source : PrepareSide::target;
   } else if (like.since_tried[index_of(other_than(side))] >= least_items_between_tries &&
              like.credit >= regret) {

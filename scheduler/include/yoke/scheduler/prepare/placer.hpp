@@ -43,12 +43,14 @@ class Placer {
   Choice choose(const PrepareFeatures& item, const PrepareLoad& backlog);
   /// As the models have it.
   PrepareLoad load_of(const PrepareFeatures& item, PrepareSide side) const;
-  double link_seconds(double bytes) const { return link_.factors()[1] * bytes; }
+  double link_seconds(double bytes) const {
+    return sent_bytes_ > 0 ? sent_seconds_ / sent_bytes_ * bytes : 0;
+  }
 
   /// Some items took one thread that long, and came to that size.
   void on_prepared(PrepareSide side, const PrepareFeatures& items, double seconds, double bytes);
-  /// A message kept the link busy for that long.
-  void on_sent(double bytes, double seconds) { link_.observe({1, bytes}, seconds); }
+  /// A message has arrived, and the link was busy for that long since the last.
+  void on_sent(double bytes, double seconds);
 
  private:
   struct Side {
@@ -67,7 +69,10 @@ class Placer {
 
   std::array<Side, 2> sides_;
   LinearFit prepared_bytes_{256};
-  LinearFit link_;
+  /// Sums that favour the latest messages. MPI interleaves those, and they arrive in bunches, so
+  /// only their totals say how fast the link is.
+  double sent_bytes_ = 0;
+  double sent_seconds_ = 0;
   /// A sum that favours the latest items.
   PrepareLoad recent_;
   std::array<SizeClass, 32> classes_;
