@@ -80,7 +80,8 @@ class Decoder {
   jpeg_error_mgr errors_{};
   jpeg_progress_mgr progress_{};
   jpeg_decompress_struct state_{};
-  std::unique_ptr<jpeg_decompress_struct, void (*)(j_decompress_ptr)> owner_{&state_, jpeg_destroy_decompress};
+  std::unique_ptr<jpeg_decompress_struct, void (*)(j_decompress_ptr)> owner_{
+      &state_, jpeg_destroy_decompress};
 };
 
 }  // namespace

@@ -23,7 +23,7 @@ void time_devices(const yoke::Cluster& cluster, const Network& network, yoke::Ar
   for (std::uint32_t groups = 1; groups <= whole.out_channels; groups *= 2) {
     const Floats probe = convolved(x, whole.part(0, groups));
     if (cluster.forecast({probe}).seconds < never)
- return cluster.with({.name = "timing the devices"}).time_devices({probe});
+      return cluster.with({.name = "timing the devices"}).time_devices({probe});
   }
 }
 

@@ -2,8 +2,10 @@
 // that the pages still quote them, and that they compile. Nothing here is linked or run.
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <iostream>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -192,6 +194,27 @@ void operators(yoke::Cluster& cluster, const yoke::Dataset<yoke::Text>& rows) {
   auto job = cluster.submit(Clean{}, rows);
   std::cerr << job.counter(Counter::too_short) << " rows were too short\n";
 }
+
+// prepare.md
+
+double pixels_in(yoke::Text file);
+void decode_into(yoke::Text file, std::span<std::uint8_t> pixels);
+
+struct Thumbnails {
+  using Prepared = yoke::Span<std::uint8_t>;
+  using Value = std::uint32_t;
+
+  static std::array<double, 1> features(yoke::Text file) { return {pixels_in(file)}; }
+
+  void prepare(yoke::Text file, auto& emit) const {
+    if (pixels_in(file) == 0) return emit.reject("no image");
+    decode_into(file, emit.values(224 * 224 * 3));
+  }
+
+  YOKE_HD void map(Prepared pixels, auto& emit) const { emit(pixels[0]); }
+};
+
+void prepare(yoke::Cluster& cluster) { cluster.run(Thumbnails{}, yoke::files("photos/")); }
 
 // sharing.md
 

@@ -48,8 +48,7 @@ double follow_tiles(const TileGeometry& geometry, const TileRates& rates, ItemRa
                     i > 0 && bands.begin % geometry.bands_per_image() != 0};
     bands.begin = tile.bands.end;
     const BatchTimes times = rates.times(geometry.counts(tile));
-    uploaded =
-        std::max(uploaded, ends[i % shape.slots]) + times.upload_seconds;
+    uploaded = std::max(uploaded, ends[i % shape.slots]) + times.upload_seconds;
     computed = std::max(computed, uploaded) + times.compute_seconds;
     ends[i % shape.slots] = downloaded = std::max(downloaded, computed) + times.download_seconds;
   }
@@ -85,8 +84,10 @@ void follow_contenders(std::vector<TilePlan>& plans, const TileGeometry& geometr
       plan.seconds *= contending_ratio;  // It must not win on an estimate, which errs low.
       continue;
     }
-    const ItemRange first{bands.begin, bands.begin + bands.size() / pieces_of(tiles, most_followed_closely)};
-    plan.seconds *= follow_tiles(geometry, rates, first, plan.shape) / tile_seconds(geometry, rates, first, plan.shape);
+    const ItemRange first{bands.begin,
+                          bands.begin + bands.size() / pieces_of(tiles, most_followed_closely)};
+    plan.seconds *= follow_tiles(geometry, rates, first, plan.shape) /
+                    tile_seconds(geometry, rates, first, plan.shape);
   }
 }
 
@@ -152,7 +153,8 @@ std::optional<TilePlan> plan_tiles(const TileGeometry& geometry, const TileRates
       most = fitting;
     }
     const std::vector<std::uint64_t> heights =
-        limits.prefers_largest ? std::vector{most} : heights_up_to(most, geometry, bands, limits.is_rough);
+        limits.prefers_largest ? std::vector{most}
+                               : heights_up_to(most, geometry, bands, limits.is_rough);
     for (const std::uint64_t height : heights) {
       if (limits.prefers_largest && !plans.empty() && height < plans.front().shape.bands) continue;
       plans.push_back({{height, slots}, tile_seconds(geometry, rates, bands, {height, slots})});
