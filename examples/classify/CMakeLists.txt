@@ -7,6 +7,13 @@ if(NOT jpeg_FOUND OR NOT YOKE_ONNXRUNTIME_INCLUDE_DIR OR NOT YOKE_ONNXRUNTIME_LI
   return()
 endif()
 
+file(STRINGS ${YOKE_ONNXRUNTIME_INCLUDE_DIR}/onnxruntime_c_api.h version REGEX "^#define ORT_API_VERSION ")
+string(REGEX MATCH "[0-9]+" version "${version}")
+if(version LESS 18)
+  message(STATUS "ONNX Runtime is older than 1.18: the classify example is left out")
+  return()
+endif()
+
 add_library(classify_support STATIC jpeg.cpp model.cpp options.cpp resize.cpp)
 target_include_directories(classify_support SYSTEM PRIVATE ${YOKE_ONNXRUNTIME_INCLUDE_DIR})
 target_link_libraries(classify_support

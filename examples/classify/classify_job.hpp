@@ -82,8 +82,29 @@ struct Classify {
     }
   };
 
-  static std::optional<GpuModels> setup(const yoke::GpuDevice& device, yoke::Text model,
-                                        yoke::Text weights_name, yoke::Text weights) {
+  /// A GPU that the provider has no code for shows that only when the model runs.
+  bool runs_a_blank_image(const GpuModels& models, cudaStream_t stream) const {
+    const std::size_t inputs = shape.padded(1) * 3 * shape.pixels();
+    const std::size_t bytes = (inputs + shape.padded(1) * shape.classes) * sizeof(float);
+    float* memory = nullptr;
+    bool runs = cudaMalloc(&memory, bytes) == cudaSuccess &&
+                cudaMemsetAsync(memory, 0, bytes, stream) == cudaSuccess;
+    try {
+      if (runs) {
+        const Model model = models.open(stream);
+        model.run(shape, 1, memory, memory + inputs);
+        runs = cudaStreamSynchronize(stream) == cudaSuccess;
+      }
+    } catch (const yoke::Error&) {
+      runs = false;
+    }
+    cudaFree(memory);
+    cudaGetLastError();
+    return runs;
+  }
+
+  std::optional<GpuModels> setup(const yoke::GpuDevice& device, yoke::Text model,
+                                 yoke::Text weights_name, yoke::Text weights) const {
     if (!Model::has_cuda_provider()) return std::nullopt;
     const auto on_host = [](yoke::Text side) {
       std::string bytes(side.size(), '\0');
@@ -93,12 +114,7 @@ struct Classify {
       return bytes;
     };
     GpuModels models{{on_host(model), on_host(weights_name), on_host(weights)}, device.ordinal};
-    try {
-      models.open(device.stream);
-    } catch (const yoke::Error&) {
-      cudaGetLastError();
-      return std::nullopt;  // The provider lacks a library, or code for this GPU.
-    }
+    if (!runs_a_blank_image(models, device.stream)) return std::nullopt;
     return models;
   }
 

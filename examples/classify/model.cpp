@@ -39,8 +39,8 @@ void add_cuda_provider(Ort::SessionOptions& options, const Model::Gpu& gpu) {
       made, api.ReleaseCUDAProviderOptions);
   // Batches differ in size, and timing every algorithm for each would take longer than the job.
   const std::string ordinal = std::to_string(gpu.ordinal);
-  const std::array keys{"device_id", "use_tf32", "cudnn_conv_algo_search"};
-  const std::array values{ordinal.c_str(), "0", "HEURISTIC"};
+  const std::array keys{"device_id", "use_tf32", "cudnn_conv_algo_search", "arena_extend_strategy"};
+  const std::array values{ordinal.c_str(), "0", "HEURISTIC", "kSameAsRequested"};
   Ort::ThrowOnError(api.UpdateCUDAProviderOptions(made, keys.data(), values.data(), keys.size()));
   Ort::ThrowOnError(
       api.UpdateCUDAProviderOptionsWithValue(made, "user_compute_stream", gpu.stream));

@@ -155,9 +155,12 @@ yoke::Layer costing(yoke::Layer layer, const Floats& x, const Convolution& convo
   layer.work_per_row = 2 * static_cast<double>(convolution.filter_count() * width);
   const auto has_halo = [](const yoke::LayerInput& input) { return input.window.halo > 0; };
   const yoke::ArrayShape& padded = std::ranges::find_if(layer.inputs, has_halo)->array.shape();
+  // A GPU may pad one row with its halo, and cuDNN copy all its operands into another layout.
+  const std::uint64_t gpu_floats = 5 * padded.row_elements + convolution.filter_count() +
+                                   width * (convolution.in_channels + convolution.out_channels);
   layer.scratch_bytes =
       std::max(onednn_scratch_bytes(convolution.in_channels, convolution.out_channels),
-               (3 * padded.row_elements + convolution.filter_count()) * sizeof(float) + 256);
+               gpu_floats * sizeof(float) + 4096);
   return layer;
 }
 

@@ -3,14 +3,12 @@
 #include <array>
 #include <limits>
 #include <map>
+#include <stdexcept>
 #include <string>
-#include <tuple>
 #include <vector>
 
 #include <cudnn.h>
 #include <dlfcn.h>
-
-#include <yoke/api/error.hpp>
 
 // cuDNN 9 marks these calls as deprecated in favour of graphs. They pick from the same engines, and
 // cuDNN 8, the last for older GPUs, has them too.
@@ -36,19 +34,20 @@ std::optional<void*> library() {
 template <class Function>
 Function* function_named(const char* name) {
   void* found = dlsym(*library(), name);
-  if (found == nullptr) throw yoke::Error(std::string("this cuDNN lacks ") + name);
+  if (found == nullptr) throw std::runtime_error(std::string("this cuDNN lacks ") + name);
   return reinterpret_cast<Function*>(found);
 }
 
 void check(cudnnStatus_t status, const char* call) {
   if (status != CUDNN_STATUS_SUCCESS)
-    throw yoke::Error(std::string(call) + ": " + CUDNN(cudnnGetErrorString)(status));
+    throw std::runtime_error(std::string(call) + ": " + CUDNN(cudnnGetErrorString)(status));
 }
 
-/// cuDNN 9 gives the reason as one of the next numbers.
-bool is_unsupported(cudnnStatus_t status) {
-  return status == CUDNN_STATUS_NOT_SUPPORTED ||
-         (CUDNN_MAJOR >= 9 && status / 1000 == CUDNN_STATUS_NOT_SUPPORTED / 1000);
+/// Whether another algorithm may do: this one may want other alignment, or for it more workspace.
+/// cuDNN 9 gives the reason as one of the numbers after the category's own.
+bool is_refusal(cudnnStatus_t status) {
+  const int category = CUDNN_MAJOR >= 9 ? status / 1000 * 1000 : status;
+  return category == CUDNN_STATUS_NOT_SUPPORTED || category == CUDNN_STATUS_BAD_PARAM;
 }
 
 template <class Object>
@@ -125,10 +124,11 @@ struct Cudnn::State {
     for (const auto [number, bytes] : ranked) {
       const std::span<std::byte> memory = workspace(bytes);
       if (memory.size() < bytes) continue;
-      const cudnnStatus_t status = execute(
-          handle.get(), &one, a.descriptor, a.data, b.descriptor, b.data, convolution.get(),
-          static_cast<Number>(number), memory.data(), bytes, &kept, result.descriptor, result.data);
-      if (is_unsupported(status)) continue;
+      const cudnnStatus_t status =
+          execute(handle.get(), &one, a.descriptor, a.data, b.descriptor, b.data, convolution.get(),
+                  static_cast<Number>(number), memory.data(), memory.size(), &kept,
+                  result.descriptor, result.data);
+      if (is_refusal(status)) continue;
       check(status, "convolving with cuDNN");
       return true;
     }

@@ -22,8 +22,9 @@ class Cudnn {
   static std::optional<Cudnn> open();
 
   /// Enqueues the convolution alone: neither biases nor their gradients, nor the ReLU. The padding
-  /// above and below must be the same. False, with nothing enqueued, if no algorithm gets the
-  /// workspace that it needs. This and the next throw yoke::Error.
+  /// above and below must be the same. False, with nothing enqueued, if no algorithm will run in
+  /// the workspace that it gets. This and the next throw std::runtime_error, and not yoke::Error,
+  /// which would end the job: so yoke tries another device, and goes on without this one.
   bool convolve(const ConvolutionCall& call, CUstream_st* stream, const Workspace& workspace);
 
   /// Enqueues the rest of `learning`.

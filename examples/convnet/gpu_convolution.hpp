@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <stdexcept>
 
 #include <cuda_runtime.h>
 
@@ -91,9 +92,9 @@ class GpuConvolver {
     if (cudaMemsetAsync(padded.data, 0, bytes_of(padded), tile_.stream()) != cudaSuccess ||
         cudaMemcpyAsync(padded.at(0, there.begin), there.data, bytes_of(there),
                         cudaMemcpyDeviceToDevice, tile_.stream()) != cudaSuccess)
-      throw yoke::Error("cannot pad a row on the GPU");
+      throw std::runtime_error("cannot pad a row on the GPU");
     if (!try_call(call, tile_.scratch().subspan((bytes_of(padded) + 255) / 256 * 256)))
-      throw yoke::Error("cuDNN has no way to convolve in so little memory");
+      throw std::runtime_error("cuDNN has no algorithm for this GPU and this memory");
   }
 
   Cudnn& cudnn_;

@@ -121,7 +121,8 @@ TEST(JobTables, OverrideOnlyTheirKeysAndOnlyForTheirJob) {
   EXPECT_FALSE(a.saves_profiles);
   EXPECT_EQ(a.task_timeout_seconds, 7);
   EXPECT_THAT(settings.for_job("a"),
-              FieldsAre(testing::Field(&BalanceSettings::policy, "queue"), true, 600, 0U));
+              FieldsAre(testing::Field(&BalanceSettings::policy, "queue"), true, 600, 0U,
+                        std::nullopt, PreparePlace::automatic));
 }
 
 TEST(JobTables, LoseToLaterPlainAssignments) {

@@ -83,6 +83,30 @@ TEST(Prepare, ThatThrowsNamesItsItemOnEitherSide) {
   }
 }
 
+struct FileSizes {
+  using Prepared = std::uint64_t;
+  using Value = std::uint64_t;
+  using Reduce = Sum;
+
+  void prepare(Text file, auto& emit) const {
+    if (file.empty()) throw std::runtime_error("it is empty");
+    emit(file.size());
+  }
+  YOKE_HD void map(std::uint64_t size, auto& emit) const { emit(size); }
+};
+
+TEST(Prepare, ThatThrowsNamesItsFile) {
+  const TempFolder folder;
+  folder.write("a", "1");
+  const std::string empty = folder.write("b", "");
+  folder.write("c", "123");
+  const RunResult result = run_locally({}, [&](Cluster& cluster) {
+    EXPECT_EQ(cluster.with({.max_failed_items = 1}).run(FileSizes{}, files(folder.path())), 4);
+    EXPECT_EQ(cluster.failed_items().at(0).file, empty);
+  });
+  EXPECT_EQ(result.error, "");
+}
+
 /// Emits each word of a line, so none or several for an item.
 struct WordsOfLines {
   using Prepared = Text;

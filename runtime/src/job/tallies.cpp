@@ -5,6 +5,7 @@
 #include "data/item_names.hpp"
 #include "data/reading.hpp"
 #include "data/text_split.hpp"
+#include "prepare/prepared_source.hpp"
 
 namespace yoke::detail {
 
@@ -22,6 +23,9 @@ void Tallies::absorb(const Tallies& other) {
 }
 
 std::vector<SetAside> locate(const std::vector<SetAside>& items, const SourceCore& input) {
+  // Its `prepare` may be what failed.
+  if (dynamic_cast<const PreparedSource*>(&input) != nullptr)
+    return locate(items, *input.inputs().front());
   std::vector<SetAside> located;
   HostBatch batch;
   for (const SetAside& item : items) {
