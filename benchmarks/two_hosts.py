@@ -26,14 +26,36 @@ class TwoHosts:
 
     def set_rate(self, megabits: int) -> None:
         """From the first to the second."""
-        limit = ["rate", f"{megabits}mbit", "burst", f"{max(megabits // 4, 64)}kb", "latency", "200ms"]
-        harness.run(["tc", "-n", self.first, "qdisc", "replace", "dev", "eth0", "root", "tbf", *limit])
+        limit = [
+            "rate",
+            f"{megabits}mbit",
+            "burst",
+            f"{max(megabits // 4, 64)}kb",
+            "latency",
+            "200ms",
+        ]
+        harness.run(
+            ["tc", "-n", self.first, "qdisc", "replace", "dev", "eth0", "root", "tbf", *limit]
+        )
 
     def mpirun(self, command: harness.Command, cores: list[int]) -> harness.Command:
         """One rank on each host, and each on one of `cores`."""
-        options = {"plm_rsh_agent": str(self.agent), "btl_tcp_if_include": "eth0", "oob_tcp_if_include": "eth0"}
+        options = {
+            "plm_rsh_agent": str(self.agent),
+            "btl_tcp_if_include": "eth0",
+            "oob_tcp_if_include": "eth0",
+        }
         return [
-            *("ip", "netns", "exec", self.first, "mpirun", "--allow-run-as-root", "--bind-to", "none"),
+            *(
+                "ip",
+                "netns",
+                "exec",
+                self.first,
+                "mpirun",
+                "--allow-run-as-root",
+                "--bind-to",
+                "none",
+            ),
             *(word for option in options.items() for word in ("--mca", *option)),
             *("--host", "localhost", "-np", "1", "taskset", "-c", str(cores[0]), *command, ":"),
             *("--host", self.second, "-np", "1", "taskset", "-c", str(cores[1]), *command),

@@ -53,7 +53,7 @@ struct Classify {
       for (std::size_t pixel = 0; pixel < pixels; ++pixel)
         normalise(image, pixels, pixel, &planes[i * 3 * pixels]);
     }
-    std::ranges::fill(planes.subspan(batch.size() * 3 * pixels), 0);
+    std::ranges::fill(planes.subspan(3 * pixels * batch.size()), 0);
     model.run(shape, batch.size(), planes.data(), scores.data());
     for (std::size_t i = 0; i < batch.size(); ++i) {
       TopClasses picked{};

@@ -82,9 +82,10 @@ void drive(yoke::Cluster& cluster) {
   double squares = 0;
   const GradientSink sink = [&](std::size_t index, std::uint32_t first_channel,
                                 yoke::Span<float> some) {
+    const std::size_t count = some.size();
     double sum = 0;
 #pragma omp simd reduction(+ : sum)
-    for (std::size_t i = 0; i < some.size(); ++i) sum += static_cast<double>(some[i]) * some[i];
+    for (std::size_t i = 0; i < count; ++i) sum += static_cast<double>(some[i]) * some[i];
     squares += sum;
     if (!options->gradients.empty())
       place_gradients(network, index, first_channel, some, gradients);

@@ -3,10 +3,12 @@
 #include <string>
 #include <unordered_map>
 
-#include <omp.h>
 #include <oneapi/dnnl/dnnl.hpp>
 
 #include <yoke/api/error.hpp>
+
+// All that is needed of <omp.h>, which each compiler has its own of, and the linter none.
+extern "C" void omp_set_num_threads(int threads);
 
 namespace {
 

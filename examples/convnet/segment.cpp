@@ -46,6 +46,7 @@ Convolution SegmentRun::part(std::size_t index, std::uint32_t group) const {
 
 Floats SegmentRun::forward(const Floats& x) {
   std::vector<Floats> parts;
+  parts.reserve(segment_.groups);
   for (std::uint32_t group = 0; group < segment_.groups; ++group)
     parts.push_back(forward_pass(x, group));
   if (parts.size() == 1) return parts.front();

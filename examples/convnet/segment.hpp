@@ -9,6 +9,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "layers.hpp"
@@ -35,7 +36,7 @@ class Passes {
  public:
   enum Mode : std::uint8_t { running, forecasting };
 
-  Passes(const yoke::Cluster& cluster, Mode mode) : cluster_(cluster), mode_(mode) {}
+  Passes(yoke::Cluster cluster, Mode mode) : cluster_(std::move(cluster)), mode_(mode) {}
 
   void run(const std::string& name, const std::vector<yoke::AnyArray>& wanted);
 

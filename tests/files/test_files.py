@@ -3,7 +3,6 @@
 import gzip
 import io
 import shlex
-import subprocess
 from collections import Counter
 
 import numpy as np

@@ -41,7 +41,7 @@ void check_prepare(const Cluster& cluster) {
       const bool is_bad = i % 501 == 500;
       texts.push_back(is_bad ? "x" : std::to_string(last));
       if (is_bad) rejected.push_back(i);
-      if (!is_bad) expected.push_back({i, last * (last + 1) / 2});
+      if (!is_bad) expected.emplace_back(i, last * (last + 1) / 2);
     }
     const std::size_t earlier = cluster.failed_items().size();
     const auto sums = cluster.with({.max_failed_items = 5}).run(Unpack{}, texts);

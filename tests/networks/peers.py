@@ -35,13 +35,20 @@ def test_convnet_agrees_with_pytorch(tmp_path, height, width, batch, cluster):
     program, how = CLUSTERS[cluster]
     if program == "convnet_on_host" and height > 100:
         pytest.skip("pretend GPUs are too slow for that")
-    files = {name: tmp_path / f"{name}.npy" for name in ("save-input", "save-weights", "output", "gradients")}
+    files = {
+        name: tmp_path / f"{name}.npy"
+        for name in ("save-input", "save-weights", "output", "gradients")
+    }
     flags = [word for name, path in files.items() for word in (f"--{name}", path)]
-    result = run(program, "--height", height, "--width", width, "--batch", batch, *flags, timeout=300, **how)
+    result = run(
+        program, "--height", height, "--width", width, "--batch", batch, *flags, timeout=300, **how
+    )
     assert result.exit_code == 0, result.stderr
 
     network = torchvision.models.vgg.make_layers(torchvision.models.vgg.cfgs["D"])
-    torch.nn.utils.vector_to_parameters(torch.from_numpy(np.load(files["save-weights"])), network.parameters())
+    torch.nn.utils.vector_to_parameters(
+        torch.from_numpy(np.load(files["save-weights"])), network.parameters()
+    )
     output = network(torch.from_numpy(np.load(files["save-input"])).permute(0, 3, 1, 2))
     loss = output.square().mean() / 2
     loss.backward()
@@ -55,7 +62,9 @@ def test_convnet_agrees_with_pytorch(tmp_path, height, width, batch, cluster):
     # Rounding turns a few ReLUs and poolings, each of which moves a gradient by far more.
     assert errors[0] < 1e-5 and errors[1] < 1e-3
     norm = np.linalg.norm(gradients.astype(np.float64))
-    assert [float(n) for n in result.stdout.split()[1::2]] == pytest.approx([loss.item(), norm], rel=1e-4)
+    assert [float(n) for n in result.stdout.split()[1::2]] == pytest.approx(
+        [loss.item(), norm], rel=1e-4
+    )
 
 
 def test_classify_agrees_with_onnx_runtime_on_a_pretrained_resnet_18(tmp_path):

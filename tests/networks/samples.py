@@ -25,7 +25,10 @@ def photo(random, width, height, mode="RGB"):
 
 def save_tiny_model(path, side=224, batch="batch", classes=20, **options):
     random = np.random.default_rng(0)
-    weights = {"filters": random.normal(0, 1, (4, 3, 3, 3)), "rows": random.normal(0, 1, (100, classes))}
+    weights = {
+        "filters": random.normal(0, 1, (4, 3, 3, 3)),
+        "rows": random.normal(0, 1, (100, classes)),
+    }
     pool = [side // 7] * 2
     graph = helper.make_graph(
         [
@@ -50,7 +53,9 @@ def planes_of(path, side):
     image = Image.open(path).convert("RGB")
     width, height = (side * 8 // 7 * size // min(image.size) for size in image.size)
     left, top = round((width - side) / 2), round((height - side) / 2)
-    square = image.resize((width, height), Image.BILINEAR).crop((left, top, left + side, top + side))
+    square = image.resize((width, height), Image.BILINEAR).crop(
+        (left, top, left + side, top + side)
+    )
     planes = (np.asarray(square) / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
     return planes.transpose(2, 0, 1).astype(np.float32)
 

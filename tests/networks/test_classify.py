@@ -38,10 +38,14 @@ def test_agrees_with_onnx_runtime_in_python(model, photos, ranks, devices):
 
 
 @pytest.mark.parametrize("place", ["auto", "source", "target"])
-def test_files_that_only_another_rank_sees_are_prepared_on_either_side(tmp_path, model, photos, place):
+def test_files_that_only_another_rank_sees_are_prepared_on_either_side(
+    tmp_path, model, photos, place
+):
     command = [BIN / "classify", model, photos, f"--yoke-report={tmp_path / 'report.json'}"]
     command += ["--yoke-set=emulate=[{rank=1, speed=1e6}]", f"--yoke-set=prepare.place={place}"]
-    result = execute([*MPIRUN, "-np", "1", *command, ":", "-np", "1", *privately(photos, "true", command)])
+    result = execute(
+        [*MPIRUN, "-np", "1", *command, ":", "-np", "1", *privately(photos, "true", command)]
+    )
     assert lines_of(result) == expected_lines(model, sorted(photos.iterdir()))
     prepared = json.loads((tmp_path / "report.json").read_text())["jobs"][0]["prepared"]
     assert sum(prepared.values()) == 42

@@ -251,7 +251,7 @@ void PreparedReader::finish(const FlightPtr& flight,
     const double weight =
         std::max(static_cast<double>(piece->bytes() + piece->items.size() * sizeof(Piece::Item)),
                  seconds / piece_seconds * piece_bytes);
-    state_.sizer.observe(flight->range.size(), static_cast<std::uint64_t>(weight), 0);
+    state_.sizer.observe(flight->range.size(), static_cast<std::uint64_t>(weight), 0.0);
     state_.ready += flight->is_listed ? 1 : 0;
     state_.ready_bytes += flight->is_listed ? piece->bytes() : 0;
   }

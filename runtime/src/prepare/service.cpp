@@ -9,6 +9,8 @@ namespace yoke::detail {
 
 /// One stage of one other rank.
 struct PrepareService::Client {
+  explicit Client(PrepareOpening first) : opening(std::move(first)) {}
+
   const PrepareOpening opening;
   /// Set by the first request that can restore it.
   SourcePtr input{};
@@ -47,7 +49,7 @@ void PrepareService::on(Rank from, FetchId id, PrepareRequest request) {
 std::shared_ptr<PrepareService::Client> PrepareService::client_for(Rank from,
                                                                    const PrepareRequest& request) {
   const std::pair key(from, request.stage);
-  if (request.opening) clients_[key] = std::shared_ptr<Client>(new Client{*request.opening});
+  if (request.opening) clients_[key] = std::make_shared<Client>(*request.opening);
   const std::shared_ptr<Client>& client = clients_.at(key);
   if (!client->input) client->input = restore_source(client->opening.input, preparers_->parts);
   return client;
