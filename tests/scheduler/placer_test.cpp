@@ -53,6 +53,7 @@ struct Case {
   std::string name;
   Machines first;
   Machines second = first;
+  /// For any one run.
   double most_ratio = 1.03;
 
   const Machines& at(std::size_t item) const { return item < photo_count / 2 ? first : second; }
@@ -140,10 +141,13 @@ class Pipeline {
     const PrepareFeatures features{1, photo.bytes, photo.pixels};
     placer_.set_side(PrepareSide::source, machines.source_threads, 0);
     placer_.set_side(PrepareSide::target, machines.target_threads, machines.map_seconds);
+    // As in the runtime, the bytes on the link are priced at its latest speed.
+    backlog_.link = placer_.link_seconds(bytes_on_link_);
     const Placer::Choice choice =
         fixed_ ? Placer::Choice{*fixed_} : placer_.choose(features, backlog_);
     const PrepareLoad load = machines.true_load(photo, choice.side);
     const bool at_source = choice.side == PrepareSide::source;
+    const double bytes = at_source ? prepared_image_bytes : photo.bytes;
 
     const auto finish = [=, this, asked = now_](double seconds) {
       const double own = machines.target_threads * load.target - machines.map_seconds;
@@ -155,11 +159,15 @@ class Pipeline {
       read_ahead_.observe(now_ - asked);
     };
     const auto arrive = [=, this](double seconds) {
-      placer_.on_sent(at_source ? prepared_image_bytes : photo.bytes, seconds);
+      placer_.on_sent(bytes, seconds);
+      bytes_on_link_ = std::max(bytes_on_link_ - bytes, 0.0);
       if (load.target == 0) return finish(0);
       serve(&PrepareLoad::target, load.target, choice.load.target, finish);
     };
-    const auto send = [=, this] { serve(&PrepareLoad::link, load.link, choice.load.link, arrive); };
+    const auto send = [=, this] {
+      bytes_on_link_ += bytes;
+      serve(&PrepareLoad::link, load.link, 0, arrive);
+    };
     if (!at_source) return send();
     serve(&PrepareLoad::source, load.source, choice.load.source, [=, this](double seconds) {
       placer_.on_prepared(choice.side, features, seconds * machines.source_threads,
@@ -177,6 +185,7 @@ class Pipeline {
   std::multimap<double, std::function<void()>> events_;
   double now_ = 0;
   PrepareLoad backlog_;
+  double bytes_on_link_ = 0;
   PrepareLoad free_at_;
   std::vector<bool> is_done_;
   std::size_t asked_ = 0;
@@ -193,26 +202,33 @@ const std::vector<Case> placer_cases{
     {"slow target", {125e6, 1, 8}},
     {"many threads at the target", {125e6, 1, 1, 2, 16}},
     {"a target that is busy mapping", {1.25e9, 1, 1, 2, 2, 4e-3}},
-    // The oracle foresees this. The placer has by then placed the items in flight for a fast link.
-    {"the link slows down", {1.25e9}, {12.5e6}, 1.06},
+    // The oracle foresees this. The placer goes on as before until a slow message has arrived, and
+    // what that costs depends on how many large items come up meanwhile.
+    {"the link slows down", {1.25e9}, {12.5e6}, 1.04},
     {"the link speeds up", {12.5e6}, {1.25e9}},
     {"the source slows down", {125e6}, {125e6, 6}},
     {"the source speeds up", {125e6, 6}, {125e6}},
 };
 
 TEST(Placer, TakesWithinThreePercentOfAnOracleThatKnowsTheTrueCosts) {
+  constexpr std::uint64_t seeds = 10;
   for (const Case& machines : placer_cases) {
-    for (std::uint64_t seed = 1; seed <= 3; ++seed) {
+    double mean = 0;
+    double worst = 0;
+    for (std::uint64_t seed = 1; seed <= seeds; ++seed) {
       std::mt19937_64 random(seed);
       const std::vector<Photo> photos = mixed_photos(random);
       const double oracle =
           least_seconds(machines.first, std::span(photos).first(photo_count / 2)) +
           least_seconds(machines.second, std::span(photos).last(photo_count / 2));
       const double ratio = Pipeline(machines, photos, random).run() / oracle;
-      RecordProperty(machines.name + ", seed " + std::to_string(seed), std::to_string(ratio));
+      mean += ratio / seeds;
+      worst = std::max(worst, ratio);
       EXPECT_LE(ratio, machines.most_ratio) << machines.name << ", seed " << seed;
       EXPECT_GE(ratio, 0.97) << machines.name << ", seed " << seed;
     }
+    EXPECT_LE(mean, 1.03) << machines.name;
+    RecordProperty(machines.name, std::to_string(mean) + ", at worst " + std::to_string(worst));
   }
 }
 

@@ -11,7 +11,7 @@ namespace {
 constexpr double load_memory = 24;
 constexpr double recent_weight = 0.125;
 /// In messages.
-constexpr double link_memory = 48;
+constexpr double link_memory = 32;
 /// Trying the costlier way may lose this share of the time, and take one item in so many.
 constexpr double trying_share = 0.004;
 constexpr std::uint64_t least_items_between_tries = 24;

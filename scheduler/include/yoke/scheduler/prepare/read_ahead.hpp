@@ -23,10 +23,12 @@ class ReadAhead {
   /// A piece is ready, that long after it was asked for.
   void observe(double seconds) {
     limit_ = std::clamp(seconds < patience_seconds ? limit_ + 1 : limit_ - 1, least_,
-                        least_ + most_pieces / 4);
+                        least_ + most_growth);
   }
 
  private:
+  /// More would absorb more unevenness, and lose more when the link suddenly slows.
+  static constexpr std::size_t most_growth = 48;
   static constexpr std::size_t most_pieces = 256;
   static constexpr std::uint64_t most_bytes = std::uint64_t{64} << 20;
   static constexpr double patience_seconds = 0.5;
