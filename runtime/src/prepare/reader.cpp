@@ -1,6 +1,8 @@
 #include "prepare/reader.hpp"
 
 #include <algorithm>
+#include <exception>
+#include <stdexcept>
 
 #include "base/archive.hpp"
 #include "cluster/store/stored_sources.hpp"
@@ -19,6 +21,12 @@ void cut_out(std::deque<ItemRange>& ranges, ItemRange gone) {
     if (range.end > gone.end) left.push_back({std::max(range.begin, gone.end), range.end});
   }
   ranges = std::move(left);
+}
+
+/// Each thread gets an exception of its own. What `prepare` threw stays the item's fault.
+[[noreturn]] void throw_again(const Failure& failure) {
+  if (failure.kind == Failure::Kind::thrown) throw std::runtime_error(failure.message);
+  std::rethrow_exception(failure.to_exception());
 }
 
 }  // namespace
@@ -88,7 +96,7 @@ void PreparedReader::read(std::uint64_t begin, std::uint64_t end, BatchWriter ou
     read_ahead();
     lock.unlock();
 
-    if (flight->failure) std::rethrow_exception(flight->failure);
+    if (flight->failure) throw_again(*flight->failure);
     const Piece& piece = *flight->piece;
     const std::uint64_t first = flight->range.begin;
     piece.append_to(out, is_by_item ? ItemRange{taken.begin - first, taken.end - first}
@@ -236,12 +244,12 @@ void PreparedReader::finish(const FlightPtr& flight,
   if (state_.is_closed) return;
   lock.unlock();
   std::optional<Piece> piece;
-  std::exception_ptr failure;
+  std::optional<Failure> failure;
   double seconds = 0;
   try {
     piece = make(seconds);
   } catch (...) {
-    failure = std::current_exception();
+    failure = Failure::current();
   }
 
   lock.lock();

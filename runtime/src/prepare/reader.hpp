@@ -2,7 +2,6 @@
 
 #include <condition_variable>
 #include <deque>
-#include <exception>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -12,6 +11,7 @@
 #include <yoke/scheduler/model/batch_sizer.hpp>
 #include <yoke/scheduler/prepare/read_ahead.hpp>
 
+#include "base/failure.hpp"
 #include "prepare/holders.hpp"
 #include "prepare/messages.hpp"
 #include "prepare/prepared_source.hpp"
@@ -53,7 +53,7 @@ class PreparedReader final : public PreparedSource {
     bool is_listed = false;
     /// One of these two once it is ready, and then never changed.
     std::optional<Piece> piece{};
-    std::exception_ptr failure{};
+    std::optional<Failure> failure{};
 
     bool is_ready() const { return piece || failure; }
   };
