@@ -18,6 +18,7 @@ add_library(yoke_scheduler STATIC
   src/policy/split_once.cpp
   src/policy/task_length.cpp
   src/policy/timing_rounds.cpp
+  src/prepare/link_model.cpp
   src/prepare/placer.cpp
   src/rental/rental.cpp
   src/share/allotment.cpp

@@ -13,6 +13,7 @@
 
 #include <gtest/gtest.h>
 
+#include <yoke/scheduler/prepare/link_model.hpp>
 #include <yoke/scheduler/prepare/placer.hpp>
 #include <yoke/scheduler/prepare/read_ahead.hpp>
 
@@ -53,8 +54,6 @@ struct Case {
   std::string name;
   Machines first;
   Machines second = first;
-  /// For any one run.
-  double most_ratio = 1.03;
 
   const Machines& at(std::size_t item) const { return item < photo_count / 2 ? first : second; }
 };
@@ -141,13 +140,13 @@ class Pipeline {
     const PrepareFeatures features{1, photo.bytes, photo.pixels};
     placer_.set_side(PrepareSide::source, machines.source_threads, 0);
     placer_.set_side(PrepareSide::target, machines.target_threads, machines.map_seconds);
-    // As in the runtime, the bytes on the link are priced at its latest speed.
-    backlog_.link = placer_.link_seconds(bytes_on_link_);
+    placer_.link().on_heard(now_);
+    backlog_.link = placer_.link().backlog_seconds();
     const Placer::Choice choice =
         fixed_ ? Placer::Choice{*fixed_} : placer_.choose(features, backlog_);
     const PrepareLoad load = machines.true_load(photo, choice.side);
     const bool at_source = choice.side == PrepareSide::source;
-    const double bytes = at_source ? prepared_image_bytes : photo.bytes;
+    const double bytes = at_source ? prepared_image_bytes : std::round(photo.bytes);
 
     const auto finish = [=, this, asked = now_](double seconds) {
       const double own = machines.target_threads * load.target - machines.map_seconds;
@@ -159,14 +158,16 @@ class Pipeline {
       read_ahead_.observe(now_ - asked);
     };
     const auto arrive = [=, this](double seconds) {
-      placer_.on_sent(bytes, seconds);
-      bytes_on_link_ = std::max(bytes_on_link_ - bytes, 0.0);
+      placer_.link().on_arrived(bytes, seconds, now_);
       if (load.target == 0) return finish(0);
       serve(&PrepareLoad::target, load.target, choice.load.target, finish);
     };
     const auto send = [=, this] {
-      bytes_on_link_ += bytes;
-      serve(&PrepareLoad::link, load.link, 0, arrive);
+      placer_.link().on_sending(bytes, now_);
+      // A link that has slowed is slow for earlier items too, though not for the oracle's.
+      furthest_sent_ = std::max(furthest_sent_, index);
+      const double slowed = bytes / case_.at(furthest_sent_).link_bytes_per_second;
+      serve(&PrepareLoad::link, std::max(load.link, slowed), 0, arrive);
     };
     if (!at_source) return send();
     serve(&PrepareLoad::source, load.source, choice.load.source, [=, this](double seconds) {
@@ -185,10 +186,10 @@ class Pipeline {
   std::multimap<double, std::function<void()>> events_;
   double now_ = 0;
   PrepareLoad backlog_;
-  double bytes_on_link_ = 0;
   PrepareLoad free_at_;
   std::vector<bool> is_done_;
   std::size_t asked_ = 0;
+  std::size_t furthest_sent_ = 0;
   std::size_t done_ = 0;
   std::size_t mapped_ = 0;
 };
@@ -202,9 +203,7 @@ const std::vector<Case> placer_cases{
     {"slow target", {125e6, 1, 8}},
     {"many threads at the target", {125e6, 1, 1, 2, 16}},
     {"a target that is busy mapping", {1.25e9, 1, 1, 2, 2, 4e-3}},
-    // The oracle foresees this. The placer goes on as before until a slow message has arrived, and
-    // what that costs depends on how many large items come up meanwhile.
-    {"the link slows down", {1.25e9}, {12.5e6}, 1.04},
+    {"the link slows down", {1.25e9}, {12.5e6}},
     {"the link speeds up", {12.5e6}, {1.25e9}},
     {"the source slows down", {125e6}, {125e6, 6}},
     {"the source speeds up", {125e6, 6}, {125e6}},
@@ -224,10 +223,9 @@ TEST(Placer, TakesWithinThreePercentOfAnOracleThatKnowsTheTrueCosts) {
       const double ratio = Pipeline(machines, photos, random).run() / oracle;
       mean += ratio / seeds;
       worst = std::max(worst, ratio);
-      EXPECT_LE(ratio, machines.most_ratio) << machines.name << ", seed " << seed;
+      EXPECT_LE(ratio, 1.03) << machines.name << ", seed " << seed;
       EXPECT_GE(ratio, 0.97) << machines.name << ", seed " << seed;
     }
-    EXPECT_LE(mean, 1.03) << machines.name;
     RecordProperty(machines.name, std::to_string(mean) + ", at worst " + std::to_string(worst));
   }
 }
@@ -239,6 +237,59 @@ TEST(Placer, BeatsBothFixedPlacesWhenTheLinkChanges) {
   const double chosen = Pipeline(machines, photos, random).run();
   for (const PrepareSide side : {PrepareSide::source, PrepareSide::target})
     EXPECT_LT(chosen, 0.9 * Pipeline(machines, photos, random).run(side));
+}
+
+TEST(Placer, DoesNotPriceALargeItemLikeTheSmallOnesThatItHasSeen) {
+  Placer placer;
+  placer.on_prepared(PrepareSide::source, {1, 11e3}, 4.2e-3, 150e3);
+  placer.on_prepared(PrepareSide::source, {1, 13e3}, 4e-3, 150e3);
+  EXPECT_GT(placer.load_of({1, 1e6}, PrepareSide::source).source, 0.1);
+  placer.on_prepared(PrepareSide::source, {1, 1e6}, 5e-3, 150e3);
+  EXPECT_NEAR(placer.load_of({1, 1e6}, PrepareSide::source).source, 5e-3, 1e-3);
+}
+
+/// One that has carried a megabyte a millisecond, and rests since second 1.
+LinkModel fast_link() {
+  LinkModel link;
+  for (int i = 0; i < 100; ++i) {
+    link.on_sending(1e6, 0.9 + i * 1e-3);
+    link.on_arrived(1e6, 1e-3, 0.901 + i * 1e-3);
+  }
+  return link;
+}
+
+TEST(LinkModel, TakesALongSilenceForASlowerLinkUntilSomethingArrives) {
+  LinkModel link = fast_link();
+  link.on_sending(1e6, 1);
+  link.on_heard(1.002);
+  EXPECT_NEAR(link.backlog_seconds(), 1e-3, 1e-9);
+  link.on_heard(1.05);
+  EXPECT_GE(link.backlog_seconds(), 0.05);
+  link.on_arrived(1e6, 1e-3, 1.06);
+  EXPECT_NEAR(link.seconds_for(1e6), 1e-3, 1e-9);
+  EXPECT_EQ(link.backlog_seconds(), 0);
+}
+
+TEST(LinkModel, DoesNotTakeARestForASilence) {
+  LinkModel link = fast_link();
+  link.on_heard(60);
+  link.on_sending(1e6, 60);
+  link.on_heard(60.001);
+  EXPECT_NEAR(link.seconds_for(1e6), 1e-3, 1e-9);
+}
+
+TEST(LinkModel, BelievesOneVerySlowMessage) {
+  LinkModel link = fast_link();
+  link.on_arrived(1e6, 0.1, 2);
+  EXPECT_NEAR(link.seconds_for(1e6), 0.1, 0.01);
+}
+
+TEST(LinkModel, IsNotMisledByMessagesThatArriveInABunch) {
+  for (const int bunch : {8, 48}) {
+    LinkModel link = fast_link();
+    for (int i = 0; i < bunch; ++i) link.on_arrived(1e6, i == 0 ? bunch * 1e-3 : 0, 2);
+    EXPECT_NEAR(link.seconds_for(1e6), 1e-3, 0.6e-3) << bunch;
+  }
 }
 
 TEST(LinearFit, FindsTheFactorsOfALineAndNoNegativeOne) {

@@ -11,14 +11,16 @@ namespace yoke::detail {
 struct PrepareService::Client {
   explicit Client(PrepareOpening first) : opening(std::move(first)) {}
 
+  /// As its LinkModel counts time.
+  double seconds_at(TimePoint time) const { return seconds_between(opened, time); }
+
   const PrepareOpening opening;
+  const TimePoint opened = Clock::now();
   /// Set by the first request that can restore it.
   SourcePtr input{};
 
   std::mutex mutex{};
   Placer placer{};
-  /// Sent, and not known to have arrived.
-  double bytes_on_link = 0;
 };
 
 struct PrepareService::Order {
@@ -89,14 +91,14 @@ void PrepareService::place(Order& order) {
   Placer& placer = client.placer;
   for (const PrepareSample& sample : request.prepared)
     placer.on_prepared(PrepareSide::target, sample.features, sample.seconds, sample.prepared_bytes);
-  for (const LinkSample& sample : request.received) {
-    placer.on_sent(sample.bytes, sample.seconds);
-    client.bytes_on_link = std::max(client.bytes_on_link - sample.bytes, 0.0);
-  }
+  const double heard = client.seconds_at(order.arrived);
+  for (const LinkSample& sample : request.received)
+    placer.link().on_arrived(sample.bytes, sample.seconds, heard);
+  placer.link().on_heard(heard);
   placer.set_side(PrepareSide::source, preparers_->threads(), preparers_->pass(features.size()));
   placer.set_side(PrepareSide::target, request.threads, request.other_seconds);
 
-  PrepareLoad backlog{preparers_->backlog_seconds(), placer.link_seconds(client.bytes_on_link),
+  PrepareLoad backlog{preparers_->backlog_seconds(), placer.link().backlog_seconds(),
                       request.backlog_seconds};
   for (const PrepareFeatures& item : features) {
     const auto [side, load] = placer.choose(item, backlog);
@@ -129,11 +131,14 @@ void PrepareService::prepare(Order& order) const {
 }
 
 void PrepareService::send(Order& order) const {
+  const TimePoint now = Clock::now();
   {
-    const std::lock_guard lock(order.client->mutex);
-    order.client->bytes_on_link += static_cast<double>(order.answer.piece.bytes());
+    Client& client = *order.client;
+    const std::lock_guard lock(client.mutex);
+    client.placer.link().on_sending(static_cast<double>(order.answer.piece.bytes()),
+                                    client.seconds_at(now));
   }
-  order.answer.held_seconds = seconds_between(order.arrived, Clock::now());
+  order.answer.held_seconds = seconds_between(order.arrived, now);
   preparers_->parts->answer(order.from, {.id = order.id, .prepared = std::move(order.answer)});
 }
 

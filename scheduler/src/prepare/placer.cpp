@@ -10,8 +10,8 @@ namespace {
 /// much as this share of them would if they were waiting.
 constexpr double load_memory = 24;
 constexpr double recent_weight = 0.125;
-/// In messages.
-constexpr double link_memory = 32;
+/// A side's line holds up to this many times the bytes of its largest sample.
+constexpr double trusted_reach = 4;
 /// Trying the costlier way may lose this share of the time, and take one item in so many.
 constexpr double trying_share = 0.004;
 constexpr std::uint64_t least_items_between_tries = 24;
@@ -38,6 +38,14 @@ PrepareLoad sum_of(const PrepareLoad& first, double weight, const PrepareLoad& s
 
 }  // namespace
 
+/// A line through small items may be flat. Far beyond them, time is taken to grow with the bytes,
+/// or many large items would follow the first before it had shown what they cost.
+double Placer::Side::seconds_for(const PrepareFeatures& item) const {
+  const double on_line = seconds.predict(item);
+  if (largest[1] <= 0 || item[1] <= trusted_reach * largest[1]) return on_line;
+  return std::max(on_line, seconds.predict(largest) * item[1] / largest[1]);
+}
+
 void Placer::set_side(PrepareSide side, std::uint32_t threads, double other_seconds) {
   sides_[index_of(side)].threads = threads;
   sides_[index_of(side)].other_seconds = other_seconds;
@@ -45,26 +53,22 @@ void Placer::set_side(PrepareSide side, std::uint32_t threads, double other_seco
 
 void Placer::on_prepared(PrepareSide side, const PrepareFeatures& items, double seconds,
                          double bytes) {
-  sides_[index_of(side)].seconds.observe(items, seconds);
+  Side& it = sides_[index_of(side)];
+  it.seconds.observe(items, seconds);
+  if (items[1] > it.largest[1]) it.largest = items;
   prepared_bytes_.observe(items, bytes);
-}
-
-void Placer::on_sent(double bytes, double seconds) {
-  sent_bytes_ += bytes - sent_bytes_ / link_memory;
-  sent_seconds_ += seconds - sent_seconds_ / link_memory;
 }
 
 PrepareLoad Placer::load_of(const PrepareFeatures& item, PrepareSide side) const {
   // A side that has not been measured is taken to be like the other.
-  const LinearFit& own = sides_[index_of(side)].seconds;
-  const double seconds =
-      (own.samples() > 0 ? own : sides_[index_of(other_than(side))].seconds).predict(item);
+  const bool is_measured = sides_[index_of(side)].seconds.samples() > 0;
+  const double seconds = sides_[index_of(is_measured ? side : other_than(side))].seconds_for(item);
   const auto load_on = [&](PrepareSide on) {
     const Side& it = sides_[index_of(on)];
     return (it.other_seconds + (on == side ? seconds : 0)) / it.threads;
   };
   const double bytes = side == PrepareSide::source ? prepared_bytes_.predict(item) : item[1];
-  return {load_on(PrepareSide::source), link_seconds(bytes), load_on(PrepareSide::target)};
+  return {load_on(PrepareSide::source), link_.seconds_for(bytes), load_on(PrepareSide::target)};
 }
 
 Placer::Choice Placer::choose(const PrepareFeatures& item, const PrepareLoad& backlog) {
@@ -77,7 +81,7 @@ Placer::Choice Placer::choose(const PrepareFeatures& item, const PrepareLoad& ba
   PrepareSide side = costs[0] < costs[1] ? PrepareSide::source : PrepareSide::target;
   const double regret = std::abs(costs[0] - costs[1]);
   like.credit += trying_share * costs[index_of(side)];
-  if (prepared_bytes_.samples() == 0 || sent_bytes_ == 0) {
+  if (prepared_bytes_.samples() == 0 || !link_.is_measured()) {
     side = chosen_ % 2 == 0 ? PrepareSide::source : PrepareSide::target;
   } else if (like.since_tried[index_of(other_than(side))] >= least_items_between_tries &&
              like.credit >= regret) {

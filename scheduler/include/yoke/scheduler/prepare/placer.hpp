@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include <yoke/scheduler/model/linear_fit.hpp>
+#include <yoke/scheduler/prepare/link_model.hpp>
 
 namespace yoke::detail {
 
@@ -43,18 +44,18 @@ class Placer {
   Choice choose(const PrepareFeatures& item, const PrepareLoad& backlog);
   /// As the models have it.
   PrepareLoad load_of(const PrepareFeatures& item, PrepareSide side) const;
-  double link_seconds(double bytes) const {
-    return sent_bytes_ > 0 ? sent_seconds_ / sent_bytes_ * bytes : 0;
-  }
 
   /// Some items took one thread that long, and came to that size.
   void on_prepared(PrepareSide side, const PrepareFeatures& items, double seconds, double bytes);
-  /// A message has arrived, and the link was busy for that long since the last.
-  void on_sent(double bytes, double seconds);
+  LinkModel& link() { return link_; }
 
  private:
   struct Side {
+    double seconds_for(const PrepareFeatures& item) const;
+
     LinearFit seconds;
+    /// The sample with the most bytes.
+    PrepareFeatures largest{};
     std::uint32_t threads = 1;
     double other_seconds = 0;
   };
@@ -69,10 +70,7 @@ class Placer {
 
   std::array<Side, 2> sides_;
   LinearFit prepared_bytes_{256};
-  /// Sums that favour the latest messages. MPI interleaves those, and they arrive in bunches, so
-  /// only their totals say how fast the link is.
-  double sent_bytes_ = 0;
-  double sent_seconds_ = 0;
+  LinkModel link_;
   /// A sum that favours the latest items.
   PrepareLoad recent_;
   std::array<SizeClass, 32> classes_;
