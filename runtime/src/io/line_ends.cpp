@@ -95,9 +95,8 @@ std::vector<std::uint64_t> lines_at(const std::vector<FileEntry>& files,
   return count_lines(files, positions, true);
 }
 
-std::vector<std::uint64_t> text_lines_at(const std::vector<FileEntry>& files,
-                                         const std::vector<Position>& positions) {
-  return count_lines(files, positions, false);
+std::vector<std::uint64_t> JoinedTextFiles::lines_at(const std::vector<Position>& positions) const {
+  return count_lines(entries, positions, false);
 }
 
 std::uint64_t count_byte(std::string_view text, char byte) {

@@ -13,13 +13,23 @@ namespace yoke::detail {
 /// CR for a file that has one and no LF, or else LF. Reads the file up to its first LF.
 char line_end_of(const FileEntry& entry);
 
-/// As lines_at(), counting only each file's line_end_of().
-std::vector<std::uint64_t> text_lines_at(const std::vector<FileEntry>& files,
-                                         const std::vector<Position>& positions);
-
 std::uint64_t count_byte(std::string_view text, char byte);
 
 /// 3 or 0.
 std::uint64_t byte_order_mark_bytes(const OpenFile& file);
+
+/// What the sources of words and lines share. A position is a byte of all the files joined.
+struct JoinedTextFiles {
+  static constexpr bool counts_bytes = true;
+
+  std::vector<FileEntry> entries;
+  std::vector<std::uint64_t> ends{};
+
+  std::uint64_t size() const { return ends.empty() ? 0 : ends.back(); }
+  std::vector<std::string> files() const { return names_of(entries); }
+  void add_listed_files(ListedFiles& to) const { to.add(entries); }
+  /// As lines_at() for any files, counting only each file's line_end_of().
+  std::vector<std::uint64_t> lines_at(const std::vector<Position>& positions) const;
+};
 
 }  // namespace yoke::detail

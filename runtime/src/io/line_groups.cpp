@@ -80,22 +80,13 @@ struct GroupedFile {
   void fields(auto& archive) { archive(line_end, starts, phases); }
 };
 
-struct LineGroups {
+struct LineGroups : JoinedTextFiles {
   using Item = Text;
-  static constexpr bool counts_bytes = true;
 
   std::uint32_t item_lines = 0;
   std::uint64_t block_bytes = 0;
-  std::vector<FileEntry> entries;
   std::vector<GroupedFile> grouped;
-  std::vector<std::uint64_t> ends;
 
-  std::uint64_t size() const { return ends.empty() ? 0 : ends.back(); }
-  std::vector<std::string> files() const { return names_of(entries); }
-  void add_listed_files(ListedFiles& to) const { to.add(entries); }
-  std::vector<std::uint64_t> lines_at(const std::vector<Position>& positions) const {
-    return text_lines_at(entries, positions);
-  }
   std::string describe() const { return to_state(*this); }
   static LineGroups restore(std::string_view state) { return from_state<LineGroups>(state); }
   void fields(auto& archive) { archive(entries, grouped, ends, item_lines, block_bytes); }
@@ -196,7 +187,7 @@ void find_phases(LineGroups& source) {
 }
 
 Dataset<Text> line_groups(const Paths& paths, std::uint32_t item_lines) {
-  LineGroups source{item_lines, 0, list_files(paths, Content::text), {}, {}};
+  LineGroups source{{list_files(paths, Content::text)}, item_lines, 0, {}};
   adopt(source.entries);
   for (const FileEntry& entry : source.entries) {
     const OpenFile file(entry);

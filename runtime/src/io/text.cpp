@@ -18,23 +18,14 @@ namespace {
 /// Offsets in a batch have 32 bits, and rows 31.
 constexpr std::uint64_t most_batch_bytes = (std::uint64_t{1} << 31) - 1;
 
-/// Words or lines. A position is a byte, and an item belongs to the range that holds its first.
-struct TextFiles {
+/// Words or lines. An item belongs to the range that holds its first byte.
+struct TextFiles : JoinedTextFiles {
   using Item = Text;
-  static constexpr bool counts_bytes = true;
 
   Layout layout{};
-  std::vector<FileEntry> entries;
-  std::vector<std::uint64_t> ends;
   /// For each file. Devices know only LF, so a CR here becomes one as the file is read.
   std::string line_ends;
 
-  std::uint64_t size() const { return ends.empty() ? 0 : ends.back(); }
-  std::vector<std::string> files() const { return names_of(entries); }
-  void add_listed_files(ListedFiles& to) const { to.add(entries); }
-  std::vector<std::uint64_t> lines_at(const std::vector<Position>& positions) const {
-    return text_lines_at(entries, positions);
-  }
   std::string describe() const { return to_state(*this); }
   static TextFiles restore(std::string_view state) { return from_state<TextFiles>(state); }
   void fields(auto& archive) { archive(layout, entries, ends, line_ends); }
@@ -93,7 +84,7 @@ struct TextFiles {
 };
 
 Dataset<Text> text_files(const Paths& paths, Layout layout) {
-  TextFiles source{layout, list_files(paths, Content::text), {}, {}};
+  TextFiles source{{list_files(paths, Content::text)}, layout, {}};
   adopt(source.entries);
   for (const FileEntry& entry : source.entries) {
     source.ends.push_back(source.size() + entry.bytes);
