@@ -91,8 +91,8 @@ def descendants(pid: int) -> list[int]:
     return children + [later for child in children for later in descendants(child)]
 
 
-def python_with(package: str, version: str, module: str) -> Path:
-    """The Python of a virtual environment that holds `package`, which is installed on first use."""
+def python_with(package: str, version: str, module: str, *helpers: str) -> Path:
+    """The Python of a virtual environment with `package` and `helpers`, installed on first use."""
     venv = WORK / f"{package}-{version}"
     python = venv / "bin/python"
     try:
@@ -101,7 +101,8 @@ def python_with(package: str, version: str, module: str) -> Path:
         print(f"installing {package} {version} into {venv}", file=sys.stderr)
         # venv explains on stdout which package it lacks.
         run([sys.executable, "-m", "venv", "--clear", venv], sys.stderr.fileno())
-        run([python, "-m", "pip", "install", "--only-binary", ":all:", f"{package}=={version}"])
+        packages = [f"{package}=={version}", *helpers]
+        run([python, "-m", "pip", "install", "--only-binary", ":all:", *packages])
     return python
 
 

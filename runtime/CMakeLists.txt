@@ -7,7 +7,7 @@ endfunction()
 
 # The first layers touch items. The others run once for a task or a job, and are optimised less,
 # which halves the time that they take to compile.
-yoke_sources_in(data_path base data io store shuffle job device steps backends/cpu backends/emulated)
+yoke_sources_in(data_path base data vectors io store shuffle job device steps backends/cpu backends/emulated)
 yoke_sources_in(control_path config node net report worker master driver rank)
 add_library(yoke_control OBJECT ${control_path})
 add_library(yoke_runtime STATIC ${data_path} $<TARGET_OBJECTS:yoke_control>)
@@ -15,9 +15,10 @@ yoke_optimise_lightly(yoke_control)
 
 # These hold whatever flags a project that includes yoke gives to all its code.
 set_source_files_properties(src/backends/cpu/exact_bins.cpp src/job/limbs.cpp src/job/wide_sum.cpp
+                            src/vectors/index_rows.cpp src/vectors/search.cpp
                             PROPERTIES COMPILE_OPTIONS -fno-fast-math)
 # The inline functions of xxHash do not compile at -Og.
-set_source_files_properties(src/base/digest.cpp src/io/chunk_hash.cpp
+set_source_files_properties(src/base/digest.cpp src/io/chunk_hash.cpp src/shuffle/key_hash.cpp
                             PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Release>>:-O2>)
 # NVTX is only headers, and comes with the CUDA toolkit.
 if(YOKE_HAS_CUDA)

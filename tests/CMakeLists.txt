@@ -49,7 +49,8 @@ function(yoke_add_pytest name)
   set_tests_properties(Programs.${name} PROPERTIES TIMEOUT 900 ENVIRONMENT "${environment}")
 endfunction()
 
-set(form_checks forms/batch_checks.cpp forms/cache_checks.cpp forms/exact_checks.cpp
+set(form_checks forms/batch_checks.cpp forms/cache_checks.cpp forms/chain_checks.cpp
+                forms/exact_checks.cpp forms/helper_checks.cpp
                 forms/keyed_checks.cpp forms/prepare_checks.cpp forms/reduce_checks.cpp
                 forms/sort_checks.cpp forms/sum_checks.cpp forms/tile_checks.cpp
                 forms/transform_checks.cpp)

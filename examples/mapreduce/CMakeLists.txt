@@ -8,7 +8,8 @@ yoke_optimise_lightly(example_support)
 target_compile_options(example_support INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-fopenmp-simd>" "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-fopenmp-simd>")
 
-foreach(example wordcount groupby join pagerank terasort kmers kmeans sweep montecarlo histogram own_policy)
+foreach(example wordcount groupby join pagerank terasort kmers kmeans simple_kmeans sweep montecarlo histogram
+                own_policy)
   yoke_add_job(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE example_support yoke_warnings)
 endforeach()

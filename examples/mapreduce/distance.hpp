@@ -1,6 +1,6 @@
 #pragma once
 
-// Euclidean distances for kmeans and knn: quick bounds in float rule out nearly every pair, and
+// Euclidean distances for knn: quick bounds in float rule out nearly every pair, and
 // double precision decides among the rest.
 
 #include <algorithm>
@@ -13,21 +13,7 @@
 
 inline constexpr float float_infinity = yoke::highest<float>;
 
-/// The same bits on every device. There are four running sums so that a CPU can use its vectors.
-template <class Real>
-YOKE_HD double squared_distance(const Real* a, const double* b, std::size_t columns) {
-  const auto square = [](double value) { return value * value; };
-  double sums[4] = {};
-  std::size_t column = 0;
-  for (; column + 4 <= columns; column += 4) {
-    for (std::size_t i = 0; i < 4; ++i) sums[i] += square(a[column + i] - b[column + i]);
-  }
-  double sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
-  for (; column < columns; ++column) sum += square(a[column] - b[column]);
-  return sum;
-}
-
-/// Bounds squared_distance() with float arithmetic. For rows `a` and `b` that went through
+/// Bounds yoke::squared_distance() with float arithmetic. For rows `a` and `b` that went through
 /// `shrink`, and their squared norms `aa` and `bb`, let
 ///
 ///     low = half_norm(aa) + half_norm(bb) - a.b

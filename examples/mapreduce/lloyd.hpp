@@ -2,17 +2,13 @@
 
 // Lloyd's algorithm for k-means, in double precision.
 
-#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <string>
-#include <type_traits>
 #include <vector>
 
 #include <yoke/yoke.hpp>
 
-#include "distance.hpp"
-#include "nearest_centre.hpp"
 #include "options.hpp"
 
 /// Adds each point to the row of its nearest centre: its coordinates, and then a count.
@@ -22,66 +18,28 @@ struct LloydPass {
   using Reduce = Adder;
   using Point = yoke::Span<Real>;
 
-  std::uint32_t k;
+  std::uint64_t k;
   std::uint64_t columns;
-  Screen<Real> screen;
 
   std::uint64_t key_count() const { return k; }
   std::uint64_t row_width() const { return columns + 1; }
 
-  /// For GPUs: a thread has one point, and the scores of sixteen centres in registers.
-  YOKE_HD void map(Point point, auto& emit, Point origin, yoke::Span<GroupValues> table,
-                   yoke::Span<double> centres) const {
-    const NearestCentre<Real> nearest{k, screen, origin, table, centres};
-    const auto ranking =
-        nearest.template rank<1, most_groups>([&](std::size_t, std::size_t column) {
-          return screen.shrink(point[column], origin[column]);
-        });
-    const auto row = emit.row(nearest.decide(point.data(), ranking, 0));
+  YOKE_HD void map(Point point, auto& emit, yoke::IndexedRows centres) const {
+    const auto row = emit.row(yoke::nearest(point, centres));
     row.add(point);
     row.add(columns, 1);
   }
 
-  /// For CPUs: a tile of points against one group fills the registers of AVX2.
-  void map_batch(yoke::CpuBatch<Point>& batch, auto& emit, Point origin,
-                 yoke::Span<GroupValues> table, yoke::Span<double> centres) const {
-    const NearestCentre<Real> nearest{k, screen, origin, table, centres};
-    const Point points = batch.items().flat();
-    const Tile tile{zeros<float>(batch, Tile::points * columns)};
-    auto* rows = zeros<double>(batch, k * row_width());
-
-    for (std::size_t first = 0; first < batch.size(); first += Tile::points) {
-      const std::size_t count = std::min(Tile::points, batch.size() - first);
-      for (std::size_t column = 0; column < columns; ++column) {
-        const std::size_t ahead = (first + 2 * Tile::points) * columns + column * Tile::points;
-        if (ahead < points.size()) __builtin_prefetch(&points[ahead]);
-        for (std::size_t p = 0; p < count; ++p) {
-          tile(p, column) = screen.shrink(points[(first + p) * columns + column], origin[column]);
-        }
-      }
-      const auto ranking = nearest.template rank<Tile::points, 1>(tile);
-      for (std::size_t p = 0; p < count; ++p) {
-        const Real* point = &points[(first + p) * columns];
-        const std::uint32_t centre = nearest.decide(point, ranking, p);
-        double* row = rows + centre * row_width();
-        if constexpr (std::is_same_v<Adder, yoke::ExactSum>) {
-          emit.row(centre).add(Point(point, columns));  // A batch's own sums would be rounded.
-        } else {
-          for (std::size_t column = 0; column < columns; ++column) row[column] += point[column];
-        }
-        row[columns] += 1;
-      }
+  /// CPUs take this one, since they search faster for many points at once.
+  void map_batch(yoke::CpuBatch<Point>& batch, auto& emit, yoke::IndexedRows centres) const {
+    const auto points = batch.items();
+    const auto nearest = batch.template scratch<std::uint32_t>(batch.size());
+    yoke::nearest(points, centres, nearest);
+    for (std::uint32_t i = 0; i < batch.size(); ++i) {
+      const auto row = emit.row(nearest[i]);
+      row.add(points[i]);
+      row.add(columns, 1);
     }
-    for (std::size_t centre = 0; centre < k; ++centre) {
-      emit.row(centre).add(yoke::Span<double>(rows + centre * row_width(), row_width()));
-    }
-  }
-
-  template <class T>
-  static T* zeros(yoke::CpuBatch<Point>& batch, std::size_t count) {
-    const auto scratch = batch.template scratch<T>(count);
-    std::ranges::fill(scratch, T{});
-    return scratch.data();
   }
 };
 
@@ -133,9 +91,8 @@ class Centres {
 
   template <class Adder = yoke::Sum>
   auto submit_pass(const yoke::Cluster& cluster) const {
-    const ScreenedRows<Real> screened(values_, columns_);
-    return cluster.submit(LloydPass<Real, Adder>{k_, columns_, screened.screen}, points_,
-                          screened.origin, group_centres(screened), values_);
+    return cluster.submit(LloydPass<Real, Adder>{k_, columns_}, points_,
+                          yoke::index_rows(values_, columns_));
   }
 
   /// Takes the result of a pass.

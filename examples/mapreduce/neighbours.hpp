@@ -25,7 +25,8 @@ struct Neighbour {
 template <class Real>
 YOKE_HD Neighbour measure(const Real* point, std::uint64_t row, const double* query,
                           std::size_t columns) {
-  const double squared = squared_distance(point, query, columns);
+  const double squared =
+      yoke::squared_distance(yoke::Span(point, columns), yoke::Span(query, columns));
   if (!(squared < yoke::highest<double>)) return {Neighbour::not_finite, row};
   if (squared < 1e-290) {
     for (std::size_t column = 0; column < columns; ++column) {

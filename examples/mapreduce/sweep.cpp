@@ -20,17 +20,8 @@ struct Inertia {
   using Value = double;
   using Reduce = yoke::Sum;
 
-  YOKE_HD void map(yoke::Span<Real> point, auto& emit, yoke::Span<double> centres) const {
-    double least = yoke::highest<double>;
-    for (std::size_t first = 0; first < centres.size(); first += point.size()) {
-      double square = 0;
-      for (std::size_t column = 0; column < point.size(); ++column) {
-        const double gap = point[column] - centres[first + column];
-        square = fma(gap, gap, square);
-      }
-      if (square < least) least = square;
-    }
-    emit(least);
+  YOKE_HD void map(yoke::Span<Real> point, auto& emit, yoke::IndexedRows centres) const {
+    emit(yoke::squared_distance(point, centres[yoke::nearest(point, centres)]));
   }
 };
 
@@ -63,9 +54,10 @@ void sweep(const yoke::Cluster& whole, const SweepOptions& options,
   std::vector<yoke::JobHandle<double>> inertias;
   for (std::size_t i = 0; i < sweeps.size(); ++i) {
     if (!passes.empty()) sweeps[i].update(passes[i].wait());
-    inertias.push_back(cluster_for(sweeps[i])
-                           .with({.name = "Inertia"})
-                           .submit(Inertia<Real>{}, points, sweeps[i].values()));
+    inertias.push_back(
+        cluster_for(sweeps[i])
+            .with({.name = "Inertia"})
+            .submit(Inertia<Real>{}, points, yoke::index_rows(sweeps[i].values(), columns)));
   }
   std::ostringstream lines;
   lines << std::setprecision(9) << "k,inertia\n";

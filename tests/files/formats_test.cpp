@@ -2,6 +2,7 @@
 #include <rapidcheck.h>
 
 #include "config/settings.hpp"
+#include "data/reading.hpp"
 #include "files/reading.hpp"
 #include "files/saving.hpp"
 #include "forms/checks.hpp"
@@ -65,6 +66,34 @@ TEST(Lines, GroupsAreRightAtEverySplitAroundTheEdgeOfABlock) {
     for (std::uint64_t cut = first - 2; cut <= text.size(); ++cut) {
       ASSERT_EQ(read_cut(text, {cut}).items, (Strings{filler + "\na", "b\n", "c\nd"})) << cut;
     }
+  }
+}
+
+TEST(Lines, AreNumberedInEachFileFromAnyRange) {
+  std::vector<std::pair<std::uint64_t, std::string>> expected{{1, "a"}, {2, ""}, {3, ""}};
+  std::string many;
+  for (std::uint64_t number = 1; number <= 9000; ++number)
+    many += expected.emplace_back(number, std::string(scramble(number) % 9, 'm')).second + "\r\n";
+  expected.insert(expected.end(), {{1, "old"}, {2, "mac"}});
+  const TempFolder folder;
+  const auto numbered = numbered_lines({folder.write("a",
+                                                     "\xef\xbb\xbf"
+                                                     "a\n\n\n"),
+                                        folder.write("b", ""), folder.write("c.gz", gzipped(many)),
+                                        folder.write("d", "old\rmac")});
+
+  for (const std::uint64_t step : {97U, 16'384U, 100'000U}) {
+    std::vector<std::pair<std::uint64_t, std::string>> found;
+    detail::HostBatch batch;
+    for (std::uint64_t at = 0; at < numbered.size(); at += step) {
+      detail::read_batch(*untyped(numbered), {at, std::min(at + step, numbered.size())}, batch);
+      for (std::uint64_t row = 0; row < batch.rows(); ++row) {
+        const auto [number, line] =
+            detail::read_item<Tuple<std::uint64_t, Text>>(batch.views().data(), row);
+        found.emplace_back(number, line);
+      }
+    }
+    EXPECT_TRUE(found == expected) << step;
   }
 }
 

@@ -22,6 +22,8 @@ std::vector<FormCheck> keyed_checks();
 std::vector<FormCheck> sum_checks();
 std::vector<FormCheck> exact_checks();
 std::vector<FormCheck> transform_checks();
+std::vector<FormCheck> chain_checks();
+std::vector<FormCheck> helper_checks();
 std::vector<FormCheck> batch_checks();
 std::vector<FormCheck> cache_checks();
 std::vector<FormCheck> sort_checks();
@@ -37,9 +39,10 @@ void check_random_layers(const Cluster& cluster, std::uint64_t seed);
 
 inline std::vector<FormCheck> all_form_checks() {
   std::vector<FormCheck> all;
-  for (const auto& group : {reduce_checks(), keyed_checks(), sum_checks(), exact_checks(),
-                            transform_checks(), batch_checks(), cache_checks(), sort_checks(),
-                            tile_checks(), prepare_checks(), peer_checks()}) {
+  for (const auto& group :
+       {reduce_checks(), keyed_checks(), sum_checks(), exact_checks(), transform_checks(),
+        chain_checks(), helper_checks(), batch_checks(), cache_checks(), sort_checks(),
+        tile_checks(), prepare_checks(), peer_checks()}) {
     all.insert(all.end(), group.begin(), group.end());
   }
   return all;

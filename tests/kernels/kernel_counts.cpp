@@ -84,16 +84,13 @@ double sectors_per_used() {
   std::vector<float> points(rows * columns);
   for (std::size_t i = 0; i < points.size(); ++i) points[i] = static_cast<float>(draw(i) % 1000);
   const std::vector<double> centres(points.begin(), points.begin() + k * columns);
-  const ScreenedRows<float> screened(centres, columns);
-  const std::vector<GroupValues> table = group_centres(screened);
+  const std::vector<detail::IndexPiece> index = index_rows(centres, columns);
 
   DeviceArrays device;
   const detail::ColumnView input = device.column(points, columns);
-  const detail::ColumnView sides[] = {device.column(screened.origin), device.column(table),
-                                      device.column(centres)};
-  KernelRig<LloydPass<float, Sum>, Span<float>, float, GroupValues, double> rig(
-      {k, columns, screened.screen}, 0,
-      {{&sides[0], columns}, {&sides[1], table.size()}, {&sides[2], centres.size()}});
+  const detail::ColumnView side = device.column(index);
+  KernelRig<LloydPass<float, Sum>, Span<float>, detail::IndexPiece> rig({k, columns}, 0,
+                                                                        {{&side, index.size()}});
   const std::size_t input_bytes = points.size() * sizeof(float);
   const LoadCounts loads = trace_loads(input.data, input_bytes, [&] { rig.map({{input}, rows}); });
   expect(rig.states() == lloyd_reference(points, centres, columns), "sums of points");

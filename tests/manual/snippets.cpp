@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <iostream>
 #include <span>
@@ -15,16 +16,16 @@
 
 // api.md
 
-struct Mean {
+struct RootMeanSquare {
   struct State {  // optional: the Value by default
     double sum;
     std::uint64_t count;
   };
 
   YOKE_HD static State identity() { return {0, 0}; }
-  YOKE_HD static State add(State state, float value) { return merge(state, {value, 1}); }
+  YOKE_HD static State add(State state, float value) { return merge(state, {value * value, 1}); }
   YOKE_HD static State merge(State a, State b) { return {a.sum + b.sum, a.count + b.count}; }
-  static double finish(State state) { return state.sum / state.count; }  // optional
+  static double finish(State state) { return std::sqrt(state.sum / state.count); }  // optional
 };
 
 struct Squares {
@@ -45,7 +46,7 @@ struct AnyJob {
 
 struct SumRow {
   using Value = float;
-  using Reduce = Mean;
+  using Reduce = RootMeanSquare;
 
   YOKE_HD void map(std::uint64_t, auto& emit) const { emit(1.0F); }
 };
@@ -190,6 +191,8 @@ void operators(yoke::Cluster& cluster, const yoke::Dataset<yoke::Text>& rows) {
   cluster.write(common, "common.csv", yoke::CsvFormat{.header = {"word", "count"}});
 
   cluster.run(LastPrice{}, yoke::csv<yoke::Text, double>("sales.csv", {"product", "price"}));
+
+  const auto clean_counts = cluster.run(yoke::chain(Clean{}, WordCount{}), rows);
 
   auto job = cluster.submit(Clean{}, rows);
   std::cerr << job.counter(Counter::too_short) << " rows were too short\n";

@@ -29,13 +29,24 @@ expect_compile_error(NO_VALUE "a job needs 'using Value")
 expect_compile_error(STRING_VALUE "Value must be trivially copyable")
 expect_compile_error(NO_MERGE "Reduce must be an empty struct with identity")
 expect_compile_error(NO_REDUCE "a job with keys needs 'using Reduce")
-expect_compile_error(WRONG_ITEM "a job needs 'YOKE_HD void map")
+expect_compile_error(WRONG_SIDE_DATA "a job needs 'YOKE_HD void map")
+expect_compile_error(TEXT_IN_TOP_K "TopK cannot keep Text[^\n]* use cluster.top")
+expect_compile_error(REDUCER_IN_CHAIN "each job of a chain but the last must be a transform")
 expect_compile_error(WRONG_PREPARE "a job with Prepared, [^\n]* needs 'void prepare")
 expect_compile_error(WRONG_TILE "a layer needs 'void map_tile")
 expect_compile_error(CAPTURING_SORT_KEY "a sort's key function must be a lambda that captures nothing")
 expect_compile_error(STRUCT_SORT_KEY "a sort key is a number")
 expect_compile_error(UNLIKE_JOIN_KEYS "a join needs two datasets")
 expect_compile_error(STRUCT_AS_CSV "text and CSV output need numbers")
+
+# The error names both types, in under 20 lines.
+string(REPEAT "[^\n]*\n" 20 twenty_lines)
+foreach(macro_and_types "WRONG_ITEM;int;yoke::Span<char>" "WRONG_LINK;yoke::Span<char>;int")
+  list(POP_FRONT macro_and_types macro given taken)
+  expect_compile_error(${macro} "")
+  set_tests_properties(Misuse.${macro} PROPERTIES FAIL_REGULAR_EXPRESSION "^${twenty_lines}"
+    PASS_REGULAR_EXPRESSION "${given}[;,] (MapTakes = )?${taken}.*yoke: the job's map takes another type of item")
+endforeach()
 
 if(YOKE_HAS_CUDA)
   # With none of the flags that users get by linking yoke::yoke.
@@ -53,6 +64,11 @@ if(YOKE_HAS_CUDA)
   yoke_add_pytest(host_calls YOKE_NVCC=${CMAKE_CUDA_COMPILER} YOKE_INCLUDE=${include})
   set_tests_properties(Programs.host_calls PROPERTIES FIXTURES_REQUIRED installed_headers)
 endif()
+
+add_test(NAME Jobs.CompileWithALargeHeaderLibrary
+         COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -O3 -c -o large_library.o -I${PROJECT_SOURCE_DIR}/runtime/include
+                 ${CMAKE_CURRENT_SOURCE_DIR}/large_library.cpp)
+set_tests_properties(Jobs.CompileWithALargeHeaderLibrary PROPERTIES TIMEOUT 120)
 
 add_library(misuse_fractions_baseline OBJECT fractions.cpp)
 target_link_libraries(misuse_fractions_baseline PRIVATE yoke_runtime yoke_warnings)

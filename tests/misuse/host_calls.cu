@@ -29,6 +29,18 @@ struct GroupMap {
   void reduce_group(Key key, yoke::Values<Value>, auto& emit) const { emit(key); }
 };
 
+struct FirstLink {
+  using Value = Number;
+
+  FORGOTTEN void map(Number item, auto& emit) const { emit(item); }
+};
+
+struct LastLink {
+  using Value = Number;
+
+  FORGOTTEN void map(Number item, auto& emit) const { emit(item); }
+};
+
 struct Mean {
   struct State {
     Number sum;
@@ -108,6 +120,7 @@ void run_all(const yoke::Cluster& cluster) {
   const auto items = yoke::range(1);
   cluster.run(PlainMap{}, items);
   cluster.run(GroupMap{}, items);
+  cluster.run(yoke::chain(FirstLink{}, LastLink{}), items);
   cluster.run(Fields{}, items);
   cluster.run(DeepCalls{}, items);
   yoke::layer(Filling{}, {.inputs = {yoke::placeholder<Number>({1, 1, 1})}});

@@ -72,6 +72,21 @@ struct HostOnlyGrouped : Grouped {
   void map(Number item, auto& emit) const { emit(digits(item), item); }
 };
 
+struct Decoding {
+  using Prepared = Number;
+  using Value = Number;
+
+  void prepare(Number item, auto& emit) const { emit(digits(item)); }
+  YOKE_HD void map(Number item, auto& emit) const { emit(item); }
+};
+
+struct HostOnlyLink {
+  using Value = Number;
+
+  static constexpr yoke::Needs needs() { return {.host_only = true}; }
+  void map(Number item, auto& emit) const { emit(digits(item)); }
+};
+
 void run_all(const yoke::Cluster& cluster) {
   const auto items = yoke::range(1);
   cluster.run(HostOnly{}, items);
@@ -79,5 +94,7 @@ void run_all(const yoke::Cluster& cluster) {
   cluster.run(Preparing{}, items);
   cluster.run(Grouped{}, items);
   cluster.run(HostOnlyGrouped{}, items);
+  cluster.run(yoke::chain(Decoding{}, HostOnly{}), items);
+  cluster.run(yoke::chain(HostOnlyLink{}, Grouped{}), items);
   cluster.sort(items, [](Number item) { return digits(item); });
 }

@@ -73,7 +73,9 @@ struct Job {
   int scale;
   Inner inner;
 
-#ifdef WRONG_ITEM
+#if defined(WRONG_SIDE_DATA)
+  YOKE_HD void map(int, auto&, yoke::Span<int>) const {}
+#elif defined(WRONG_ITEM)
   YOKE_HD void map(yoke::Text, auto&) const {}
 #elif defined(HOST_CALL_BEHIND_CONSTEXPR)
   YOKE_HD void map(int item, auto& emit) const {
@@ -99,6 +101,28 @@ struct Decoding {
   YOKE_HD void map(int item, auto& emit) const { emit(item); }
 };
 
+struct Halve {
+#ifdef REDUCER_IN_CHAIN
+  using Reduce = yoke::Sum;
+#endif
+#ifdef WRONG_LINK
+  using Value = yoke::Text;
+#else
+  using Value = int;
+#endif
+
+  YOKE_HD void map(int, auto& emit) const { emit(Value{}); }
+};
+
+#ifdef TEXT_IN_TOP_K
+struct Longest {
+  using Value = yoke::Tuple<int, yoke::Text>;
+  using Reduce = yoke::TopK<Value, 3>;
+
+  YOKE_HD void map(yoke::Text word, auto& emit) const { emit({1, word}); }
+};
+#endif
+
 struct Smoothing {
   using Value = float;
 
@@ -117,6 +141,16 @@ void prepare_and_tile(const yoke::Cluster& cluster) {
 }
 
 void run_the_job(const yoke::Cluster& cluster) { cluster.run(Job{}, yoke::dataset(Ones{})); }
+
+void run_a_chain(const yoke::Cluster& cluster) {
+#if defined(TEXT_IN_TOP_K)
+  cluster.run(Longest{}, yoke::words("-"));
+#elif defined(REDUCER_IN_CHAIN) || defined(WRONG_LINK)
+  cluster.run(yoke::chain(Halve{}, Job{}), yoke::dataset(Ones{}));
+#elif !defined(WRONG_PREPARE)
+  cluster.run(yoke::chain(Decoding{}, Halve{}), yoke::range(1));
+#endif
+}
 
 void use_the_operators(const yoke::Cluster& cluster) {
   const auto rows =

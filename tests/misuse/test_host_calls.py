@@ -29,6 +29,8 @@ def errors(tmp_path_factory: pytest.TempPathFactory) -> str:
     [
         "PlainMap::map",
         "GroupMap::map",
+        "FirstLink::map",
+        "LastLink::map",
         "Mean::identity",
         "Mean::add",
         "Mean::merge",

@@ -93,6 +93,35 @@ TEST(Shuffle, SurvivesADeviceThatFailsDuringTheMap) {
   EXPECT_NE(result.jobs.at(0).devices.at(1).sat_out, "");
 }
 
+/// Some keys are too long for a slot.
+struct SumByResidue {
+  using Key = Span<std::uint64_t>;
+  using Value = std::uint64_t;
+  using Reduce = Sum;
+
+  std::uint64_t keys;
+
+  YOKE_HD void map(std::uint64_t item, auto& emit) const {
+    const std::uint64_t key[] = {item % keys, 0, 0};
+    emit(Key(key, key[0] % 16 == 0 ? 3 : 1), item);
+  }
+};
+
+/// At first no key repeats, so the table passes them on. After some rounds it searches again.
+TEST(Shuffle, KeysThatRepeatOnlyLateAreEachSummedOnce) {
+  constexpr std::uint64_t keys = 70'000;
+  constexpr std::uint64_t rounds = 8;
+  for (const char* memory : {"shuffle.memory=1GiB", "shuffle.memory=4MiB"}) {
+    run_locally({1, {"devices.cpu_threads=1", "balance.policy=equal", memory}},
+                [&](Cluster& cluster) {
+                  const auto sums = cluster.run(SumByResidue{keys}, range(rounds * keys));
+                  EXPECT_EQ(sums.size(), keys);
+                  for (const auto& [key, sum] : sums.collect())
+                    ASSERT_EQ(sum, rounds * key[0] + keys * rounds * (rounds - 1) / 2);
+                });
+  }
+}
+
 struct FailOdd {
   using Value = std::uint64_t;
   using Reduce = Sum;

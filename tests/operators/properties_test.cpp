@@ -192,7 +192,7 @@ struct Screen {
   }
 };
 
-TEST(Chain, CountsAndSetsAsideEachItemOnce) {
+TEST(Pipeline, CountsAndSetsAsideEachItemOnce) {
   using Failed = std::vector<std::pair<std::uint64_t, std::int64_t>>;
   expect_property(runs, [] {
     const Rows rows = any_rows(6000);

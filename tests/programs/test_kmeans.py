@@ -46,6 +46,16 @@ def test_agrees_with_a_plain_lloyd_loop(tmp_path, ranks, devices):
     assert result.items_on(devices) == 4 * 8000
 
 
+@pytest.mark.parametrize("devices", ["cpu", "emulated"])
+def test_the_simple_one_agrees_with_a_plain_lloyd_loop(tmp_path, devices):
+    points = cloud(3000, 20).astype(np.float32)
+    np.save(tmp_path / "points.npy", points)
+    result = run("simple_kmeans", tmp_path / "points.npy", 70, 3, "-", ranks=2, devices=devices)
+    assert (result.exit_code, result.messages) == (0, [])
+    printed = np.array(result.stdout.split(), float).reshape(70, 20)
+    np.testing.assert_allclose(printed, lloyd(points, 70, 3), rtol=1e-12)
+
+
 @pytest.mark.parametrize("devices", ["cpu", "cuda"])
 @pytest.mark.parametrize("columns", [1, 16, 700])
 def test_any_number_of_columns(tmp_path, columns, devices):

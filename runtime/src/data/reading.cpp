@@ -32,6 +32,40 @@ void reserve_by_share(Buffer& buffer, std::uint64_t added_bytes, double share) {
   }
 }
 
+std::uint64_t spelled_out_bytes(const Column& column) {
+  return column.layout == Layout::numbers ? column.rows * sizeof(std::uint64_t)
+                                          : column.data.size();
+}
+
+void append_share(const HostBatch& batch, double share, HostBatch& whole) {
+  for (std::size_t i = 0; i < whole.columns.size(); ++i) {
+    const Column& from = batch.columns[i];
+    Column& to = whole.columns[i];
+    reserve_by_share(to.data, spelled_out_bytes(from), share);
+    reserve_by_share(to.extents, from.extents.size(), share);
+    to.append(from, 0, batch.rows());
+  }
+}
+
+/// Calls `visit(batch, share read)` until the source ends, and then returns true, or until it looks
+/// too large or has a bad row.
+bool visit_if_small(const SourceCore& source, std::uint64_t most_bytes, const auto& visit) {
+  constexpr std::uint64_t telling_bytes = std::uint64_t{1} << 20;
+  std::uint64_t bytes = 0;
+  SequentialReader reader(source, 0);
+  while (const HostBatch* batch = reader.next_with_bad_rows()) {
+    for (const Column& column : batch->columns)
+      bytes += spelled_out_bytes(column) + column.extents.size();
+    const double share = reader.share_read();
+    const bool looks_large =
+        bytes > telling_bytes &&
+        static_cast<double>(bytes) > 2 * share * static_cast<double>(most_bytes);
+    if (looks_large || bytes > most_bytes || !batch->bad_rows.empty()) return false;
+    visit(*batch, share);
+  }
+  return true;
+}
+
 }  // namespace
 
 void read_batch(const SourceCore& source, ItemRange range, HostBatch& batch) {
@@ -86,33 +120,21 @@ HostBatch read_whole(const SourceCore& source) {
   HostBatch whole;
   whole.reset(source.shape().columns);
   SequentialReader reader(source);
-  while (const HostBatch* batch = reader.next()) {
-    for (std::size_t i = 0; i < whole.columns.size(); ++i) {
-      const Column& from = batch->columns[i];
-      Column& to = whole.columns[i];
-      const bool is_numbers = from.layout == Layout::numbers;
-      reserve_by_share(to.data, is_numbers ? from.rows * sizeof(std::uint64_t) : from.data.size(),
-                       reader.share_read());
-      reserve_by_share(to.extents, from.extents.size(), reader.share_read());
-      to.append(from, 0, batch->rows());
-    }
-  }
+  while (const HostBatch* batch = reader.next()) append_share(*batch, reader.share_read(), whole);
   return whole;
 }
 
+bool is_small(const SourceCore& source, std::uint64_t most_bytes) {
+  return visit_if_small(source, most_bytes, [](const HostBatch&, double) {});
+}
+
 std::optional<HostBatch> read_if_small(const SourceCore& source, std::uint64_t most_bytes) {
-  constexpr std::uint64_t telling_bytes = std::uint64_t{1} << 20;
   HostBatch whole;
   whole.reset(source.shape().columns);
-  SequentialReader reader(source, 0);
-  while (const HostBatch* batch = reader.next_with_bad_rows()) {
-    BatchWriter(whole).append(*batch, 0, batch->rows());
-    const double share = reader.share_read();
-    const bool looks_large =
-        whole.bytes() > telling_bytes &&
-        static_cast<double>(whole.bytes()) > 2 * share * static_cast<double>(most_bytes);
-    if (looks_large || whole.bytes() > most_bytes || !batch->bad_rows.empty()) return std::nullopt;
-  }
+  const auto append = [&](const HostBatch& batch, double share) {
+    append_share(batch, share, whole);
+  };
+  if (!visit_if_small(source, most_bytes, append)) return std::nullopt;
   return whole;
 }
 

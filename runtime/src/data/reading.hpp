@@ -18,6 +18,9 @@ void for_each_batch(const SourceCore& source, const std::function<void(const Hos
 /// row. Only the caller's thread reads.
 std::optional<HostBatch> read_if_small(const SourceCore& source, std::uint64_t most_bytes);
 
+/// Whether read_if_small() would give the rows. It keeps none of them.
+bool is_small(const SourceCore& source, std::uint64_t most_bytes);
+
 /// A size for a first read, when nothing is known of an item's size or cost.
 inline std::uint64_t first_read_items(const SourceShape& shape) {
   return shape.counts_bytes ? 4096 : 1;

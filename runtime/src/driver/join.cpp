@@ -1,34 +1,104 @@
 // How the driver turns a join into jobs.
 
 #include <algorithm>
+#include <vector>
 
+#include "data/parallel_reading.hpp"
 #include "data/reading.hpp"
 #include "driver/session.hpp"
+#include "steps/join_table.hpp"
 
 namespace yoke::detail {
 namespace {
 
+using Way = JoinRows::Way;
+
 constexpr std::uint64_t usual_broadcast_bytes = std::uint64_t{32} << 20;
 
-/// Every rank holds a broadcast side, its keys and an index, so it must fit the smallest several
-/// times.
-std::uint64_t most_broadcast_bytes(const Roster& roster) {
-  std::uint64_t bytes = usual_broadcast_bytes;
-  for (const ClusterDevice& device : roster.devices)
-    bytes = std::min(bytes, device.info.work_bytes / 8);
-  return bytes;
-}
+/// What a join may use of the memory of each rank.
+struct JoinRoom {
+  JoinRoom(const Roster& roster, const CallOptions& options) {
+    std::uint64_t work_bytes = options.sharing.device_memory_bytes.value_or(unlimited_bytes);
+    for (const ClusterDevice& device : roster.devices) {
+      work_bytes = std::min(work_bytes, device.info.work_bytes);
+      is_on_rank_0 &= device.rank == master_rank;
+      threads += device.info.threads;
+    }
+    small_side_bytes = std::min(usual_broadcast_bytes, work_bytes / 8);
+    table_bytes = std::min({work_bytes / 4 * (is_on_rank_0 ? threads : 1), std::uint64_t{8} << 30,
+                            options.sharing.device_memory_bytes.value_or(unlimited_bytes) / 2});
+  }
+
+  /// Whether all devices are, and their threads.
+  bool is_on_rank_0 = true;
+  std::uint32_t threads = 0;
+  /// A side up to this size is worth sending to every rank.
+  std::uint64_t small_side_bytes = 0;
+  /// For sides together with their tables.
+  std::uint64_t table_bytes = 0;
+};
 
 /// A side that turns out too large has shown the driver nothing.
-std::optional<HostBatch> read_to_broadcast(const SourcePtr& side, std::uint64_t most_bytes) {
+std::optional<std::vector<HostBatch>> read_small(const SourcePtr& side, std::uint64_t most_bytes) {
   if (!results_in(side).empty()) {
     const Result::UnrecordedReads unrecorded;
-    if (!read_if_small(*side, most_bytes)) return std::nullopt;
+    if (!is_small(*side, most_bytes)) return std::nullopt;
   }
-  return read_if_small(*side, most_bytes);
+  std::optional<HostBatch> rows = read_if_small(*side, most_bytes);
+  if (!rows) return std::nullopt;
+  std::vector<HostBatch> batches;
+  batches.push_back(std::move(*rows));
+  return batches;
 }
 
 }  // namespace
+
+std::optional<BroadcastSide> DriverSession::choose_broadcast(const JoinRequest& request,
+                                                             const CallOptions& options,
+                                                             JoinRows& step) {
+  std::vector<Way> ways{Way::right_broadcast};
+  // No one rank could tell that a broadcast row has no match anywhere.
+  if (!step.keeps_unmatched) ways.push_back(Way::left_broadcast);
+  // A resumed run must join as the first did, whatever its devices.
+  const std::optional<Way> earlier = journal_ ? journal_->next_join_way() : std::nullopt;
+  std::erase_if(ways, [&](Way way) { return earlier.value_or(way) != way; });
+  const auto side_of = [&](Way way) -> const SourcePtr& {
+    return (way == Way::left_broadcast ? request.left : request.right).source;
+  };
+  const JoinRoom room(roster_, options);
+  const auto keep = [&](Way way, std::vector<HostBatch> rows) {
+    step.way = way;
+    const BroadcastSide side{std::make_shared<std::vector<HostBatch>>(std::move(rows)),
+                             leases_.new_dataset()};
+    broadcast_sides_.keep(side_of(way), side, room.table_bytes);
+    return side;
+  };
+
+  broadcast_sides_.forget_dropped();
+  for (const Way way : ways) {
+    if (std::optional<BroadcastSide> kept = broadcast_sides_.find(side_of(way))) {
+      step.way = way;
+      return kept;
+    }
+  }
+  for (const Way way : ways) {
+    if (auto rows =
+            read_small(side_of(way), earlier ? usual_broadcast_bytes : room.small_side_bytes))
+      return keep(way, std::move(*rows));
+  }
+  // With nothing to send, any side that fits is better indexed than shuffled. A checkpoint would
+  // have to digest it, and keep the result that it was read from.
+  if (!room.is_on_rank_0 || journal_ || ways.empty()) return std::nullopt;
+  const auto size_of = [&](Way way) {
+    return estimate_bytes(*side_of(way), JoinTable::bytes_per_row);
+  };
+  const Way smaller = std::ranges::min(ways, {}, size_of);
+  ThreadTeam team(room.threads);
+  if (auto rows =
+          read_in_parallel(*side_of(smaller), JoinTable::bytes_per_row, room.table_bytes, team))
+    return keep(smaller, std::move(*rows));
+  return std::nullopt;
+}
 
 SourcePtr DriverSession::join(const JoinRequest& request, const CallOptions& options) {
   const Table& left = request.left;
@@ -42,32 +112,22 @@ SourcePtr DriverSession::join(const JoinRequest& request, const CallOptions& opt
   // Cost hints are for the left side.
   const CallOptions unhinted{options.name, {}, options.max_failed_items, options.sharing};
 
-  // A resumed run must join as the first did, whatever its devices.
-  const std::optional<JoinRows::Way> earlier = journal_ ? journal_->next_join_way() : std::nullopt;
-  for (const JoinRows::Way way : {JoinRows::Way::right_broadcast, JoinRows::Way::left_broadcast}) {
-    const bool sends_left = way == JoinRows::Way::left_broadcast;
-    // No one rank could tell that a broadcast row has no match anywhere.
-    if ((sends_left && step.keeps_unmatched) || earlier.value_or(way) != way) continue;
-    std::optional<HostBatch> small =
-        read_to_broadcast((sends_left ? left : right).source,
-                          earlier ? usual_broadcast_bytes : most_broadcast_bytes(roster_));
-    if (!small) continue;
-    step.way = way;
-    if (journal_) journal_->note_join_way(way);
+  const std::optional<BroadcastSide> side = choose_broadcast(request, options, step);
+  if (journal_) journal_->note_join_way(step.way);
+  if (side) {
+    const bool sends_left = step.way == Way::left_broadcast;
     SubmittedJob job = prepare(step, "BroadcastJoin", (sends_left ? right : left).source,
                                sends_left ? unhinted : options);
-    std::vector<SideRequest> sides(1);
-    sides.front().items = std::move(*small);
-    add_sides(std::move(sides), {}, job);
+    for (const HostBatch& batch : *side->rows) job.plan.sides.push_back(BatchShape::of(batch));
+    job.sides = side->rows;
+    job.join_table = side->table;
     job.result_columns = columns;
     return enter_and_run(std::move(job)).rows;
   }
 
-  if (journal_) journal_->note_join_way(JoinRows::Way::shuffled);
   JobResult shuffled =
       enter_and_run(prepare(HashRuns{step.key}, "Shuffle", right.source, unhinted));
   SubmittedJob job = prepare(HashRuns{step.key}, "Join", left.source, options);
-  step.way = JoinRows::Way::shuffled;
   job.steps.emplace_back(std::move(step));
   job.reads.push_back(std::move(shuffled.stored));
   job.result_columns = columns;

@@ -92,6 +92,7 @@ void DriverSession::check_globals(std::shared_ptr<Twin> twin) {
 
 SubmittedJob DriverSession::prepare(Step step, const std::string& name, SourcePtr input,
                                     const CallOptions& options) {
+  broadcast_sides_.forget_dropped();
   SubmittedJob job;
   job.plan.name = options.name.empty() ? name : options.name;
   job.steps.push_back(std::move(step));

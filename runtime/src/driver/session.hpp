@@ -8,6 +8,7 @@
 
 #include <yoke/detail/job/submission.hpp>
 
+#include "driver/broadcast_sides.hpp"
 #include "driver/identifier.hpp"
 #include "driver/ticket.hpp"
 #include "master/tile_speeds.hpp"
@@ -71,6 +72,10 @@ class DriverSession final : public Session {
     return run(std::move(job));
   }
 
+  /// Sets the way of `step`, and returns the side that it names, unless both are to be shuffled.
+  std::optional<BroadcastSide> choose_broadcast(const JoinRequest& request,
+                                                const CallOptions& options, JoinRows& step);
+
   void add_sides(std::vector<SideRequest> sides, const JobType& type, SubmittedJob& job);
   SourceSpec describe(const SourcePtr& source, SubmittedJob& job);
   /// Gives the job the next entry of the checkpoints, if the run has any. Throws InputError where
@@ -87,6 +92,7 @@ class DriverSession final : public Session {
   std::shared_ptr<Journal> journal_;
   std::shared_ptr<TileSpeeds> tile_speeds_;
   Identifier identifier_{journal_};
+  BroadcastSides broadcast_sides_;
   /// May be null.
   std::shared_ptr<GlobalCheck> global_check_;
   std::atomic<std::uint64_t> maps_submitted_ = 0;

@@ -1,7 +1,8 @@
-// Several lines to an item. Where an item starts depends on all lines before it, so listing counts
-// the lines once, and notes for each block of a file how far into an item it starts.
+// Several lines to an item, and numbered lines. Both depend on all the lines before an item, so
+// listing counts the lines once, and notes for each block of a file how many lie before it.
 
 #include <algorithm>
+#include <numeric>
 #include <string_view>
 
 #include <fmt/core.h>
@@ -18,8 +19,8 @@ namespace detail {
 namespace {
 
 constexpr std::uint64_t least_block_bytes = 16 << 10;
-/// Every rank is sent four bytes for each.
-constexpr std::uint64_t most_blocks = 1 << 20;
+/// Every rank is sent eight bytes for each.
+constexpr std::uint64_t most_blocks = 1 << 19;
 constexpr std::uint64_t blocks_counted_at_once = 16;
 constexpr std::uint64_t most_item_bytes = (std::uint64_t{1} << 31) - 1;
 
@@ -72,16 +73,19 @@ class LineReader {
 
 struct GroupedFile {
   char line_end = '\n';
-  /// Items start in here: after the byte-order mark, and before the blank lines at the end.
+  /// Items start in here: after the byte-order mark and, for groups, before the last blank lines.
   ItemRange starts;
-  /// For each block, the line ends before it, modulo the lines of an item.
-  std::vector<std::uint32_t> phases;
+  /// By block.
+  std::vector<std::uint64_t> lines_before;
 
-  void fields(auto& archive) { archive(line_end, starts, phases); }
+  void fields(auto& archive) { archive(line_end, starts, lines_before); }
 };
 
+using NumberedLine = Tuple<std::uint64_t, Text>;
+
+template <class TextOrNumberedLine>
 struct LineGroups : JoinedTextFiles {
-  using Item = Text;
+  using Item = TextOrNumberedLine;
 
   std::uint32_t item_lines = 0;
   std::uint64_t block_bytes = 0;
@@ -91,7 +95,7 @@ struct LineGroups : JoinedTextFiles {
   static LineGroups restore(std::string_view state) { return from_state<LineGroups>(state); }
   void fields(auto& archive) { archive(entries, grouped, ends, item_lines, block_bytes); }
 
-  void read(std::uint64_t begin, std::uint64_t end, ItemWriter<Text>& out) const {
+  void read(std::uint64_t begin, std::uint64_t end, ItemWriter<Item>& out) const {
     for_each_overlap(ends, {begin, end}, [&](std::size_t index, ItemRange wanted) {
       const ItemRange starts = grouped[index].starts;
       wanted = {std::max(wanted.begin, starts.begin), std::min(wanted.end, starts.end)};
@@ -99,7 +103,7 @@ struct LineGroups : JoinedTextFiles {
     });
   }
 
-  void read_file(std::uint32_t index, ItemRange wanted, ItemWriter<Text>& out) const {
+  void read_file(std::uint32_t index, ItemRange wanted, ItemWriter<Item>& out) const {
     const FileEntry& entry = entries[index];
     const GroupedFile& file = grouped[index];
     const bool is_first = wanted.begin == file.starts.begin;
@@ -107,15 +111,15 @@ struct LineGroups : JoinedTextFiles {
     LineReader reader(entry, file.line_end, block * block_bytes, wanted.end);
 
     std::uint64_t at = wanted.begin;
+    std::uint64_t lines_passed = 0;
     if (!is_first) {
-      // An item starts after the line end that brings the phase to 0.
       const std::string_view before = reader.text(block * block_bytes, --at);
-      std::uint64_t phase = (file.phases[block] + count_byte(before, file.line_end)) % item_lines;
-      for (; phase < item_lines; ++phase) {
+      lines_passed = file.lines_before[block] + count_byte(before, file.line_end);
+      do {
         const std::size_t found = reader.text(at, wanted.end).find(file.line_end);
         if (found == std::string_view::npos) return;
         at += found + 1;
-      }
+      } while (++lines_passed % item_lines != 0);
     }
 
     std::string item;
@@ -135,7 +139,11 @@ struct LineGroups : JoinedTextFiles {
                                                 lines, item_lines));
       }
       out.locate(position);
-      out.push(Text(item.data(), item.size()));
+      if constexpr (std::is_same_v<Item, NumberedLine>) {
+        out.push({++lines_passed, item});
+      } else {
+        out.push(item);
+      }
     }
   }
 };
@@ -153,50 +161,48 @@ std::uint64_t end_of_content(const OpenFile& file) {
   return 0;
 }
 
-void find_phases(LineGroups& source) {
+template <class Item>
+void count_lines_by_block(LineGroups<Item>& source) {
   const std::uint64_t block_bytes = source.block_bytes;
   std::vector<std::pair<std::size_t, std::uint64_t>> stretches;
   for (std::size_t i = 0; i < source.entries.size(); ++i) {
     const std::uint64_t blocks = source.entries[i].bytes / block_bytes;
-    source.grouped[i].phases.resize(blocks + 1);
+    source.grouped[i].lines_before.resize(blocks + 1);
     for (std::uint64_t first = 0; first < blocks; first += blocks_counted_at_once)
       stretches.emplace_back(i, first);
   }
   const auto count_line_ends = [&](std::size_t stretch, std::string& text) {
     const auto [index, first] = stretches[stretch];
     GroupedFile& file = source.grouped[index];
-    const std::uint64_t blocks = std::min(blocks_counted_at_once, file.phases.size() - 1 - first);
+    const std::uint64_t blocks =
+        std::min(blocks_counted_at_once, file.lines_before.size() - 1 - first);
     text.resize(blocks * block_bytes);
     OpenFile(source.entries[index]).read(first * block_bytes, text.data(), text.size());
     for (std::uint64_t i = 0; i < blocks; ++i) {
       const std::string_view block = std::string_view(text).substr(i * block_bytes, block_bytes);
-      file.phases[first + i + 1] = static_cast<std::uint32_t>(count_byte(block, file.line_end));
+      file.lines_before[first + i + 1] = count_byte(block, file.line_end);
     }
   };
   ThreadTeam().run(std::ssize(stretches), [&](std::int64_t begin, std::int64_t end) {
     for (std::string text; begin < end; ++begin)
       count_line_ends(static_cast<std::size_t>(begin), text);
   });
-  for (GroupedFile& file : source.grouped) {
-    std::uint64_t line_ends = 0;
-    for (std::uint32_t& phase : file.phases) {
-      line_ends += phase;
-      phase = static_cast<std::uint32_t>(line_ends % source.item_lines);
-    }
-  }
+  for (GroupedFile& file : source.grouped)
+    std::partial_sum(file.lines_before.begin(), file.lines_before.end(), file.lines_before.begin());
 }
 
-Dataset<Text> line_groups(const Paths& paths, std::uint32_t item_lines) {
-  LineGroups source{{list_files(paths, Content::text)}, item_lines, 0, {}};
+template <class Item>
+Dataset<Item> line_groups(const Paths& paths, std::uint32_t item_lines) {
+  LineGroups<Item> source{{list_files(paths, Content::text)}, item_lines, 0, {}};
   adopt(source.entries);
   for (const FileEntry& entry : source.entries) {
     const OpenFile file(entry);
-    source.grouped.push_back(
-        {line_end_of(entry), {byte_order_mark_bytes(file), end_of_content(file)}, {}});
+    const std::uint64_t end = item_lines > 1 ? end_of_content(file) : file.size();
+    source.grouped.push_back({line_end_of(entry), {byte_order_mark_bytes(file), end}, {}});
     source.ends.push_back(source.size() + entry.bytes);
   }
   source.block_bytes = std::max(least_block_bytes, source.size() / most_blocks);
-  find_phases(source);
+  count_lines_by_block(source);
   return dataset(std::move(source));
 }
 
@@ -205,7 +211,11 @@ Dataset<Text> line_groups(const Paths& paths, std::uint32_t item_lines) {
 
 Dataset<Text> lines(const Paths& paths, std::uint32_t lines_per_item) {
   if (lines_per_item == 0) throw InputError("lines() needs 1 or more lines to an item, not 0");
-  return lines_per_item == 1 ? lines(paths) : detail::line_groups(paths, lines_per_item);
+  return lines_per_item == 1 ? lines(paths) : detail::line_groups<Text>(paths, lines_per_item);
+}
+
+Dataset<Tuple<std::uint64_t, Text>> numbered_lines(const Paths& paths) {
+  return detail::line_groups<detail::NumberedLine>(paths, 1);
 }
 
 }  // namespace yoke

@@ -17,6 +17,7 @@ Stage::Stage(StagePlan stage_plan, StageData data, RankResources lent, TimePoint
     : plan(std::move(stage_plan)),
       type(find_job(plan.job.key)),
       input(std::move(data.input)),
+      kept_table(std::move(data.kept_table)),
       resources(std::move(lent)),
       first_job_start(run_start),
       store_(resources.shuffle_memory, resources.spill_folder),

@@ -13,6 +13,14 @@
 namespace yoke::detail {
 
 class HostStep;
+class JoinTable;
+
+/// The hash table over a broadcast join's side data. The first thread that needs it builds it, and
+/// later joins with the same side share it.
+struct KeptTable {
+  std::mutex mutex;
+  std::shared_ptr<const JoinTable> table;
+};
 
 /// What a rank lends to all its stages.
 struct RankResources {
@@ -22,6 +30,8 @@ struct RankResources {
   /// What one thread may use for its hash table, or to sort or merge.
   std::uint64_t work_bytes = 0;
   std::shared_ptr<RunReader> runs;
+  /// Of all its devices.
+  std::uint32_t threads = 1;
 };
 
 struct StageData {
@@ -32,6 +42,7 @@ struct StageData {
   std::vector<SourcePtr> gathered_sides;
   /// Makes the code of a step that is the runtime's own, which may keep references into the step.
   std::unique_ptr<const HostStep> (*make_host_step)(const Step&) = nullptr;
+  std::shared_ptr<KeptTable> kept_table = std::make_shared<KeptTable>();
 };
 
 /// A stage as one rank's devices see it. They co-own it, since a late one may outlive the stage.
@@ -45,6 +56,7 @@ class Stage {
   const StagePlan plan;
   const JobType& type;
   const SourcePtr input;
+  const std::shared_ptr<KeptTable> kept_table;
   const RankResources resources;
   /// When this rank heard of the run's first job.
   const TimePoint first_job_start;

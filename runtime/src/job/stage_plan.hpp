@@ -58,8 +58,10 @@ struct InputPlan {
   /// Under which devices keep the input, if they are to.
   DatasetId cache{};
   PreparePlace prepare_place{};
+  /// Under which ranks keep the table of a broadcast join, if they are to.
+  DatasetId join_table{};
 
-  void fields(auto& archive) { archive(source, cache, prepare_place); }
+  void fields(auto& archive) { archive(source, cache, prepare_place, join_table); }
 };
 
 struct OutputPlan {

@@ -49,6 +49,7 @@ Attempt::Attempt(const JobContext& context, const SubmittedJob& job, const JobSe
                   .input = {.source = job.source, .prepare_place = settings.prepare_place}},
       first_devices_(stage_devices(context.devices.roster(), job.input_shape, job.plan.needs)) {
   if (context.run.settings.debug.job > 0) first_plan_.job.needs.timeout_seconds = 0;
+  if (job.join_table) first_plan_.input.join_table = *job.join_table;
   locate_results(first_plan_.input.source, job.reads);
   for (GatheredSide& side : first_plan_.job.gathered_sides) locate_results(side.source, job.reads);
   if (!first_plan_.maps()) return;

@@ -40,6 +40,8 @@ struct SubmittedJob : JobDefinition {
   std::promise<JobResult> result;
   /// Null unless devices are to keep the input.
   std::shared_ptr<CachedDataset> cached;
+  /// Null unless ranks are to keep the table of its join.
+  Lease join_table;
   /// If checkpoints hold it.
   std::optional<JournalEntry> entry;
   /// If it is not from the driver.

@@ -20,7 +20,7 @@
 namespace yoke::detail {
 
 /// Rises with every change to a message.
-inline constexpr std::uint32_t protocol_version = 12;
+inline constexpr std::uint32_t protocol_version = 13;
 
 // Start-up, in order: Hello, Settings, Inventory, Share, Ready.
 

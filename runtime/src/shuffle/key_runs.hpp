@@ -6,10 +6,10 @@
 
 #include <cstdint>
 #include <span>
-#include <vector>
 
 #include <yoke/detail/cpu/key_table.hpp>
 
+#include "data/buffer_pool.hpp"
 #include "shuffle/runs.hpp"
 
 namespace yoke::detail {
@@ -18,15 +18,22 @@ class KeyRunWriter {
  public:
   explicit KeyRunWriter(std::size_t state_bytes) : state_bytes_(state_bytes) {}
 
+  /// Both lie in Buffers.
   void add(KeyBytes key, const void* state);
   std::uint64_t bytes() const { return records_.size(); }
   /// What was added since the last call.
   HostBatch take_run();
 
  private:
+  struct Added {
+    std::uint32_t bucket;
+    std::uint32_t bytes;
+  };
+
   std::size_t state_bytes_;
-  Buffer records_;
-  std::vector<std::uint16_t> buckets_;
+  Buffer records_{message_memory()};
+  /// An Added for each record.
+  Buffer added_{message_memory()};
 };
 
 /// Merges the records of equal keys, and returns a row for each key: its columns, then its result.

@@ -6,6 +6,8 @@
 
 #include <hwy/contrib/sort/vqsort.h>
 
+#include "shuffle/cells.hpp"
+
 namespace yoke::detail {
 namespace {
 
@@ -22,6 +24,16 @@ Word bytes_at(std::string_view key, std::size_t depth) {
   return left >= sizeof(Word) ? bytes : bytes & ~(~Word{0} >> 8 * left);
 }
 
+/// For keys that agree in their first `depth` bytes. Neither is the start of the other.
+bool is_less(std::string_view left, std::string_view right, std::size_t depth) {
+  for (; depth < left.size(); depth += sizeof(Word)) {
+    const Word first = bytes_at(left, depth);
+    const Word second = bytes_at(right, depth);
+    if (first != second) return first < second;
+  }
+  return false;
+}
+
 }  // namespace
 
 struct RowSorter::State {
@@ -36,13 +48,21 @@ struct RowSorter::State {
   Buffer rows;
   Buffer words;
   std::vector<Tie> ties;
-  std::span<const Keys> slices;
+  /// By slice.
+  std::vector<Cells> keys;
   Word number_mask = 0;
   std::size_t step_bytes = 0;
 
+  RowRef row_of(Word word) const {
+    const Word number = word & number_mask;
+    if (keys.size() > 1) return rows.as<RowRef>()[number];
+    return {0, rows.as<RowRef>()->row + static_cast<std::uint32_t>(number)};
+  }
+
   std::string_view key_of(Word word) const {
-    const RowRef row = rows.as<RowRef>()[word & number_mask];
-    return key_at(*slices[row.slice].column, row.row);
+    const RowRef row = row_of(word);
+    const Span<std::byte> key = keys[row.slice][row.row];
+    return {reinterpret_cast<const char*>(key.data()), key.size()};
   }
 
   /// The first place, from the tie's depth on, at which any two of its keys differ.
@@ -60,10 +80,11 @@ struct RowSorter::State {
     return shared;
   }
 
-  void compare_keys(std::span<Word> few) const {
+  void compare_keys(const Tie& tie) const {
+    const std::span<Word> few = tie.words;
     for (std::size_t next = 1; next < few.size(); ++next) {
       const std::string_view key = key_of(few[next]);
-      for (std::size_t i = next; i > 0 && key < key_of(few[i - 1]); --i)
+      for (std::size_t i = next; i > 0 && is_less(key, key_of(few[i - 1]), tie.depth); --i)
         std::swap(few[i], few[i - 1]);
     }
   }
@@ -77,14 +98,20 @@ struct RowSorter::State {
     if (!first_choice || !first_choice(tie.words)) {
       sort_on_cpu(tie.words.data(), tie.words.size(), hwy::SortAscending());
     }
+    std::size_t prefetched = 0;
     for (std::size_t begin = 0, end = 1; begin < tie.words.size(); begin = end++) {
       while (end < tie.words.size() && ((tie.words[end] ^ tie.words[begin]) & key_mask) == 0) ++end;
-      if (end - begin > 1) settle({tie.words.subspan(begin, end - begin), depth + step_bytes});
+      if (end - begin == 1) continue;
+      // Where keys repeat, the next ties will need theirs.
+      for (prefetched = std::max(prefetched, end);
+           prefetched < std::min(end + 16, tie.words.size());)
+        __builtin_prefetch(key_of(tie.words[prefetched++]).data());
+      settle({tie.words.subspan(begin, end - begin), depth + step_bytes});
     }
   }
 
   void settle(const Tie& tie) {
-    if (tie.words.size() <= most_compared_rows) return compare_keys(tie.words);
+    if (tie.words.size() <= most_compared_rows) return compare_keys(tie);
     ties.push_back(tie);
   }
 };
@@ -120,7 +147,8 @@ std::span<const RowRef> RowSorter::sort(std::span<const Keys> slices) {
   }
 
   const auto number_bits = static_cast<std::size_t>(std::bit_width(count | 1));
-  state.slices = slices;
+  state.keys.clear();
+  for (const Keys& slice : slices) state.keys.emplace_back(*slice.column);
   state.number_mask = (Word{1} << number_bits) - 1;
   state.step_bytes = (64 - number_bits) / 8;
   state.ties.clear();
@@ -132,7 +160,7 @@ std::span<const RowRef> RowSorter::sort(std::span<const Keys> slices) {
   }
 
   static_assert(sizeof(RowRef) == sizeof(Word));
-  for (Word& word : words) std::memcpy(&word, &rows[word & state.number_mask], sizeof word);
+  for (Word& word : words) word = std::bit_cast<Word>(state.row_of(word));
   return {state.words.as<RowRef>(), count};
 }
 

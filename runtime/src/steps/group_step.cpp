@@ -3,6 +3,7 @@
 
 #include <yoke/api/values.hpp>
 
+#include "shuffle/cells.hpp"
 #include "shuffle/gather.hpp"
 #include "steps/host_step.hpp"
 
@@ -39,9 +40,11 @@ class PartitionGroups final : public GroupCall {
     if (!(range.begin < range.end)) return;
 
     const SortedRows own(call_, range);
+    if (own.size() == 0) return;
+    const Cells keys(own.rows.columns.front());
     for (std::uint64_t begin = 0, end = 1; begin < own.size(); begin = end++) {
       key_ = own.key(begin);
-      while (end < own.size() && own.key(end) == key_) ++end;
+      while (end < own.size() && are_equal_cells(keys[end], keys[begin])) ++end;
       key_columns = own.views.data() + 1;
       key_row = begin;
       point_at(own, {begin, end});

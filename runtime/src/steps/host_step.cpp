@@ -47,6 +47,13 @@ std::unique_ptr<const HostStep> make_step(const MergeRuns&) {
   });
 }
 
+std::unique_ptr<const HostStep> make_step(const JoinRows& step) {
+  return step_from([&step](const StepCall& call) {
+    step.way == JoinRows::Way::shuffled ? join_partition(step, call) : join_batch(step, call);
+    return std::uint64_t{0};
+  });
+}
+
 }  // namespace
 
 std::unique_ptr<const HostStep> make_host_step(const Step& step) {

@@ -13,9 +13,12 @@ namespace yoke::detail {
 std::unique_ptr<const HostStep> make_host_step(const Step& step);
 
 std::unique_ptr<const HostStep> make_step(const ReduceGroups& step);
-std::unique_ptr<const HostStep> make_step(const JoinRows& step);
 std::unique_ptr<const HostStep> make_step(const FormatRows& step);
 std::unique_ptr<const HostStep> make_step(const WriteRows& step);
+
+/// The two ways to join: with a side that was broadcast, and after a shuffle.
+void join_batch(const JoinRows& step, const StepCall& call);
+void join_partition(const JoinRows& step, const StepCall& call);
 
 /// A step that keeps no state between its calls.
 template <class Body>

@@ -18,19 +18,23 @@ constexpr double loser_patience_seconds = 20;
 /// A GPU that is freeing its memory counts as hung after faults.task_timeout_seconds, or this.
 constexpr double least_freeing_seconds = 600;
 
+/// At least 1.
+std::uint32_t threads_of(const std::vector<DeviceInfo>& devices) {
+  std::uint32_t threads = 0;
+  for (const DeviceInfo& device : devices) threads += device.threads;
+  return std::max(threads, 1U);
+}
+
 /// An equal share of shuffle.memory for each thread of the rank, within the CPU device's own limit.
 std::uint64_t work_bytes_of(const std::vector<DeviceInfo>& devices, std::uint64_t shuffle_bytes) {
   constexpr std::uint64_t least_bytes = std::uint64_t{256} << 10;
   // A run's extents have 32 bits.
   std::uint64_t most_bytes = std::uint64_t{2} << 30;
-  std::uint64_t threads = 0;
   for (const DeviceInfo& device : devices) {
-    threads += device.threads;
     if (device.kind == DeviceKind::cpu)
       most_bytes = std::min(most_bytes, device.memory_bytes / device.threads);
   }
-  return std::max(least_bytes,
-                  std::min(most_bytes, shuffle_bytes / std::max<std::uint64_t>(threads, 1)));
+  return std::max(least_bytes, std::min(most_bytes, shuffle_bytes / threads_of(devices)));
 }
 
 }  // namespace
@@ -60,7 +64,7 @@ Worker::Worker(const Settings& settings, const Share& share, Messenger& messenge
 
   const std::uint64_t shuffle_bytes = settings.shuffle_memory.of(share.host_memory_bytes);
   resources_ = {std::make_shared<MemoryBudget>(shuffle_bytes), settings.spill_folder(),
-                work_bytes_of(ready.devices, shuffle_bytes), parts_};
+                work_bytes_of(ready.devices, shuffle_bytes), parts_, threads_of(ready.devices)};
   for (DeviceInfo& device : ready.devices) device.work_bytes = resources_.work_bytes;
   prefetcher_ = std::make_shared<Prefetcher>(parts_, resources_.shuffle_memory);
   if (messenger.rank_count() > 1)
@@ -135,6 +139,8 @@ void Worker::start_stage(StageStart start) {
   try {
     open.feed = inputs_.open(start.plan);
     StageData data{open.feed->source, std::move(start.sides), {}, make_host_step};
+    if (const DatasetId table = start.plan.input.join_table; table != DatasetId{})
+      data.kept_table = join_tables_.try_emplace(table, data.kept_table).first->second;
     for (const GatheredSide& side : start.plan.job.gathered_sides)
       data.gathered_sides.push_back(restore_source(side.source, parts_));
     open.stage = std::make_shared<Stage>(std::move(start.plan), std::move(data), resources_,
@@ -167,6 +173,7 @@ void Worker::on(DropDataset drop) {
     if (open.stage && open.stage->plan.input.cache == drop.dataset) end_stage(id);
   }
   parts_->drop(drop.dataset);
+  join_tables_.erase(drop.dataset);
   for (Slot& slot : slots_) slot.device->drop_cached(drop.dataset);
 }
 

@@ -122,6 +122,7 @@ class Worker {
   std::optional<StageId> prefetching_;
 
   std::map<AttemptId, SideBatches> sides_;
+  std::map<DatasetId, std::shared_ptr<KeptTable>> join_tables_;
   // These wait for side data, or for their stage.
   std::vector<StageStart> early_starts_;
   std::optional<PeerRequest> early_request_;

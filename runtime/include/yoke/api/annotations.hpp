@@ -16,6 +16,15 @@
 #define YOKE_CALLS_HOST_CODE
 #endif
 
+/// For loops of yoke's own that nvcc would unroll further, at too high a price in registers.
+#if defined(__CUDA_ARCH__)
+#define YOKE_DO_NOT_UNROLL _Pragma("unroll 1")
+#define YOKE_UNROLL_TWICE _Pragma("unroll 2")
+#else
+#define YOKE_DO_NOT_UNROLL
+#define YOKE_UNROLL_TWICE
+#endif
+
 /// 1 where jobs get GPU kernels: under nvcc, and against the tests' stand-in for CUDA. A job
 /// puts its own kernels inside `#if YOKE_BUILDS_KERNELS`, so that the file also builds without
 /// CUDA.

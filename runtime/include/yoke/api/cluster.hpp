@@ -12,6 +12,8 @@
 
 #include <yoke/api/failed_item.hpp>
 #include <yoke/api/formats.hpp>
+#include <yoke/detail/job/chained.hpp>
+#include <yoke/detail/job/distinct.hpp>
 #include <yoke/detail/job/preparing.hpp>
 #include <yoke/detail/job/registration.hpp>
 #include <yoke/detail/job/sort_keys.hpp>
@@ -169,6 +171,23 @@ class Cluster {
     }
   }
 
+  /// For each key among the Tuple<Key, Values...> of `data`, a Tuple<Key, std::uint64_t> with the
+  /// exact number of its different values, in no order.
+  template <detail::JobData Data>
+  auto count_distinct(Data&& data) const {
+    using Item = detail::ItemOf<Data>;
+    if constexpr (detail::check_distinct<Item>()) {
+      const auto named = [&](const char* name) {
+        return options_.name.empty() ? with({.name = name}) : *this;
+      };
+      const auto distinct =
+          named("Distinct").run(detail::Distinct<Item>{}, std::forward<Data>(data));
+      Cluster counting = named("CountDistinct");
+      counting.options_.item_cost = nullptr;
+      return counting.run(detail::CountDistinct<Item>{}, distinct);
+    }
+  }
+
   /// Writes the items to one file on the driver's host, which appears whole or not at all. A `path`
   /// of "-" is stdout.
   template <detail::JobData Data, detail::FormatFor<detail::ItemOf<Data>> Format>
@@ -206,12 +225,12 @@ class Cluster {
 
   template <class Job, class Input, class... Sides>
   auto submit_map(const Job& job, Input&& input, Sides&&... side) const {
-    if constexpr (detail::Groups<Job>) {
-      if constexpr (detail::ValidGrouping<Job>) {
-        return submit_map(detail::Grouping<Job>{job}, std::forward<Input>(input),
-                          std::forward<Sides>(side)...);
-      }
-    } else if constexpr (detail::ValidJob<Job, detail::ItemOf<Input>, detail::ItemOf<Sides>...>) {
+    if constexpr (!detail::check_call<Job, detail::ItemOf<Input>, detail::ItemOf<Sides>...>()) {
+      return;
+    } else if constexpr (detail::Groups<Job>) {
+      return submit_map(detail::Grouping<Job>{job}, std::forward<Input>(input),
+                        std::forward<Sides>(side)...);
+    } else {
       using Bound = detail::BoundJob<Job, detail::ItemOf<Input>, detail::ItemOf<Sides>...>;
       static_cast<void>(&detail::JobRegistration<Bound>::done);
 

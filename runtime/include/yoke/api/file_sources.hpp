@@ -83,6 +83,9 @@ Dataset<Text> lines(const Paths& paths);
 /// called.
 Dataset<Text> lines(const Paths& paths, std::uint32_t lines_per_item);
 
+/// The same lines, each after its number in its file, from 1. Reads the files once when called.
+Dataset<Tuple<std::uint64_t, Text>> numbered_lines(const Paths& paths);
+
 /// An item for each file, empty ones too: its bytes as they are, unpacked if its name ends in
 /// ".gz".
 Dataset<Text> files(const Paths& paths);

@@ -62,6 +62,9 @@ struct Max {
   }
 };
 
+/// The mean as a double, which is NaN if nothing was emitted. It adds in double.
+struct Mean {};
+
 /// Up to `K` values, the greatest first.
 template <class T, std::size_t K>
 struct Greatest {

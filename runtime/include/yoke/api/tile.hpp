@@ -101,7 +101,7 @@ class CpuTile : public detail::TileBase<Value> {
     const TileRows<Value> out = this->output();
     this->call_.device.in_parallel(
         out.images * out.rows(), [&](std::int64_t begin, std::int64_t end) {
-          detail::run_best_clone<visit_rows<Visit>>(visit, out, begin, end);
+          detail::run_best_clone<detail::DeepClones<visit_rows<Visit>>>(visit, out, begin, end);
         });
   }
 

@@ -119,7 +119,11 @@ __device__ __forceinline__ void atomic_merge_fields(const Tuple<Operators...>*, 
 /// is made of 64-bit numbers.
 template <class Operator, Space Where, class T, class From>
 __device__ __forceinline__ void atomic_merge(T& into, const From& from) {
-  if constexpr (is_tuple<T>) {
+  if constexpr (std::is_same_v<Operator, Mean> && is_tuple<From>) {
+    atomic_merge<Tuple<Sum, Sum>, Where>(into, from);
+  } else if constexpr (std::is_same_v<Operator, Mean>) {
+    atomic_merge<Mean, Where>(into, state_from<Reduction<Mean, From>>(from));
+  } else if constexpr (is_tuple<T>) {
     atomic_merge_fields<Where>(static_cast<const Operator*>(nullptr), into, from,
                                std::make_index_sequence<std::tuple_size_v<T>>{});
   } else if constexpr (is_limbs<T>) {

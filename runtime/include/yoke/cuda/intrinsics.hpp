@@ -9,13 +9,6 @@
 
 #include <yoke/cuda/kernel_interface.hpp>
 
-/// Goes before a loop whose unrolling would cost more in registers and code than it saves.
-#if defined(__CUDACC__)
-#define YOKE_DO_NOT_UNROLL _Pragma("unroll 1")
-#else
-#define YOKE_DO_NOT_UNROLL
-#endif
-
 namespace yoke {
 
 /// The block's dynamic shared memory, aligned to 16 bytes.

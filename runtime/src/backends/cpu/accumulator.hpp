@@ -44,7 +44,7 @@ class Accumulator {
   /// A full hash table is emptied into runs from inside an emit, where the job's code could catch a
   /// failure to spill. This throws that failure, once the code has returned.
   void check_spills() const;
-  std::uint64_t keys() const { return table_ ? table_->size() : 0; }
+  std::uint64_t keys() const { return table_ ? table_->known_keys() : 0; }
 
   /// For a transform: what has been folded in since the last call.
   SegmentOutput take_output() { return std::exchange(output_, {}); }

@@ -7,11 +7,12 @@
 
 #include <unistd.h>
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include <yoke/api/error.hpp>
 #include <yoke/detail/cpu/key_table.hpp>
+
+#include "backends/cpu/distinct_counter.hpp"
+#include "shuffle/cells.hpp"
+#include "shuffle/key_hash.hpp"
 
 namespace yoke::detail {
 namespace {
@@ -21,18 +22,20 @@ constexpr std::size_t long_key_chunk_bytes = std::size_t{64} << 10;
 constexpr std::size_t most_staged_long_bytes = std::size_t{256} << 10;
 /// A core has only so many loads in flight, and one more prefetch would make it wait, not probe.
 constexpr std::size_t keys_ahead = 64;
+/// Up to this size, a table is in a core's own cache.
+constexpr std::size_t cached_table_bytes = std::size_t{256} << 10;
 /// Below this, a table grows fourfold: moving its keys fewer times is worth the memory.
 constexpr std::size_t small_table_bytes = std::size_t{4} << 20;
 
+/// A table of this size or more starts to pass keys if it has seen each fewer times than the first
+/// number. It stops once the keys that it has passed have come more often than the second.
+constexpr std::size_t least_passing_bytes = std::size_t{1} << 20;
+constexpr double few_repeats = 1.5;
+constexpr double many_repeats = 2.5;
+/// Every drain makes a run, and each run adds a slice to every partition.
+constexpr std::size_t passed_at_once_bytes = std::size_t{4} << 20;
+
 std::size_t growth_of(const Buffer& slots) { return slots.size() < small_table_bytes ? 4 : 2; }
-
-std::uint64_t hash_short(std::uint64_t low, std::uint64_t high) {
-  const std::uint64_t mixed = (low * 0xd6e8feb86659fd93) ^ std::rotl(high * 0xa0761d6478bd642f, 32);
-  const std::uint64_t spread = (mixed ^ mixed >> 32) * 0x9e3779b97f4a7c15;
-  return spread ^ spread >> 32;
-}
-
-std::uint64_t hash_long(KeyBytes key) { return XXH3_64bits(key.data(), key.size()); }
 
 std::uint64_t new_salt() {
   static std::atomic<std::uint64_t> tables = 0;
@@ -45,29 +48,48 @@ KeyTable::KeyTable(const ReducerOps& reducer, std::size_t expected_keys)
     : reducer_(&reducer), salt_(new_salt()) {
   const std::size_t alignment = std::max(reducer.state_alignment, alignof(Slot));
   slot_bytes_ = (sizeof(Slot) + reducer.state_bytes + alignment - 1) / alignment * alignment;
+  reducer.fill_identity(fresh_slot_.extend(slot_bytes_) + sizeof(Slot), 1);
   rebuild(std::max(least_capacity, std::bit_ceil(2 * (expected_keys + most_staged))));
 }
 
-std::uint64_t KeyTable::hash(KeyBytes key) {
-  if (key.size() > most_inline_bytes) return hash_long(key);
-  std::array<std::uint64_t, 2> words{};
-  std::ranges::copy(key, reinterpret_cast<std::byte*>(words.data()));
-  return hash_short(words[0], words[1] | std::uint64_t{key.size() + 1} << tag_shift);
+KeyTable::~KeyTable() = default;
+
+std::size_t KeyTable::known_keys() const {
+  return passed_keys_ ? std::max(size_, static_cast<std::size_t>(passed_keys_->estimate())) : size_;
 }
 
 void KeyTable::make_room(std::size_t more_keys) {
   const auto is_crowded = [&] { return 2 * (size_ + more_keys) > capacity_; };
+  const auto repeats = [&](double keys) { return static_cast<double>(resolved_keys_) / keys; };
+  if (passed_keys_) {
+    drain();
+    if (repeats(passed_keys_->estimate()) < many_repeats) return;
+    passed_keys_.reset();
+    slots_.clear();
+    return rebuild(std::bit_floor(capacity_));
+  }
+  if (drain_ && may_pass_keys_ && slots_.size() >= least_passing_bytes &&
+      repeats(static_cast<double>(size_)) < few_repeats) {
+    drain();
+    may_pass_keys_ = false;
+    passed_keys_ = std::make_unique<DistinctCounter>();
+    resolved_keys_ = 0;
+    capacity_ = std::max(capacity_, std::min(passed_at_once_bytes, most_bytes_ / 2) / slot_bytes_);
+    slots_.clear();
+    return slots_.resize(capacity_ * slot_bytes_);
+  }
   // Growing holds the old slots and the new at once.
   const std::size_t growing_bytes = long_key_bytes_ + slots_.size() * (1 + growth_of(slots_));
   if (!is_crowded() || growing_bytes > most_bytes_) {
-    drain_();
-    clear();
+    drain();
+    std::memset(slots_.data(), 0, slots_.size());
   }
   if (is_crowded()) rebuild(capacity_ * growth_of(slots_));
 }
 
-void KeyTable::clear() {
-  std::memset(slots_.data(), 0, slots_.size());
+/// Leaves the slots as they are.
+void KeyTable::drain() {
+  drain_();
   long_keys_.clear();
   size_ = long_key_room_ = long_key_bytes_ = 0;
 }
@@ -87,7 +109,33 @@ void KeyTable::stage_long(KeyBytes key) {
 void* const* KeyTable::resolve() {
   const std::size_t count = std::exchange(staged_count_, 0);
   staging_limit_ = most_staged;
-  if (2 * (size_ + count) > capacity_ || long_key_bytes_ > most_bytes_ / 2) make_room(count);
+  const std::size_t most_keys = passed_keys_ ? capacity_ : capacity_ / 2;
+  if (size_ + count > most_keys || long_key_bytes_ > most_bytes_ / 2) make_room(count);
+  passed_keys_ ? pass_staged(count) : find_staged(count);
+  resolved_keys_ += count;
+  staged_long_bytes_.clear();
+  return resolved_.data();
+}
+
+void KeyTable::pass_staged(std::size_t count) {
+  const std::size_t slot_bytes = slot_bytes_;
+  const std::byte* const fresh_state = fresh_slot_.data() + sizeof(Slot);
+  DistinctCounter& distinct = *passed_keys_;
+  std::byte* next = slots_.data() + size_ * slot_bytes;
+  size_ += count;
+  for (std::size_t i = 0; i < count; ++i, next += slot_bytes) {
+    Slot key = staged_[i];
+    distinct.add(is_long(key) ? hashes_[i] : hash_short(key.low, key.high));
+    if (is_long(key))
+      key.low = keep_long_key(
+          {staged_long_bytes_.data() + key.low, static_cast<std::uint32_t>(key.high)});
+    std::memcpy(next, &key, sizeof key);
+    copy_cell(next + sizeof key, fresh_state, slot_bytes - sizeof key);
+    resolved_[i] = next + sizeof key;
+  }
+}
+
+void KeyTable::find_staged(std::size_t count) {
   // Locals, because the compiler must assume that a store to a slot changes any member.
   std::byte* const slots = slots_.data();
   const std::size_t slot_bytes = slot_bytes_;
@@ -117,9 +165,10 @@ void* const* KeyTable::resolve() {
   // slots behind it have come from memory too.
   std::array<std::uint32_t, most_staged> waiting;
   std::size_t waiting_count = 0;
-  for (std::size_t i = 0; i < std::min(count, keys_ahead); ++i) prefetch(slot_of(i, 0));
+  const std::size_t prefetched = slots_.size() > cached_table_bytes ? count : 0;
+  for (std::size_t i = 0; i < std::min(prefetched, keys_ahead); ++i) prefetch(slot_of(i, 0));
   for (std::size_t i = 0; i < count; ++i) {
-    if (i + keys_ahead < count) prefetch(slot_of(i + keys_ahead, 0));
+    if (i + keys_ahead < prefetched) prefetch(slot_of(i + keys_ahead, 0));
     Slot& home = slot_of(i, 0);
     resolved_[i] = &home + 1;
     waiting[waiting_count] = static_cast<std::uint32_t>(i);
@@ -139,8 +188,6 @@ void* const* KeyTable::resolve() {
     if (slot.high == 0) claim(slot, key);
     resolved_[i] = &slot + 1;
   }
-  staged_long_bytes_.clear();
-  return resolved_.data();
 }
 
 KeyTable::Slot& KeyTable::find_long(const Slot& staged, std::size_t index) {

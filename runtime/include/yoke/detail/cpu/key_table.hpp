@@ -1,11 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <functional>
 #include <limits>
+#include <memory>
 #include <utility>
 #include <vector>
 
@@ -24,14 +26,22 @@ inline void append_key_column(Buffer& key, const void* column, std::size_t bytes
   key.append(column, bytes);
 }
 
+class DistinctCounter;
+
 /// The hash table that one CPU thread reduces into: open addressing, with each state beside its
 /// key. Keys are staged and then found a few hundred at a time, so that their cache misses overlap.
+///
+/// A table that outgrows the cache while few keys repeat would save nothing. It then *passes* keys:
+/// each takes the next slot with no search, and the slots are drained whenever they are full.
 class KeyTable {
  public:
   static constexpr std::size_t most_staged = 256;
   static constexpr std::size_t most_inline_bytes = 15;
 
   explicit KeyTable(const ReducerOps& reducer, std::size_t expected_keys = 0);
+  KeyTable(const KeyTable&) = delete;
+  KeyTable& operator=(const KeyTable&) = delete;
+  ~KeyTable();
 
   /// From now on, resolve() calls `drain` and then forgets every key, where it would otherwise grow
   /// to more than about `most_bytes`.
@@ -40,9 +50,16 @@ class KeyTable {
     drain_ = std::move(drain);
   }
 
+  /// The top byte of `high` is 0 in an empty slot. For a short key it is the size plus one, and the
+  /// rest is the key. For a long key it is `long_tag`, above 24 bits of hash and 32 of size, and
+  /// `low` is the key's address.
+  struct Slot {
+    std::uint64_t low;
+    std::uint64_t high;
+  };
+
   /// `overreadable` promises that 16 bytes can be read at the key, whatever its size.
-  void stage(KeyBytes key, bool overreadable) {
-    if (key.size() > most_inline_bytes) return stage_long(key);
+  static Slot short_key(KeyBytes key, bool overreadable) {
     std::array<std::uint64_t, 2> words{};
     if (overreadable) {
       std::memcpy(words.data(), key.data(), sizeof words);
@@ -51,7 +68,12 @@ class KeyTable {
     } else if (!key.empty()) {
       std::memcpy(words.data(), key.data(), key.size());
     }
-    staged_[staged_count_++] = {words[0], words[1] | std::uint64_t{key.size() + 1} << tag_shift};
+    return {words[0], words[1] | std::uint64_t{key.size() + 1} << tag_shift};
+  }
+
+  void stage(KeyBytes key, bool overreadable) {
+    if (key.size() > most_inline_bytes) return stage_long(key);
+    staged_[staged_count_++] = short_key(key, overreadable);
   }
   std::size_t staged_count() const { return staged_count_; }
   /// Whether `most_staged` keys are staged, or fewer that are very long.
@@ -65,27 +87,27 @@ class KeyTable {
   Buffer& key_scratch() { return key_scratch_; }
 
   std::size_t size() const { return size_; }
+  /// Those that it holds or, while it passes keys, about how many different ones it has seen.
+  std::size_t known_keys() const;
 
-  /// Calls `visit(key, state)` for every entry.
+  /// Calls `visit(key, state)` for every entry. Several may have one key, once limit() is called.
   template <class Visit>
   void for_each(Visit visit) const {
-    for (std::size_t i = 0; i < capacity_; ++i) {
-      const Slot& slot = slot_at(i);
-      if (slot.high != 0) visit(key_of(slot), static_cast<const void*>(&slot + 1));
+    const std::size_t end = passed_keys_ ? size_ : capacity_;
+    // Listing the full slots first leaves no branch to mispredict.
+    std::array<const Slot*, 256> full;
+    for (std::size_t next = 0; next < end;) {
+      std::size_t count = 0;
+      for (const std::size_t stop = std::min(end, next + full.size()); next < stop; ++next) {
+        full[count] = &slot_at(next);
+        count += full[count]->high != 0 ? 1U : 0U;
+      }
+      for (std::size_t i = 0; i < count; ++i)
+        visit(key_of(*full[i]), static_cast<const void*>(full[i] + 1));
     }
   }
 
-  /// The same on every rank.
-  static std::uint64_t hash(KeyBytes key);
-
  private:
-  /// The top byte of `high` is 0 in an empty slot. For a short key it is the size plus one, and the
-  /// rest is the key. For a long key it is `long_tag`, above 24 bits of hash and 32 of size, and
-  /// `low` is the key's address.
-  struct Slot {
-    std::uint64_t low;
-    std::uint64_t high;
-  };
   static constexpr int tag_shift = 56;
   static constexpr std::uint64_t long_tag = 0xff;
 
@@ -112,11 +134,13 @@ class KeyTable {
   }
 
   void stage_long(KeyBytes key);
+  void find_staged(std::size_t count);
+  void pass_staged(std::size_t count);
+  void drain();
   Slot& find_long(const Slot& staged, std::size_t index);
   void claim(Slot& slot, const Slot& key);
   std::uint64_t keep_long_key(KeyBytes key);
   void make_room(std::size_t more_keys);
-  void clear();
   void rebuild(std::size_t capacity);
 
   const ReducerOps* reducer_;
@@ -133,6 +157,13 @@ class KeyTable {
   std::size_t long_key_bytes_ = 0;
   std::size_t most_bytes_ = std::numeric_limits<std::size_t>::max();
   std::function<void()> drain_;
+  /// A slot whose state is the identity.
+  Buffer fresh_slot_;
+  /// Since the table began, or began to pass keys.
+  std::uint64_t resolved_keys_ = 0;
+  /// Null unless it passes keys.
+  std::unique_ptr<DistinctCounter> passed_keys_;
+  bool may_pass_keys_ = true;
 
   /// In a staged long key, `low` is an offset into `staged_long_bytes_`.
   std::array<Slot, most_staged> staged_{};

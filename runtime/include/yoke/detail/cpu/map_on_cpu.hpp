@@ -70,10 +70,16 @@ class CpuSinkFor<Job, JobForm::dense> : public CpuSinkBase {
   void add(std::uint64_t cell, const typename Job::Value& value) {
     ReductionOf<Job>::add(cells_[cell], value);
   }
-  template <Real Element>
-    requires(SumsExactly<Job> && sizeof(Element) <= sizeof(typename Job::Value))
+  template <class Element>
   void add_row(std::uint64_t first_cell, Span<Element> values) {
-    bins_->add(first_cell, values);
+    using Value = typename Job::Value;
+    if constexpr (SumsExactly<Job> && Real<Element> && sizeof(Element) <= sizeof(Value)) {
+      bins_->add(first_cell, values);
+    } else {
+      StateOfJob<Job>* const row = cells_ + first_cell;
+      for (std::size_t i = 0; i < values.size(); ++i)
+        ReductionOf<Job>::add(row[i], static_cast<Value>(values[i]));
+    }
   }
 
  private:
@@ -186,12 +192,10 @@ class CpuSinkFor<Job, JobForm::keyed> : public CpuSinkBase {
   alignas(Value) std::byte waiting_[most_waiting * sizeof(Value)];
 };
 
-/// Maps the rows that `output.strides` has left, or as many as come before an interruption.
-template <class Bound, class Sink = CpuSinkFor<typename Bound::Job>>
-inline void map_rows(const MapInput& input, const CpuSink& output) {
+/// Maps the rows that `strides` has left, or as many as come before an interruption.
+template <class Bound, class Sink>
+inline void map_strides(const MapInput& input, Strides& strides, Sink& sink) {
   const Bound bound(input);
-  Sink sink(input, output);
-  Strides& strides = *output.strides;
   [[maybe_unused]] const std::uint32_t end_row = strides.end_row;
   std::uint32_t row = strides.next_row.load(std::memory_order_relaxed);
   do {
@@ -205,6 +209,12 @@ inline void map_rows(const MapInput& input, const CpuSink& output) {
   } while (row < strides.bound.load(std::memory_order_relaxed));
   sink.flush();
   strides.next_row.store(row, std::memory_order_relaxed);
+}
+
+template <class Bound, class Sink = CpuSinkFor<typename Bound::Job>>
+inline void map_rows(const MapInput& input, const CpuSink& output) {
+  Sink sink(input, output);
+  map_strides<Bound>(input, *output.strides, sink);
 }
 
 }  // namespace yoke::detail

@@ -26,10 +26,21 @@ void clear_padding([[maybe_unused]] T* values, [[maybe_unused]] std::size_t coun
 }
 
 template <class T>
-std::string bytes_without_padding(T value) {
-  if constexpr (std::is_empty_v<T>) return std::string(sizeof value, '\0');
-  clear_padding(&value, 1);
-  return {reinterpret_cast<const char*>(&value), sizeof value};
+std::string bytes_without_padding(const T& value) {
+  std::string bytes(sizeof value, '\0');
+  if constexpr (requires { value.for_each_inner_job([](const auto&) {}); }) {
+    // nvcc cannot clear padding, and the author of a job has no say in that of yoke's wrappers.
+    value.for_each_inner_job([&]<class Job>(const Job& job) {
+      const auto offset =
+          reinterpret_cast<const char*>(&job) - reinterpret_cast<const char*>(&value);
+      if (!std::is_empty_v<Job>) bytes_without_padding(job).copy(bytes.data() + offset, sizeof job);
+    });
+  } else if constexpr (!std::is_empty_v<T>) {
+    T copy = value;
+    clear_padding(&copy, 1);
+    std::memcpy(bytes.data(), &copy, sizeof copy);
+  }
+  return bytes;
 }
 
 }  // namespace yoke::detail

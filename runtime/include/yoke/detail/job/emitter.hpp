@@ -76,8 +76,8 @@ class EmitCalls : protected Place, protected Gate {
   };
   using JobKey = typename KeyOf<Job>::Type;
 
-  template <class, class>
-  friend class PairEmitter;
+  template <class>
+  friend class ForwardingEmitter;
 
  public:
   static constexpr bool on_gpu = SinkOnGpu<Sink>;
@@ -284,6 +284,10 @@ class Emitter : public EmitCalls<Job, Sink&, Place, EmitGate> {
  private:
   template <class, class, class...>
   friend class BoundJob;
+  template <class>
+  friend class ForwardingEmitter;
+
+  YOKE_HD bool has_failed() const { return failed_; }
 
   /// For an item that was expected to fail. nvcc may round the two copies of `map` differently, so
   /// the second need not fail it, and its emits must not vanish unnoticed.

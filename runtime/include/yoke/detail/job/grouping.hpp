@@ -6,38 +6,28 @@
 
 #include <yoke/api/needs.hpp>
 #include <yoke/api/values.hpp>
-#include <yoke/detail/job/emitter.hpp>
+#include <yoke/detail/job/forwarding_emitter.hpp>
 
 namespace yoke::detail {
 
 /// The `emit` that such a job's `map` sees.
 template <class Job, class Emit>
-class PairEmitter {
+class PairEmitter : public ForwardingEmitter<Emit> {
   using Key = typename Job::Key;
   using Value = typename Job::Value;
 
  public:
-  YOKE_HD explicit PairEmitter(Emit& emit) : emit_(emit) {}
+  YOKE_HD explicit PairEmitter(Emit& emit) : ForwardingEmitter<Emit>(emit) {}
 
   YOKE_HD void operator()(const Key& key, const Value& value) {
-    emit_(Tuple<Key, Value>(key, value));
+    this->emit_(Tuple<Key, Value>(key, value));
   }
   template <class GivenKey = Key, class GivenValue = Value>
     requires ConvertsWithLoss<GivenKey, Key> || ConvertsWithLoss<GivenValue, Value>
   YOKE_HD void operator()(const GivenKey& key, const GivenValue& value) {
-    if (emit_.template check_fit<Key>(key) && emit_.template check_fit<Value>(value))
+    if (this->template check_fit<Key>(key) && this->template check_fit<Value>(value))
       (*this)(narrowed<Key>(key), narrowed<Value>(value));
   }
-  YOKE_HD Position position() const { return emit_.position(); }
-  YOKE_HD void fail(std::int64_t code, Text message = {}) { emit_.fail(code, message); }
-  YOKE_HD void fail(Text message) { emit_.fail(message); }
-  template <CounterName Counter>
-  YOKE_HD void count(Counter counter, std::uint64_t amount = 1) {
-    emit_.count(counter, amount);
-  }
-
- private:
-  Emit& emit_;
 };
 
 template <class Job, class Emit, class Item, class... Sides>
@@ -46,13 +36,14 @@ concept MapsToPairs =
       job.map(static_cast<Item&&>(item), emit, side...);
     };
 
-template <class Job, bool HostOnly = AlwaysHostOnly<Job>>
+template <class Job>
 struct Grouping {
   using Grouped = Job;
   using Value = Tuple<typename Job::Key, typename Job::Value>;
   Job job;
 
   Needs needs() const { return needs_of(job); }
+  void for_each_inner_job(auto visit) const { visit(job); }
 
   template <class Item, class Emit, class... Sides>
     requires MapsToPairs<Job, Emit, Item, Sides...>
@@ -70,25 +61,12 @@ struct Grouping {
 };
 
 template <class Job>
-struct Grouping<Job, true> {
-  using Grouped = Job;
-  using Value = Tuple<typename Job::Key, typename Job::Value>;
-  Job job;
-
-  static constexpr Needs needs() { return Job::needs(); }
-
-  template <class Item, class Emit, class... Sides>
-    requires MapsToPairs<Job, Emit, Item, Sides...>
-  void map(Item item, Emit& emit, const Sides&... side) const {
-    PairEmitter<Job, Emit> pairs(emit);
-    job.map(static_cast<Item&&>(item), pairs, side...);
-  }
-};
+inline constexpr bool always_host_only<Grouping<Job>> = always_host_only<Job>;
 
 template <class Job>
 inline constexpr bool is_grouping = false;
-template <class Job, bool HostOnly>
-inline constexpr bool is_grouping<Grouping<Job, HostOnly>> = true;
+template <class Job>
+inline constexpr bool is_grouping<Grouping<Job>> = true;
 
 /// The `emit` that `reduce_group` sees.
 template <class Output>
@@ -131,9 +109,6 @@ constexpr BrokenRule broken_group_rule() {
     return reduces ? BrokenRule::none : BrokenRule::group_signature;
   }
 }
-
-template <class Job>
-concept ValidGrouping = explain<broken_group_rule<Job>()>();
 
 template <class Job>
 void call_reduce_group(const void* job, GroupCall& call) {

@@ -127,7 +127,8 @@ concept HasNeeds = requires(const Job& job) {
   { job.needs() } -> std::convertible_to<Needs>;
 };
 template <class Job>
-concept AlwaysHostOnly = requires { requires std::bool_constant<Job::needs().host_only>::value; };
+inline constexpr bool always_host_only =
+    requires { requires std::bool_constant<Job::needs().host_only>::value; };
 
 template <class Job>
 concept ConstDenseShape = requires(const Job& job) {
@@ -141,6 +142,7 @@ enum class BrokenRule : std::uint8_t {
   plain_job,
   has_value,
   value_type,
+  span_in_top_k,
   map_signature,
   integer_parameter,
   needs_reduce,
@@ -151,7 +153,23 @@ enum class BrokenRule : std::uint8_t {
   needs_signature,
   unused_setup,
   group_signature,
+  link_form,
+  link_map,
+  link_prepare,
 };
+
+template <class T, std::size_t K>
+constexpr bool keeps_spans(const TopK<T, K>*) {
+  return shows_pointer<T>();
+}
+constexpr bool keeps_spans(const void*) { return false; }
+template <class... Reducers>
+constexpr bool keeps_spans(const Tuple<Reducers...>*) {
+  return (keeps_spans(static_cast<const Reducers*>(nullptr)) || ...);
+}
+
+template <class Job>
+concept KeepsSpansInTopK = keeps_spans(static_cast<const typename Job::Reduce*>(nullptr));
 
 template <class Job>
 constexpr BrokenRule broken_reduce_rule() {
@@ -177,6 +195,8 @@ constexpr BrokenRule broken_type_rule() {
     return BrokenRule::has_value;
   } else if constexpr (!HasNeeds<Job> && requires(Job& job) { job.needs(); }) {
     return BrokenRule::needs_signature;
+  } else if constexpr (KeepsSpansInTopK<Job>) {
+    return BrokenRule::span_in_top_k;
   } else if constexpr (!Field<typename Job::Value>) {
     return BrokenRule::value_type;
   } else if constexpr (HasReduce<Job>) {
@@ -215,6 +235,16 @@ constexpr bool explain() {
   static_assert(Rule != value_type,
                 "yoke: Value must be trivially copyable with no pointers, a yoke::Span of such, or "
                 "a yoke::Tuple of those");
+  static_assert(
+      Rule != span_in_top_k,
+      "yoke: TopK cannot keep Text or a Span, which point into a batch that does not last; "
+      "use cluster.top(data, count, key), which can, or copy the text into a char array "
+      "in your value");
+  static_assert(
+      Rule != link_form,
+      "yoke: each job of a chain but the last must be a transform, with no Key or Reduce");
+  static_assert(Rule != link_map, "yoke: each job of a chain needs a map; map_batch is not enough");
+  static_assert(Rule != link_prepare, "yoke: only the first job of a chain may have a prepare");
   static_assert(Rule != map_signature,
                 "yoke: a job needs 'YOKE_HD void map(item, auto& emit, side...) const', or a "
                 "'void map_batch(batch, auto& emit, side...) const', that takes this input's items "
@@ -246,9 +276,6 @@ constexpr bool explain() {
                 "return integers");
   return Rule == none;
 }
-
-template <class Job, class Item, class... Sides>
-concept ValidJob = explain<broken_rule<Job, Item, Sides...>()>();
 
 template <class Job>
 Needs needs_of([[maybe_unused]] const Job& job) {

@@ -2,6 +2,8 @@
 
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
+#include <limits>
 #include <type_traits>
 #include <utility>
 
@@ -23,8 +25,9 @@ struct StateOf<Reduce, Value> {
 };
 
 template <class Reduce>
-concept BuiltInReducer = std::same_as<Reduce, Sum> || std::same_as<Reduce, Min> ||
-                         std::same_as<Reduce, Max> || std::same_as<Reduce, ExactSum>;
+concept BuiltInReducer =
+    std::same_as<Reduce, Sum> || std::same_as<Reduce, Min> || std::same_as<Reduce, Max> ||
+    std::same_as<Reduce, ExactSum> || std::same_as<Reduce, Mean>;
 
 template <class Reduce, class State, class Value>
 concept AddsValues =
@@ -143,6 +146,30 @@ struct Reduction<ExactSum, Value> {
 
 template <std::integral Value>
 struct Reduction<ExactSum, Value> : Reduction<Sum, Value> {};
+
+template <class Value>
+  requires std::is_arithmetic_v<Value>
+struct Reduction<Mean, Value> {
+  /// The sum and the count.
+  using State = Tuple<double, std::uint64_t>;
+  using Operator = Mean;
+
+  static constexpr bool valid = true;
+  static constexpr bool atomic = true;
+
+  YOKE_HD static State identity() { return {0.0, 0}; }
+  YOKE_HD static void merge(State& into, const State& from) {
+    get<0>(into) += get<0>(from);
+    get<1>(into) += get<1>(from);
+  }
+  YOKE_HD static void add(State& into, Value value) {
+    merge(into, {static_cast<double>(value), 1});
+  }
+  static double finish(const State& state) {
+    const auto [sum, count] = state;
+    return count > 0 ? sum / static_cast<double>(count) : std::numeric_limits<double>::quiet_NaN();
+  }
+};
 
 template <class Indices, class Value, class... Fields>
 struct FieldwiseReduction;

@@ -2,7 +2,7 @@
 
 // Turns a job's types into a JobType, on every rank, before main.
 
-#include <yoke/detail/cpu/clones.hpp>
+#include <yoke/detail/cpu/job_clones.hpp>
 #include <yoke/detail/job/batch_job.hpp>
 #include <yoke/detail/job/erased_reducer.hpp>
 #include <yoke/detail/job/grouping.hpp>
@@ -23,12 +23,10 @@ JobType cpu_job_type() {
   type.job_bytes = sizeof(Job);
   using Batches = BatchJob<Bound>;
   if constexpr (Batches::on_cpu) {
-    type.map_batch_on_cpu =
-        run_best_clone<Batches::template map_batch<CpuDevice, CpuBatch, BatchEmitter<Job>>,
-                       BatchCall>;
+    type.map_batch_on_cpu = map_batch_on_cpu<Bound>;
     type.set_up_cpu = Batches::template setup<CpuDevice>();
   } else if constexpr (Batches::maps_items) {
-    type.map_on_cpu = run_best_clone<map_rows<Bound>, MapInput, CpuSink>;
+    type.map_on_cpu = map_on_cpu<Bound>;
     type.map_holding_emits = map_rows<Bound, HoldingSink<Job>>;
     type.calls_fail = &FailCalls<Job>::exist;
   }
@@ -64,7 +62,7 @@ struct JobRegistration {
   static JobType type() {
     JobType result = cpu_job_type<Bound>();
 #if YOKE_BUILDS_KERNELS
-    if constexpr (!AlwaysHostOnly<typename Bound::Job> &&
+    if constexpr (!always_host_only<typename Bound::Job> &&
                   (BatchJob<Bound>::on_gpu || BatchJob<Bound>::maps_items)) {
       result.cuda = &JobKernels<Bound>::erased;
     }

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <yoke/detail/job/chained.hpp>
+
+namespace yoke {
+
+/// One job in which each transform's `emit` calls the `map` of the next, with nothing stored
+/// between them. It has the form of the last job. Side data is dealt out in order: each `map` gets
+/// as many as it has parameters for.
+template <class First, class Second, class... Later>
+auto chain(const First& first, const Second& second, const Later&... later) {
+  if constexpr (sizeof...(Later) > 0) {
+    return yoke::chain(first, yoke::chain(second, later...));
+  } else if constexpr (detail::IsChain<First>) {
+    return yoke::chain(first.first_job(), first.later_jobs(), second);
+  } else if constexpr (!detail::explain<detail::broken_chain_rule<First, Second>()>()) {
+    return second;
+  } else if constexpr (detail::HasPrepared<First>) {
+    return detail::PreparedChain<First, Second>(first, second);
+  } else {
+    return detail::Chain<First, Second>(first, second);
+  }
+}
+
+}  // namespace yoke

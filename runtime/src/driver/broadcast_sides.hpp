@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "job/stage_plan.hpp"
+#include "master/leases.hpp"
+
+namespace yoke::detail {
+
+/// All the rows of one side of a join, and the name under which ranks keep their tables of it.
+struct BroadcastSide {
+  SideBatches rows;
+  Lease table;
+};
+
+/// The sides that recent joins broadcast, so that joining one again reads and indexes nothing. A
+/// dataset has one type, and so one key. Any thread may call.
+class BroadcastSides {
+ public:
+  std::optional<BroadcastSide> find(const SourcePtr& source);
+  /// Forgets the sides that have gone unused the longest, until all fit in `most_bytes` with their
+  /// tables.
+  void keep(const SourcePtr& source, BroadcastSide side, std::uint64_t most_bytes);
+  /// Forgets those whose datasets the driver has dropped.
+  void forget_dropped();
+
+ private:
+  struct Kept {
+    std::weak_ptr<const SourceCore> source;
+    BroadcastSide side;
+  };
+
+  std::mutex mutex_;
+  /// The last one used is first.
+  std::list<Kept> kept_;
+};
+
+}  // namespace yoke::detail

@@ -1,0 +1,10 @@
+#include "shuffle/key_hash.hpp"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+namespace yoke::detail {
+
+std::uint64_t hash_long(KeyBytes key) { return XXH3_64bits(key.data(), key.size()); }
+
+}  // namespace yoke::detail
