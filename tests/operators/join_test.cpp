@@ -90,6 +90,15 @@ TEST(HashJoin, ReadsASideOnceHoweverOftenItIsJoined) {
   }
 }
 
+TEST(HashJoin, ShufflesAKeptSideForAJoinWithLessMemory) {
+  const RunResult result = run_locally({1, {}}, [](Cluster& cluster) {
+    const auto rows = dataset(CountedPairs{100'000, 1, 100'000});
+    EXPECT_EQ(cluster.join(rows, rows).size(), 100'000U);
+    EXPECT_EQ(cluster.with({.device_memory_bytes = 1 << 20}).join(rows, rows).size(), 100'000U);
+  });
+  EXPECT_EQ(result.jobs.back().name, "Join");
+}
+
 TEST(HashJoin, NeverTakesANewDatasetForOneThatWasDropped) {
   run_locally({2, {}}, [](Cluster& cluster) {
     for (std::uint64_t step = 1; step <= 8; ++step) {

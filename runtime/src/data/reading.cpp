@@ -37,6 +37,18 @@ std::uint64_t spelled_out_bytes(const Column& column) {
                                           : column.data.size();
 }
 
+/// A copy has no gaps between its rows, and no extents if they are of one size.
+std::uint64_t copied_bytes(const Column& column) {
+  if (column.layout != Layout::ragged) return spelled_out_bytes(column);
+  std::uint64_t bytes = 0;
+  bool is_even = true;
+  for (std::uint64_t row = 0; row < column.rows; ++row) {
+    bytes += column.cell(row).size();
+    is_even &= column.cell(row).size() == column.cell(0).size();
+  }
+  return bytes + (is_even ? 0 : column.extents.size());
+}
+
 void append_share(const HostBatch& batch, double share, HostBatch& whole) {
   for (std::size_t i = 0; i < whole.columns.size(); ++i) {
     const Column& from = batch.columns[i];
@@ -54,8 +66,7 @@ bool visit_if_small(const SourceCore& source, std::uint64_t most_bytes, const au
   std::uint64_t bytes = 0;
   SequentialReader reader(source, 0);
   while (const HostBatch* batch = reader.next_with_bad_rows()) {
-    for (const Column& column : batch->columns)
-      bytes += spelled_out_bytes(column) + column.extents.size();
+    for (const Column& column : batch->columns) bytes += copied_bytes(column);
     const double share = reader.share_read();
     const bool looks_large =
         bytes > telling_bytes &&

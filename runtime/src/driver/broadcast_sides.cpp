@@ -7,24 +7,26 @@
 
 namespace yoke::detail {
 
-std::optional<BroadcastSide> BroadcastSides::find(const SourcePtr& source) {
+std::optional<BroadcastSide> BroadcastSides::find(const SourcePtr& source,
+                                                  std::uint64_t most_bytes) {
   const std::lock_guard lock(mutex_);
   const auto found =
       std::ranges::find(kept_, source, [](const Kept& it) { return it.source.lock(); });
-  if (found == kept_.end()) return std::nullopt;
+  if (found == kept_.end() || found->bytes > most_bytes) return std::nullopt;
   kept_.splice(kept_.begin(), kept_, found);
   return found->side;
 }
 
 void BroadcastSides::keep(const SourcePtr& source, BroadcastSide side, std::uint64_t most_bytes) {
-  const std::lock_guard lock(mutex_);
-  kept_.push_front({source, std::move(side)});
   std::uint64_t bytes = 0;
-  std::erase_if(kept_, [&](const Kept& kept) {
-    for (const HostBatch& batch : *kept.side.rows)
-      bytes += batch.bytes() + batch.rows() * JoinTable::bytes_per_row;
-    return bytes > most_bytes;
-  });
+  for (const HostBatch& batch : *side.rows)
+    bytes += batch.bytes() + batch.rows() * JoinTable::bytes_per_row;
+  if (bytes > most_bytes) return;
+  const std::lock_guard lock(mutex_);
+  kept_.push_front({source, std::move(side), bytes});
+  auto end = kept_.begin();
+  for (bytes = 0; end != kept_.end() && (bytes += end->bytes) <= most_bytes;) ++end;
+  kept_.erase(end, kept_.end());
 }
 
 void BroadcastSides::forget_dropped() {

@@ -21,7 +21,8 @@ struct BroadcastSide {
 /// dataset has one type, and so one key. Any thread may call.
 class BroadcastSides {
  public:
-  std::optional<BroadcastSide> find(const SourcePtr& source);
+  /// Not one that takes more than `most_bytes` with its table.
+  std::optional<BroadcastSide> find(const SourcePtr& source, std::uint64_t most_bytes);
   /// Forgets the sides that have gone unused the longest, until all fit in `most_bytes` with their
   /// tables.
   void keep(const SourcePtr& source, BroadcastSide side, std::uint64_t most_bytes);
@@ -32,6 +33,7 @@ class BroadcastSides {
   struct Kept {
     std::weak_ptr<const SourceCore> source;
     BroadcastSide side;
+    std::uint64_t bytes = 0;
   };
 
   std::mutex mutex_;

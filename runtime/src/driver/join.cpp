@@ -17,20 +17,20 @@ constexpr std::uint64_t usual_broadcast_bytes = std::uint64_t{32} << 20;
 
 /// What a join may use of the memory of each rank.
 struct JoinRoom {
-  JoinRoom(const Roster& roster, const CallOptions& options) {
+  JoinRoom(const Roster& roster, const CallOptions& options)
+      : has_one_rank(roster.hosts.size() == 1) {
     std::uint64_t work_bytes = options.sharing.device_memory_bytes.value_or(unlimited_bytes);
     for (const ClusterDevice& device : roster.devices) {
       work_bytes = std::min(work_bytes, device.info.work_bytes);
-      is_on_rank_0 &= device.rank == master_rank;
       threads += device.info.threads;
     }
     small_side_bytes = std::min(usual_broadcast_bytes, work_bytes / 8);
-    table_bytes = std::min({work_bytes / 4 * (is_on_rank_0 ? threads : 1), std::uint64_t{8} << 30,
+    table_bytes = std::min({work_bytes / 4 * (has_one_rank ? threads : 1), std::uint64_t{32} << 30,
                             options.sharing.device_memory_bytes.value_or(unlimited_bytes) / 2});
   }
 
-  /// Whether all devices are, and their threads.
-  bool is_on_rank_0 = true;
+  bool has_one_rank;
+  /// Of all devices.
   std::uint32_t threads = 0;
   /// A side up to this size is worth sending to every rank.
   std::uint64_t small_side_bytes = 0;
@@ -75,20 +75,18 @@ std::optional<BroadcastSide> DriverSession::choose_broadcast(const JoinRequest& 
   };
 
   broadcast_sides_.forget_dropped();
+  // The first run found its side small, by whatever measure it had.
+  const std::uint64_t small_bytes = earlier ? 4 * usual_broadcast_bytes : room.small_side_bytes;
   for (const Way way : ways) {
-    if (std::optional<BroadcastSide> kept = broadcast_sides_.find(side_of(way))) {
+    if (auto kept = broadcast_sides_.find(side_of(way), room.table_bytes)) {
       step.way = way;
       return kept;
     }
-  }
-  for (const Way way : ways) {
-    if (auto rows =
-            read_small(side_of(way), earlier ? usual_broadcast_bytes : room.small_side_bytes))
-      return keep(way, std::move(*rows));
+    if (auto rows = read_small(side_of(way), small_bytes)) return keep(way, std::move(*rows));
   }
   // With nothing to send, any side that fits is better indexed than shuffled. A checkpoint would
   // have to digest it, and keep the result that it was read from.
-  if (!room.is_on_rank_0 || journal_ || ways.empty()) return std::nullopt;
+  if (!room.has_one_rank || journal_ || ways.empty()) return std::nullopt;
   const auto size_of = [&](Way way) {
     return estimate_bytes(*side_of(way), JoinTable::bytes_per_row);
   };

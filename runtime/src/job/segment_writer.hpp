@@ -26,14 +26,16 @@ class SegmentWriter {
                     RowSorter& sorter) const;
 
   /// Empties a hash table into runs. `for_each(visit)` calls `visit(key, state)` for every entry.
+  /// Returns whether some key may have had many of the entries.
   template <class ForEach>
-  void keep_keys(ForEach for_each) const {
+  bool keep_keys(ForEach for_each) const {
     KeyRunWriter writer(stage_.type.reducer.state_bytes);
     for_each([&](KeyBytes key, const void* state) {
       writer.add(key, state);
       if (writer.bytes() >= stage_.run_bytes()) keep_run(0, writer.take_run());
     });
     keep_run(0, writer.take_run());
+    return writer.has_seen_hot_bucket();
   }
 
   /// These throw for any fault, once more items have failed than may be set aside, and if the

@@ -97,8 +97,10 @@ void reduce_pieces(std::span<const Span<std::byte>> pieces, const JobType& type,
   std::size_t bytes = 0;
   for (const Span<std::byte> piece : pieces) bytes += piece.size();
   if (bytes == 0) return;
-  // A guess, at eight bytes to a key and two records for each.
-  KeyTable table(reducer, bytes / (sizeof(KeySize) + 8 + reducer.state_bytes) / 2);
+  // A guess, at eight bytes to a key and two records for each. A table grows if it must.
+  constexpr std::size_t most_guessed_bytes = std::size_t{1} << 20;
+  KeyTable table(reducer, std::min(bytes, most_guessed_bytes) /
+                              (sizeof(KeySize) + 8 + reducer.state_bytes) / 2);
 
   std::array<const std::byte*, KeyTable::most_staged> staged_states{};
   const auto merge_staged = [&] {
@@ -149,6 +151,9 @@ HostBatch KeyRunWriter::take_run() {
   // Each bucket's size, and then where its next record goes.
   std::vector<std::uint32_t> places(bucket_count);
   for (const Added record : added) places[record.bucket] += record.bytes;
+  const std::uint64_t usual_record_bytes = bytes() / (added.size() + 1);
+  has_seen_hot_bucket_ |=
+      std::ranges::max(places) > 2 * bytes() / bucket_count + 48 * usual_record_bytes;
 
   HostBatch run;
   run.reset(2);

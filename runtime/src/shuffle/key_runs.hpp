@@ -23,6 +23,8 @@ class KeyRunWriter {
   std::uint64_t bytes() const { return records_.size(); }
   /// What was added since the last call.
   HostBatch take_run();
+  /// Whether a bucket of some run was far fuller than chance would make it.
+  bool has_seen_hot_bucket() const { return has_seen_hot_bucket_; }
 
  private:
   struct Added {
@@ -31,6 +33,7 @@ class KeyRunWriter {
   };
 
   std::size_t state_bytes_;
+  bool has_seen_hot_bucket_ = false;
   Buffer records_{message_memory()};
   /// An Added for each record.
   Buffer added_{message_memory()};

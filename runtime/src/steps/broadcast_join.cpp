@@ -35,6 +35,7 @@ class BatchJoin {
       if (pairs_.size() == RowPairs::usual_count) write(row);
     });
     write(rows);
+    joined_.flush();
   }
 
  private:
@@ -45,9 +46,9 @@ class BatchJoin {
     const JoinSide batch{{&call_.batch}};
     if (step_.way == JoinRows::Way::left_broadcast) {
       pairs_.left.swap(pairs_.right);
-      write_joined_rows(step_, call_, table_.side(), batch, pairs_);
+      joined_.add(table_.side(), batch, pairs_);
     } else {
-      write_joined_rows(step_, call_, batch, table_.side(), pairs_);
+      joined_.add(batch, table_.side(), pairs_);
     }
     pairs_.resize(0);
   }
@@ -93,6 +94,7 @@ class BatchJoin {
   const JoinRows& step_;
   const StepCall& call_;
   const JoinTable& table_;
+  JoinedRows joined_{step_, call_};
   RowPairs pairs_;
   /// Of a left join: the first row that is not in the output yet.
   std::uint32_t first_unseen_row_ = 0;

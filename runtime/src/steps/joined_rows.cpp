@@ -6,10 +6,9 @@
 #include "shuffle/gather.hpp"
 
 namespace yoke::detail {
-namespace {
 
 /// A column of the output: where its cells lie, and which of them the pairs want.
-struct PickedColumn {
+struct JoinedRows::PickedColumn {
   std::vector<const Column*> from;
   std::span<const RowRef> rows;
 
@@ -25,23 +24,37 @@ struct PickedColumn {
   }
 };
 
+JoinedRows::JoinedRows(const JoinRows& step, const StepCall& call) : step_(step), call_(call) {
+  pending_.reset(step.key.size() + step.left.size() + step.right.size() +
+                 (step.keeps_unmatched ? 1 : 0));
+}
+
+void JoinedRows::flush() {
+  if (pending_.rows() == 0) return;
+  call_.keep_block(pending_.copy());
+  pending_.reset(pending_.columns.size());
+}
+
 /// Halves `pairs` until their rows make a block of modest size, however wide they are.
-void write_blocks(const StepCall& call, const std::vector<PickedColumn>& columns, ItemRange pairs) {
+void JoinedRows::add_blocks(const std::vector<PickedColumn>& columns, ItemRange pairs) {
   std::uint64_t bytes = 0;
   for (const PickedColumn& column : columns) bytes += column.bytes_of(pairs);
-  if (bytes > call.block_bytes() && pairs.size() > 1) {
+  if (bytes > call_.block_bytes() && pairs.size() > 1) {
     const std::uint64_t middle = pairs.begin + pairs.size() / 2;
-    write_blocks(call, columns, {pairs.begin, middle});
-    return write_blocks(call, columns, {middle, pairs.end});
+    add_blocks(columns, {pairs.begin, middle});
+    return add_blocks(columns, {middle, pairs.end});
   }
   HostBatch rows;
   rows.reset(columns.size());
   for (std::size_t i = 0; i < columns.size(); ++i)
     gather(columns[i].from, columns[i].rows.subspan(pairs.begin, pairs.size()), rows.columns[i]);
-  call.keep_block(std::move(rows));
+  if (bytes < call_.block_bytes() / 32) {
+    BatchWriter(pending_).append(rows, 0, rows.rows());
+    return call_.keep_if_large(pending_);
+  }
+  flush();
+  call_.keep_block(std::move(rows));
 }
-
-}  // namespace
 
 std::vector<const Column*> JoinSide::column(std::size_t index) const {
   std::vector<const Column*> columns;
@@ -50,30 +63,29 @@ std::vector<const Column*> JoinSide::column(std::size_t index) const {
   return columns;
 }
 
-void write_joined_rows(const JoinRows& step, const StepCall& call, const JoinSide& left,
-                       const JoinSide& right, const RowPairs& pairs) {
+void JoinedRows::add(const JoinSide& left, const JoinSide& right, const RowPairs& pairs) {
   if (pairs.size() == 0) return;
   std::vector<PickedColumn> columns;
-  for (std::size_t i = 0; i < step.key.size() + step.left.size(); ++i)
+  for (std::size_t i = 0; i < step_.key.size() + step_.left.size(); ++i)
     columns.push_back({left.column(i), pairs.left});
-  for (std::size_t i = 0; i < step.right.size(); ++i)
-    columns.push_back({right.column(step.key.size() + i), pairs.right});
-  if (!step.keeps_unmatched) return write_blocks(call, columns, {0, pairs.size()});
+  for (std::size_t i = 0; i < step_.right.size(); ++i)
+    columns.push_back({right.column(step_.key.size() + i), pairs.right});
+  if (!step_.keeps_unmatched) return add_blocks(columns, {0, pairs.size()});
 
   // The row that none() refers to, and then a column with false and true.
   HostBatch blanks;
-  blanks.reset(step.right.size() + 1);
-  for (std::size_t i = 0; i < step.right.size(); ++i) {
-    const std::size_t bytes = step.right[i].is_span ? 0 : step.right[i].element_bytes;
+  blanks.reset(step_.right.size() + 1);
+  for (std::size_t i = 0; i < step_.right.size(); ++i) {
+    const std::size_t bytes = step_.right[i].is_span ? 0 : step_.right[i].element_bytes;
     std::memset(blanks.columns[i].extend(1, bytes), 0, bytes);
-    columns[columns.size() - step.right.size() + i].from.push_back(&blanks.columns[i]);
+    columns[columns.size() - step_.right.size() + i].from.push_back(&blanks.columns[i]);
   }
   for (const bool matched : {false, true}) blanks.columns.back().push(&matched, sizeof matched);
   std::vector<RowRef> flags(pairs.size());
   for (std::size_t i = 0; i < flags.size(); ++i)
     flags[i].row = pairs.right[i].slice != right.none().slice ? 1 : 0;
   columns.push_back({{&blanks.columns.back()}, flags});
-  write_blocks(call, columns, {0, pairs.size()});
+  add_blocks(columns, {0, pairs.size()});
 }
 
 }  // namespace yoke::detail

@@ -38,8 +38,25 @@ struct RowPairs {
   }
 };
 
-/// Adds a row for each of `pairs` to the call's output, a column at a time.
-void write_joined_rows(const JoinRows& step, const StepCall& call, const JoinSide& left,
-                       const JoinSide& right, const RowPairs& pairs);
+/// Writes the output of one call of a join, a column at a time.
+class JoinedRows {
+ public:
+  JoinedRows(const JoinRows& step, const StepCall& call);
+
+  /// Adds a row for each of `pairs`.
+  void add(const JoinSide& left, const JoinSide& right, const RowPairs& pairs);
+  /// Call at the end.
+  void flush();
+
+ private:
+  struct PickedColumn;
+
+  void add_blocks(const std::vector<PickedColumn>& columns, ItemRange pairs);
+
+  const JoinRows& step_;
+  const StepCall& call_;
+  /// Rows that came too few at a time to make blocks of their own.
+  HostBatch pending_;
+};
 
 }  // namespace yoke::detail

@@ -137,10 +137,11 @@ void join_partition(const JoinRows& step, const StepCall& call) {
   if (left.order.empty()) return;
   RightRows right(call, step.right_runs, Cut::after_key(left.key(left.order.size() - 1)));
 
+  JoinedRows joined(step, call);
   RowPairs pairs;
   SharedRows paired_with;
   const auto write = [&] {
-    if (paired_with) write_joined_rows(step, call, left.side, paired_with->side, pairs);
+    if (paired_with) joined.add(left.side, paired_with->side, pairs);
     pairs.resize(0);
   };
   for (std::size_t i = 0; i < left.order.size(); ++i) {
@@ -155,6 +156,7 @@ void join_partition(const JoinRows& step, const StepCall& call) {
       add(right.current(), right.current()->side.none());
   }
   write();
+  joined.flush();
 }
 
 }  // namespace yoke::detail

@@ -8,8 +8,9 @@
 #include <yoke/detail/data/buffer.hpp>
 #include <yoke/detail/vectors/search.hpp>
 
-// Sets with no fused multiply-add would only add to the time that this takes to compile.
-#define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SSE4)
+// The first two have no fused multiply-add to gain, and the others' vectors have no fixed size.
+#define HWY_DISABLED_TARGETS \
+  (HWY_SSSE3 | HWY_SSE4 | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "vectors/search.cpp"
 // clang-format off

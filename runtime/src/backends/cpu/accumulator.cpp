@@ -69,9 +69,10 @@ CpuSink Accumulator::sink(EmittedRows* rows, MapNews& news) {
   if (table_) {
     table_->limit(stage_->resources.work_bytes, [this] {
       try {
-        if (!spill_failure_) empty_table();
+        return !spill_failure_ && empty_table();
       } catch (...) {
         spill_failure_ = std::current_exception();
+        return false;
       }
     });
   }
@@ -149,8 +150,8 @@ void Accumulator::check_spills() const {
   if (spill_failure_) std::rethrow_exception(spill_failure_);
 }
 
-void Accumulator::empty_table() {
-  writer().keep_keys([&](auto visit) { table_->for_each(visit); });
+bool Accumulator::empty_table() {
+  return writer().keep_keys([&](auto visit) { table_->for_each(visit); });
 }
 
 SegmentOutput Accumulator::seal() && {

@@ -55,7 +55,8 @@ class Accumulator {
   std::uint64_t map_and_keep(const HostBatch& batch, std::uint64_t position, Workspace& workspace);
   MapNews map(const HostBatch& batch, Workspace& workspace, EmittedRows* rows);
   void map_items(const HostBatch& batch, const MapInput& input, CpuSink to, BatchWatch* watch);
-  void empty_table();
+  /// Returns what SegmentWriter::keep_keys() does.
+  bool empty_table();
   SegmentWriter writer() { return {*stage_, output_}; }
 
   const Stage* stage_;

@@ -62,8 +62,9 @@ void KeyTable::make_room(std::size_t more_keys) {
   const auto is_crowded = [&] { return 2 * (size_ + more_keys) > capacity_; };
   const auto repeats = [&](double keys) { return static_cast<double>(resolved_keys_) / keys; };
   if (passed_keys_) {
-    drain();
-    if (repeats(passed_keys_->estimate()) < many_repeats) return;
+    // One thread must reduce all of a key's entries, so a hot key has to be combined here.
+    const bool has_hot_key = drain();
+    if (!has_hot_key && repeats(passed_keys_->estimate()) < many_repeats) return;
     passed_keys_.reset();
     slots_.clear();
     return rebuild(std::bit_floor(capacity_));
@@ -88,10 +89,11 @@ void KeyTable::make_room(std::size_t more_keys) {
 }
 
 /// Leaves the slots as they are.
-void KeyTable::drain() {
-  drain_();
+bool KeyTable::drain() {
+  const bool has_hot_key = drain_();
   long_keys_.clear();
   size_ = long_key_room_ = long_key_bytes_ = 0;
+  return has_hot_key;
 }
 
 void KeyTable::stage_long(KeyBytes key) {

@@ -44,8 +44,8 @@ class KeyTable {
   ~KeyTable();
 
   /// From now on, resolve() calls `drain` and then forgets every key, where it would otherwise grow
-  /// to more than about `most_bytes`.
-  void limit(std::size_t most_bytes, std::function<void()> drain) {
+  /// to more than about `most_bytes`. `drain` returns whether some key had many of the entries.
+  void limit(std::size_t most_bytes, std::function<bool()> drain) {
     most_bytes_ = most_bytes;
     drain_ = std::move(drain);
   }
@@ -136,7 +136,7 @@ class KeyTable {
   void stage_long(KeyBytes key);
   void find_staged(std::size_t count);
   void pass_staged(std::size_t count);
-  void drain();
+  bool drain();
   Slot& find_long(const Slot& staged, std::size_t index);
   void claim(Slot& slot, const Slot& key);
   std::uint64_t keep_long_key(KeyBytes key);
@@ -156,7 +156,7 @@ class KeyTable {
   std::size_t long_key_room_ = 0;
   std::size_t long_key_bytes_ = 0;
   std::size_t most_bytes_ = std::numeric_limits<std::size_t>::max();
-  std::function<void()> drain_;
+  std::function<bool()> drain_;
   /// A slot whose state is the identity.
   Buffer fresh_slot_;
   /// Since the table began, or began to pass keys.
