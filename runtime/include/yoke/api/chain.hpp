@@ -8,7 +8,7 @@ namespace chains {
 
 /// One job in which each transform's `emit` calls the `map` of the next, with nothing stored
 /// between them. It has the form of the last job. Side data is dealt out in order: each `map` gets
-/// as many as it has parameters for.
+/// as many as it requires.
 template <class First, class Second, class... Later>
 auto chain(const First& first, const Second& second, const Later&... later) {
   if constexpr (sizeof...(Later) > 0) {
