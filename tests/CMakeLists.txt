@@ -95,7 +95,6 @@ yoke_add_gtest(runtime_test
     runtime/cuda_device_test.cpp
     runtime/forms_test.cpp
     runtime/gpu_lifetime_test.cpp
-    runtime/gpu_sort_test.cpp
     runtime/nccl_start_test.cpp
     runtime/nccl_test.cpp
     runtime/own_kernels_test.cpp
@@ -114,6 +113,7 @@ add_subdirectory(node)
 add_subdirectory(observe)
 add_subdirectory(operators)
 add_subdirectory(readers)
+add_subdirectory(resident)
 add_subdirectory(sharing)
 add_subdirectory(tiles)
 

@@ -85,7 +85,9 @@ struct GatherLinks {
 };
 
 struct ByName {
-  yoke::Text operator()(const auto& named) const { return get<0>(named); }
+  static constexpr bool on_gpu = true;
+
+  YOKE_HD yoke::Text operator()(const auto& named) const { return get<0>(named); }
 };
 
 inline Graph build_graph(const yoke::Cluster& cluster, const yoke::Dataset<Edge>& edges) {

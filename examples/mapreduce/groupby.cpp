@@ -10,7 +10,9 @@
 namespace {
 
 struct ByKey {
-  yoke::Text operator()(const yoke::Tuple<yoke::Text, Summary>& group) const {
+  static constexpr bool on_gpu = true;
+
+  YOKE_HD yoke::Text operator()(const yoke::Tuple<yoke::Text, Summary>& group) const {
     return get<0>(group);
   }
 };

@@ -39,6 +39,13 @@ struct CountLinks {
   }
 };
 
+/// Whether no edge leaves a node.
+struct IsDeadEnd {
+  using Value = bool;
+
+  YOKE_HD void map(Node node, auto& emit) const { emit(!(get<1>(node) > 0)); }
+};
+
 /// A node's next rank.
 struct Pull {
   using Value = double;
@@ -59,9 +66,9 @@ struct Measure {
   using Value = yoke::Tuple<double, double>;
   using Reduce = yoke::Sum;
 
-  YOKE_HD void map(yoke::Tuple<Node, yoke::Tuple<double, double>> item, auto& emit) const {
+  YOKE_HD void map(yoke::Tuple<bool, yoke::Tuple<double, double>> item, auto& emit) const {
     const auto [before, now] = get<1>(item);
-    emit(Value(std::fabs(now - before), get<1>(get<0>(item)) > 0 ? 0 : now));
+    emit(Value(std::fabs(now - before), get<0>(item) ? now : 0));
   }
 };
 
@@ -74,7 +81,9 @@ struct NameRanks {
 };
 
 struct ByRank {
-  double operator()(const NameRanks::Value& node) const { return get<1>(node); }
+  static constexpr bool on_gpu = true;
+
+  YOKE_HD double operator()(const NameRanks::Value& node) const { return get<1>(node); }
 };
 
 yoke::Dataset<Edge> read_edges(const yoke::Cluster& cluster, const PagerankOptions& options) {
@@ -97,12 +106,13 @@ Ranks rank_nodes(const yoke::Cluster& cluster, const Graph& graph, const Pageran
   const yoke::Cluster hinted =
       cluster.with({.item_cost = [&](std::uint64_t node) { return 1.0 + link_counts[node]; }});
 
+  const auto dead_ends = cluster.run(IsDeadEnd{}, graph.nodes);
   const double even_share = 1 / std::fmax(1, static_cast<double>(links.size()));
   Ranks ranks = cluster.run(Fill{even_share}, yoke::range(links.size()));
   Ranks before = ranks;
   for (std::uint32_t pass = 0;; ++pass) {
     const auto [change, stranded] =
-        cluster.run(Measure{}, yoke::zip(graph.nodes, yoke::zip(before, ranks)));
+        cluster.run(Measure{}, yoke::zip(dead_ends, yoke::zip(before, ranks)));
     if (pass > 0 && change <= options.tolerance) break;
     if (pass == options.iterations) {
       std::cerr << "pagerank: the ranks have not settled after " << pass << " passes\n";

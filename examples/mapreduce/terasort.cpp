@@ -13,7 +13,11 @@ struct Record {
 };
 
 struct ByKey {
-  yoke::Text operator()(const Record& record) const { return {record.key, sizeof record.key}; }
+  static constexpr bool on_gpu = true;
+
+  YOKE_HD yoke::Text operator()(const Record& record) const {
+    return {record.key, sizeof record.key};
+  }
 };
 
 int main(int argc, char** argv) {

@@ -16,7 +16,9 @@ struct WordCount {
 };
 
 struct ByFallingCount {
-  auto operator()(const yoke::Tuple<yoke::Text, std::uint64_t>& entry) const {
+  static constexpr bool on_gpu = true;
+
+  YOKE_HD auto operator()(const yoke::Tuple<yoke::Text, std::uint64_t>& entry) const {
     const auto& [word, count] = entry;
     return yoke::Tuple{yoke::Descending{count}, word};
   }

@@ -49,7 +49,8 @@ def test_a_gpu_with_no_kernel_image_is_a_problem_with_a_fix():
             [*MPIRUN, "-np", "2"],
         ),
         ("TextScan", "text splitting", []),
-        ("SortKeys", "sort", []),
+        ("SortKeyCells", "sort", []),
+        ("JoinIndex", "join", []),
         ("MixRows", "tiles", []),
     ],
 )

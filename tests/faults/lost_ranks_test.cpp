@@ -106,7 +106,8 @@ TEST(LostRanks, FailASortOfFloatSumsOnlyWhileTheDriverHoldsRowsInItsOrder) {
     };
     return run_to_any_end(spec, driver).error;
   };
-  EXPECT_THAT(error_if(true), HasSubstr("job Sort was lost with a rank, and its rows might come"));
+  EXPECT_THAT(error_if(true),
+              HasSubstr("job Sort was lost with a rank or a GPU, and its rows might come"));
   EXPECT_EQ(error_if(false), "");
 }
 
@@ -169,7 +170,8 @@ TEST(LostRanks, WhoseManyRowsComeBackChangedAreAnErrorOnceTheDriverHasReadThem) 
   });
   EXPECT_THAT(
       result.error,
-      HasSubstr("the result of job Changing was lost with a rank, and came out differently"));
+      HasSubstr(
+          "the result of job Changing was lost with a rank or a GPU, and came out differently"));
 }
 
 TEST(LostRanks, AfterALongChainOfJobsCostOnlyItsEnd) {

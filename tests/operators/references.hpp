@@ -54,20 +54,24 @@ inline std::vector<Match> matches_of(const Rows& left, const Rows& right, bool k
 }
 
 /// What yoke gives, in the same form.
-inline std::vector<Match> join_on(const Cluster& cluster, const Rows& left, const Rows& right,
-                                  bool keeps_unmatched) {
+inline std::vector<Match> join_on(const Cluster& cluster, const Dataset<RowItem>& left,
+                                  const Dataset<RowItem>& right, bool keeps_unmatched) {
   std::vector<Match> matches;
   if (keeps_unmatched) {
-    for (const auto& [key, a, b, matched] :
-         cluster.left_join(dataset_of(left), dataset_of(right)).collect()) {
+    for (const auto& [key, a, b, matched] : cluster.left_join(left, right).collect()) {
       matches.emplace_back(key, a, b, matched);
     }
   } else {
-    for (const auto& [key, a, b] : cluster.join(dataset_of(left), dataset_of(right)).collect()) {
+    for (const auto& [key, a, b] : cluster.join(left, right).collect()) {
       matches.emplace_back(key, a, b, true);
     }
   }
   return sorted(matches);
+}
+
+inline std::vector<Match> join_on(const Cluster& cluster, const Rows& left, const Rows& right,
+                                  bool keeps_unmatched) {
+  return join_on(cluster, dataset_of(left), dataset_of(right), keeps_unmatched);
 }
 
 }  // namespace yoke::test

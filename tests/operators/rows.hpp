@@ -33,7 +33,9 @@ inline Rows rows_of(const Dataset<RowItem>& data) {
 }
 
 struct ByText {
-  Text operator()(const RowItem& row) const { return get<0>(row); }
+  static constexpr bool on_gpu = true;
+
+  YOKE_HD Text operator()(const RowItem& row) const { return get<0>(row); }
 };
 
 struct SumByKey {

@@ -7,7 +7,12 @@ import pytest
 from hosts import namespace_hosts
 from launch import BIN, execute, run
 
-SETTINGS = ["nccl.min_bytes=1", "devices.cpu_threads=0", "devices.memory=16MiB"]
+SETTINGS = [
+    "nccl.min_bytes=1",
+    "devices.cpu_threads=0",
+    "devices.gpu_operators=always",
+    "devices.memory=16MiB",
+]
 SHARED = ["large side data", "large dense results"]
 KEYED = "keys: fixed size, custom reducer"
 SIDE_BYTES = 80_000

@@ -25,7 +25,7 @@ using cuda_on_host::counters;
 constexpr std::uint64_t groups_in_the_check_of_two = 6;
 
 ClusterSpec two_gpus(std::vector<std::string> settings) {
-  settings.insert(settings.end(), {no_cpu, equal, "devices.memory=32MiB"});
+  settings.insert(settings.end(), {no_cpu, equal, always_on_gpus, "devices.memory=32MiB"});
   return {2, std::move(settings), 2};
 }
 
@@ -105,7 +105,7 @@ TEST(NcclAbort, GpuReportsAFailureAndGoesOnWhileAPeerHasNotAborted) {
   cuda_on_host::reset({.devices = 2});
   cuda_on_host::fail_collective(1, 0);
   const NcclGroupId id = make_nccl_group_id("");
-  GpuState state(std::uint64_t{16} << 20, 2, 1, 0);
+  GpuState state(std::uint64_t{16} << 20, 2, 1, Settings{});
   {
     PeerLink link(state, {});
     const auto take = [&](const PeerStep& step) {

@@ -14,6 +14,7 @@
 #include "forms/checks.hpp"
 #include "runtime/jobs.hpp"
 #include "support/local_cluster.hpp"
+#include "support/settings.hpp"
 
 namespace yoke::test {
 namespace {
@@ -28,7 +29,7 @@ constexpr std::uint64_t side_bytes = 80'000;
 ClusterSpec gpus_only(std::uint32_t ranks, int gpus, bool eager,
                       std::vector<std::string> more = {}) {
   more.insert(more.begin(), {"devices.cpu_threads=0", "nccl.min_bytes=1", "balance.policy=equal",
-                             "devices.memory=16MiB"});
+                             "devices.memory=16MiB", always_on_gpus});
   return {ranks, std::move(more), gpus, eager};
 }
 
@@ -38,8 +39,9 @@ void broadcast_and_reduce(Cluster& cluster) {
 }
 
 constexpr std::uint64_t residues = 1000;
-/// On a GPU, each has a slot, a word for its hash, one for itself and one for its count.
-constexpr std::uint64_t residue_bytes = residues * 4 * 8;
+/// In a run, each has its bucket, its size, itself and its count.
+constexpr std::uint64_t residue_bytes = residues * (2 + 4 + 8 + 8);
+constexpr std::uint64_t result_bytes = residues * (8 + 8);
 
 /// Under `equal`, each of up to four GPUs sees every key.
 void count_residues(Cluster& cluster) { EXPECT_TRUE(counts_residues(cluster, residues, 4)); }
@@ -95,10 +97,13 @@ TEST_P(Nccl, MergesKeysSoThatEachLeavesTheGpusOnce) {
   ASSERT_EQ(result.error, "");
   const ReportedJob& job = result.jobs.at(1);
   EXPECT_THAT(job.nccl_fallbacks, IsEmpty());
-  EXPECT_EQ(job.bytes_moved.at("nccl"),
-            static_cast<std::uint64_t>(GetParam().gpus - 1) * residue_bytes);
-  EXPECT_GE(job.bytes_moved.at("download"), residue_bytes);
-  EXPECT_LT(job.bytes_moved.at("download"), residue_bytes + 1000);
+  const auto gpus = static_cast<std::uint64_t>(GetParam().gpus);
+  // Each column of a block is padded to 256 bytes, and the host gets an index of each run.
+  EXPECT_GE(job.bytes_moved.at("nccl"), (gpus - 1) * residue_bytes);
+  EXPECT_LE(job.bytes_moved.at("nccl"), (gpus - 1) * (residue_bytes + gpus * 2 * 256));
+  EXPECT_GE(job.bytes_moved.at("download"), result_bytes);
+  EXPECT_LT(job.bytes_moved.at("download"), result_bytes + gpus * 1000);
+  EXPECT_EQ(job.bytes_moved.at("upload"), 0U);
   EXPECT_EQ(cuda_on_host::counters().live_device_bytes, 0U);
 }
 
@@ -236,7 +241,7 @@ TEST(NcclFallback, CellsLostWithTheirGpusAreComputedAgain) {
 TEST(NcclFallback, BlocksThatArrivedAreNotTrustedIfAnotherMemberFailed) {
   using namespace detail;
   cuda_on_host::reset();
-  GpuState state(std::uint64_t{16} << 20, 2, 1, 0);
+  GpuState state(std::uint64_t{16} << 20, 2, 1, Settings{});
   PeerLink link(state, {});
   const auto take = [&](const PeerStep& step) {
     PeerReply reply;
@@ -245,18 +250,18 @@ TEST(NcclFallback, BlocksThatArrivedAreNotTrustedIfAnotherMemberFailed) {
   };
   StagePlan plan;
   plan.input.cache = DatasetId{1};
-  state.cache.begin_stage(plan.job.key, plan.input.cache, 1 << 20);
+  state.store.begin_stage(plan.job.key, plan.input.cache, 1 << 20);
   const BatchShape shape{{{.rows = 10, .row_bytes = 8, .data_bytes = 80}}};
-  state.cache.keep(plan.input.cache, {0, 10}, DeviceBatch::make_if_free(state.gpu, shape));
+  state.store.keep(plan.input.cache, {0, 10}, DeviceBatch::make_if_free(state.gpu, shape));
 
   // A group of one, which sends the block to itself under another range.
   take(JoinGroup{take(NameGroup{}).group_id.value_or(NcclGroupId{}), root_member, 1});
-  take(OfferBlocks{plan.input.cache, {{{0, 10}, root_member}}});
-  take(ExpectBlocks{plan.input.cache, {{{10, 20}, root_member, shape}}});
+  take(OfferBlocks{{{plan.input.cache, ItemRange{0, 10}, root_member}}});
+  take(ExpectBlocks{{{plan.input.cache, ItemRange{10, 20}, root_member, shape}}});
   take(RunStaged{});
-  EXPECT_TRUE(state.cache.find(plan.input.cache, {10, 20}).resident);
+  EXPECT_TRUE(state.store.find(plan.input.cache, {10, 20}).resident);
   take(Unstage{.leaves_group = true});
-  EXPECT_FALSE(state.cache.find(plan.input.cache, {10, 20}).resident);
+  EXPECT_FALSE(state.store.find(plan.input.cache, {10, 20}).resident);
 }
 
 TEST(NcclKeys, TextTuplesAndStatesWithNoAtomicMerge) {
@@ -307,7 +312,7 @@ TEST(NcclKeys, SegmentsThatLostToABackupAreLeftOut) {
 
 TEST(NcclKeys, SmallTablesNeverStartIt) {
   const RunResult result =
-      run_locally(gpus_only(2, 2, false, {"nccl.min_bytes=" + std::to_string(residue_bytes + 1)}),
+      run_locally(gpus_only(2, 2, false, {"nccl.min_bytes=" + std::to_string(4 * residue_bytes)}),
                   count_residues);
   ASSERT_EQ(result.error, "");
   EXPECT_THAT(result.jobs.at(0).nccl_fallbacks, IsEmpty());
@@ -315,18 +320,13 @@ TEST(NcclKeys, SmallTablesNeverStartIt) {
 }
 
 TEST(NcclKeys, ExchangeThatFailsLeavesThemToTheHostWithoutAnotherMap) {
-  const auto downloaded = [](const RunResult& result) {
-    return result.jobs.at(0).bytes_moved.at("download");
-  };
-  const std::uint64_t once_each = downloaded(run_locally(gpus_only(2, 4, false), count_residues));
   const auto expect_fallback = [&](const std::string& setting, const std::function<void()>& fault,
                                    const std::string& reason) {
     const RunResult result =
         run_locally(gpus_only(2, 4, false, {setting}), count_residues_twice, fault);
     expect_host_path(result, reason);
     EXPECT_EQ(result.jobs.at(1).nccl_fallbacks, result.notices);
-    // A second map would download whole tables.
-    EXPECT_LE(downloaded(result), once_each + 3 * residue_bytes);
+    for (const ReportedDevice& device : result.jobs.at(0).devices) EXPECT_EQ(device.tasks, 1U);
   };
   expect_fallback("nccl.library=/no/libnccl.so", {}, "/no/libnccl.so");
   expect_fallback(
@@ -339,10 +339,10 @@ TEST(NcclKeys, ExchangeThatFailsLeavesThemToTheHostWithoutAnotherMap) {
 TEST(NcclKeys, GpuWithNoRoomSendsThemThroughTheHost) {
   const RunResult result =
       run_locally(gpus_only(1, 2, false, {"devices.memory=2MiB"}),
-                  [](Cluster& cluster) { EXPECT_TRUE(counts_residues(cluster, 10'000, 2)); });
+                  [](Cluster& cluster) { EXPECT_TRUE(counts_residues(cluster, 50'000, 2)); });
   ASSERT_EQ(result.error, "");
   EXPECT_THAT(result.notices, IsEmpty());
-  EXPECT_THAT(result.jobs.at(0).nccl_fallbacks, Contains(HasSubstr("no room to keep its keys")));
+  EXPECT_THAT(result.jobs.at(0).nccl_fallbacks, testing::SizeIs(1));
 }
 
 TEST(NcclKeys, AnyOneFailedAllocationLeavesTheAnswerRight) {

@@ -13,7 +13,7 @@ SegmentId segment_of(Ledger& ledger, std::uint32_t device, ItemRange range) {
   return id;
 }
 
-ItemRange next(const Ledger& ledger) { return ledger.pending().next_for(SiteId{}); }
+ItemRange next(const Ledger& ledger) { return ledger.pending().next_for(SiteId{}, SiteId{}); }
 
 TEST(Ledger, DroppedItemsArePendingAgainAsOneRun) {
   Ledger ledger(100);
@@ -100,13 +100,13 @@ TEST(Ledger, SegmentThatGaveEverythingBackDoesNotCommit) {
 
 TEST(PendingItems, SiteGetsItsOwnItemsAndThenThoseOfTheFullest) {
   PendingItems pending(100, {{10, SiteId{1}}, {30, SiteId{0}}, {100, SiteId{2}}}, nullptr);
-  EXPECT_EQ(pending.next_for(SiteId{0}), (ItemRange{10, 30}));
+  EXPECT_EQ(pending.next_for(SiteId{0}, SiteId{0}), (ItemRange{10, 30}));
   EXPECT_FALSE(pending.must_ship_to(SiteId{0}));
   pending.remove({5, 30});
   EXPECT_TRUE(pending.must_ship_to(SiteId{0}));
-  EXPECT_EQ(pending.next_for(SiteId{0}), (ItemRange{30, 100}));
-  EXPECT_EQ(pending.next_for(SiteId{1}), (ItemRange{0, 5}));
-  EXPECT_EQ(pending.next_for(SiteId{7}), (ItemRange{30, 100}));
+  EXPECT_EQ(pending.next_for(SiteId{0}, SiteId{0}), (ItemRange{30, 100}));
+  EXPECT_EQ(pending.next_for(SiteId{1}, SiteId{1}), (ItemRange{0, 5}));
+  EXPECT_EQ(pending.next_for(SiteId{7}, SiteId{7}), (ItemRange{30, 100}));
 }
 
 }  // namespace

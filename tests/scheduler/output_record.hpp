@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 #include <stdexcept>
+#include <utility>
 #include <vector>
 
 #include "scheduler/simulation.hpp"
@@ -48,7 +49,9 @@ class OutputRecord {
   }
   void on(const ItemSetAside& command) { add({0, {{command.position, command.position + 1}}}); }
   void on(CollectFromDevices) {
-    for (Piece& piece : pieces_) piece.is_on_device = false;
+    for (Piece& piece : pieces_) {
+      if (std::exchange(piece.is_on_device, false)) piece.site.reset();
+    }
   }
   void on(AttemptEnded) { destroy(&Piece::is_on_device); }
   void on(const auto&) {}

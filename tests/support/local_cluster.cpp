@@ -32,7 +32,8 @@ RunResult read_report(const std::string& path) {
                            job.at("bytes_moved"),
                            job.value("nccl_fallbacks", std::vector<std::string>{}),
                            job.value("resumed_items", std::uint64_t{0}),
-                           job.value("rebuild", false)});
+                           job.value("rebuild", false),
+                           job.value("gpu_fallbacks", std::vector<std::string>{})});
     for (const auto& device : job.at("devices")) {
       result.jobs.back().devices.push_back(
           {device.at("name"), device.at("kind"), device.at("rank"), device.at("items"),
@@ -44,6 +45,9 @@ RunResult read_report(const std::string& path) {
       read.backed_up_items = device.at("backed_up_items");
       read.returned_items = device.at("returned_items");
       read.shipped_items = device.at("shipped_items");
+      read.kept_bytes = device.value("kept_bytes", std::uint64_t{0});
+      if (device.contains("operator_batches"))
+        read.operator_batches = device.at("operator_batches");
       if (device.contains("cache")) read.cache = device.at("cache");
     }
   }

@@ -44,6 +44,9 @@ struct ReportedDevice {
   std::uint64_t backed_up_items = 0;
   std::uint64_t returned_items = 0;
   std::uint64_t shipped_items = 0;
+  std::uint64_t kept_bytes = 0;
+  /// Under "gpu" and "host".
+  std::map<std::string, std::uint64_t> operator_batches{};
 };
 
 struct ReportedJob {
@@ -55,6 +58,7 @@ struct ReportedJob {
   std::vector<std::string> nccl_fallbacks{};
   std::uint64_t resumed_items = 0;
   bool is_rebuild = false;
+  std::vector<std::string> gpu_fallbacks{};
 };
 
 /// How a run ended, from its exit code and its report.

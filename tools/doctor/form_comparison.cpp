@@ -8,6 +8,7 @@
 
 #include "doctor/form_jobs.hpp"
 #include "tooling/ranks.hpp"
+#include "tooling/reports.hpp"
 
 namespace yoke::tools {
 namespace {
@@ -20,7 +21,7 @@ Settings settings_for_forms(const Settings& given) {
   Settings settings;
   settings.memory = given.memory;
   settings.streams = given.streams;
-  // One task then holds all of a job, so that a sort is long enough for the GPU to do it.
+  settings.gpu_operators = GpuOperators::always;
   settings.balance.policy = "equal";
   settings.saves_profiles = false;
   settings.task_timeout_seconds = 60;
@@ -55,12 +56,22 @@ std::vector<Outcome> run_forms(Settings settings, const Selector& device) {
     }
     return 0;
   };
+  // The host's answer would hide the GPU's.
+  const auto note_fallbacks = [&](const RunReport& report) {
+    for (const JobReport& job : report.jobs) {
+      const auto form = std::ranges::find(form_jobs(), job.name, &FormJob::form);
+      const auto index = static_cast<std::size_t>(form - form_jobs().begin());
+      if (!job.gpu_fallbacks.empty() && index < outcomes.size())
+        outcomes[index] = job.gpu_fallbacks.front();
+    }
+  };
   std::string run_error = "the run did not start";
   run_rank(*make_local_transports(1).front(),
            {.command_line = {"yoke"},
             .driver = driver,
             .configure = [&](const Options&) { return settings; },
-            .take_error = [&](const std::string& error) { run_error = error; }});
+            .take_error = [&](const std::string& error) { run_error = error; },
+            .take_report = note_fallbacks});
   if (outcomes.empty()) outcomes.resize(form_jobs().size(), run_error);
   return outcomes;
 }

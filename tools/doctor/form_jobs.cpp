@@ -210,13 +210,23 @@ Numbers run_group(const Cluster& cluster) {
 }
 
 struct Scrambled {
-  std::uint64_t operator()(std::uint64_t item) const { return scramble(item); }
+  static constexpr bool on_gpu = true;
+
+  YOKE_HD std::uint64_t operator()(std::uint64_t item) const { return scramble(item); }
 };
 
 Numbers run_sort(const Cluster& cluster) {
-  // A GPU leaves much shorter sorts to the core that feeds it.
-  constexpr std::uint64_t sorted_count = 100'003;
-  return numbers_of(cluster.sort(range(sorted_count), Scrambled{}));
+  return numbers_of(cluster.sort(range(item_count), Scrambled{}));
+}
+
+Numbers run_join(const Cluster& cluster) {
+  Numbers keys(item_count);
+  for (std::uint64_t item = 0; item < item_count; ++item) keys[item] = scramble(item) % 3000;
+  const auto side = zip(dataset(std::move(keys)), range(item_count));
+  Numbers pairs;
+  for (const auto [key, left, right] : cluster.join(side, side).collect())
+    pairs.push_back(scramble(key) + left * item_count + right);
+  return pairs;
 }
 
 /// A layer in which each element depends on those above and below it.
@@ -276,7 +286,7 @@ Numbers run_tiles(const Cluster& cluster) {
 }  // namespace
 
 std::span<const FormJob> form_jobs() {
-  static constexpr std::array<FormJob, 10> jobs{{{"value", run_value},
+  static constexpr std::array<FormJob, 11> jobs{{{"value", run_value},
                                                  {"dense", run_dense},
                                                  {"dense rows", run_dense_rows},
                                                  {"keyed", run_keyed},
@@ -285,6 +295,7 @@ std::span<const FormJob> form_jobs() {
                                                  {"transform", run_transform},
                                                  {"group", run_group},
                                                  {"sort", run_sort},
+                                                 {"join", run_join},
                                                  {"tiles", run_tiles}}};
   return jobs;
 }

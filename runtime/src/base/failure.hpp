@@ -40,7 +40,7 @@ class DeviceCallFailed : public DeviceFailure {
   using DeviceFailure::DeviceFailure;
 };
 
-/// A rank that is needed no longer answers.
+/// A rank that is needed no longer answers, or a GPU is lost with its blocks.
 class RankLost : public Error {
  public:
   using Error::Error;

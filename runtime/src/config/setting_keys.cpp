@@ -92,6 +92,12 @@ constexpr auto host_table = std::to_array<Key<Settings>>({
      R"(Devices to leave out: "host:PATTERN", "model:PATTERN" or "uuid:GPU-...")",
      [](auto& to, auto& value) { to.filter.exclude = read_selectors(value); },
      [](auto& from) { return show_selectors(from.filter.exclude); }},
+    {"devices.gpu_operators",
+     R"(Whether GPUs keep results, and sort, join and reduce: "auto", "always" or "never")",
+     [](auto& to, auto& value) {
+       to.gpu_operators = static_cast<GpuOperators>(value.choice(gpu_operators_names));
+     },
+     [](auto& from) { return show_choice(gpu_operators_names, from.gpu_operators); }},
     {"devices.include", "The only devices to use, named as in devices.exclude. If empty, all",
      [](auto& to, auto& value) { to.filter.include = read_selectors(value); },
      [](auto& from) { return show_selectors(from.filter.include); }},

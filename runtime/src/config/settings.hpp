@@ -13,6 +13,7 @@
 #include <yoke/scheduler/share/claim.hpp>
 
 #include "config/balance_settings.hpp"
+#include "config/gpu_operators.hpp"
 #include "config/log_settings.hpp"
 #include "config/prepare_place.hpp"
 #include "config/selector.hpp"
@@ -121,6 +122,7 @@ struct Settings : JobSettings {
   std::optional<MemoryLimit> memory;
   std::optional<std::uint32_t> streams;
   std::optional<std::uint32_t> readers;
+  GpuOperators gpu_operators = GpuOperators::automatic;
   DeviceFilter filter;
   bool bind = true;
   /// devices.min_gpus: outside a host table, and inside one.
@@ -162,9 +164,9 @@ struct Settings : JobSettings {
   std::uint32_t stream_count() const { return streams.value_or(3); }
 
   void fields(auto& archive) {
-    archive(cpu_threads, prepare_threads, memory, streams, readers, filter, bind, min_gpus,
-            min_host_gpus, cache_host_memory, shuffle_memory, spill_dir, nccl, task_timeout_seconds,
-            rank_timeout_seconds, checkpoint_dir, log, workload, emulated);
+    archive(cpu_threads, prepare_threads, memory, streams, readers, gpu_operators, filter, bind,
+            min_gpus, min_host_gpus, cache_host_memory, shuffle_memory, spill_dir, nccl,
+            task_timeout_seconds, rank_timeout_seconds, checkpoint_dir, log, workload, emulated);
   }
 };
 

@@ -25,7 +25,7 @@ class BlockSource final : public SourceCore {
   Block block_;
 };
 
-class Chain final : public SourceCore {
+class Chain final : public SourceCore, public PiecedSource {
  public:
   Chain(SourceShape shape, std::vector<SourcePtr> pieces, std::vector<std::uint64_t> ends)
       : SourceCore(shape), pieces_(std::move(pieces)), ends_(std::move(ends)) {}
@@ -34,6 +34,11 @@ class Chain final : public SourceCore {
     for_each_overlap(ends_, {begin, end}, [&](std::size_t piece, ItemRange rows) {
       pieces_[piece]->read(rows.begin, rows.end, out);
     });
+  }
+
+  SourcePiece first_piece(ItemRange range) const override {
+    const auto [piece, rows] = first_overlap(ends_, range);
+    return detail::first_piece(*pieces_[piece], rows);
   }
 
   std::optional<std::vector<BlockRows>> blocks(ItemRange range) const {
@@ -106,6 +111,20 @@ SourcePtr make_blocks_source(const std::vector<Block>& blocks, std::uint32_t col
   std::vector<SourcePtr> pieces(blocks.size());
   std::ranges::transform(blocks, pieces.begin(), make_block_source);
   return make_chain(std::move(pieces));
+}
+
+SourcePiece first_piece(const SourceCore& source, ItemRange range) {
+  const auto* const pieced = dynamic_cast<const PiecedSource*>(&source);
+  return pieced != nullptr ? pieced->first_piece(range)
+                           : SourcePiece{source.shared_from_this(), range};
+}
+
+std::pair<std::size_t, ItemRange> first_overlap(const std::vector<std::uint64_t>& ends,
+                                                ItemRange range) {
+  const auto end = std::ranges::upper_bound(ends, range.begin);
+  const std::uint64_t start = end == ends.begin() ? 0 : end[-1];
+  return {static_cast<std::size_t>(end - ends.begin()),
+          {range.begin - start, std::min(*end, range.end) - start}};
 }
 
 std::optional<std::vector<BlockRows>> blocks_of(const SourceCore& source, ItemRange range) {

@@ -37,11 +37,16 @@ std::uint64_t BatchCutter::next_items(ItemRange uncut, std::uint64_t task_items)
 void BatchCutter::cut(TaskWork& work, std::uint64_t items, InputQueue& queue) {
   const ItemRange uncut = work.unclaimed.front();
   CutBatch batch{&work,
-                 engine_.cache().next_batch(stage_.plan.input.cache, uncut, items, tuning_.sizer)};
+                 engine_.store().next_batch(stage_.plan.input.cache, uncut, items, tuning_.sizer)};
   std::unique_ptr<BatchRead> read;
   if (const std::optional<InputRules> rules = executor_.input_rules()) {
-    BlockCache::Found found =
-        engine_.cache().find(stage_.plan.input.cache, batch.range, rules->spelled_out);
+    DeviceStore::Found found =
+        engine_.store().find(stage_.plan.input.cache, batch.range, rules->spelled_out);
+    if (!found.resident && !found.spilled) {
+      ResidentBlock results = engine_.find_results(stage_.input, batch.range, *rules);
+      batch.range = results.range;
+      found.resident = std::move(results.block);
+    }
     if (found.resident) batch.input.blocks.push_back({batch.range, found.resident});
     if (!found.resident || rules->on_host) {
       read =
@@ -56,17 +61,19 @@ void BatchCutter::cut(TaskWork& work, std::uint64_t items, InputQueue& queue) {
 }
 
 void BatchCutter::join_blocks(CutBatch& batch, std::uint64_t uncut_end, const InputRules& rules) {
-  BlockCache& cache = engine_.cache();
+  DeviceStore& store = engine_.store();
   const BatchShape& first = batch.input.blocks.front().block->shape();
   const std::uint64_t most_end =
       batch.range.begin + tuning_.resident_sizer.next(uncut_end - batch.range.begin);
   while (batch.range.end < most_end) {
-    const ItemRange range =
-        cache.next_batch(stage_.plan.input.cache, {batch.range.end, most_end}, 1, tuning_.sizer);
-    auto block = cache.find(stage_.plan.input.cache, range, rules.spelled_out).resident;
-    if (!block || !rules.may_join(first, block->shape())) return;
-    batch.input.blocks.push_back({range, std::move(block)});
-    batch.range.end = range.end;
+    ResidentBlock next{
+        store.next_batch(stage_.plan.input.cache, {batch.range.end, most_end}, 1, tuning_.sizer),
+        nullptr};
+    next.block = store.find(stage_.plan.input.cache, next.range, rules.spelled_out).resident;
+    if (!next.block) next = engine_.find_results(stage_.input, {batch.range.end, most_end}, rules);
+    if (!next.block || !rules.may_join(first, next.block->shape())) return;
+    batch.range.end = next.range.end;
+    batch.input.blocks.push_back(std::move(next));
   }
 }
 

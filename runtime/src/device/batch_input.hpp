@@ -10,14 +10,14 @@
 
 #include "data/batch_pool.hpp"
 #include "device/usage.hpp"
-#include "store/block_cache.hpp"
+#include "store/device_store.hpp"
 
 namespace yoke::detail {
 
 /// How a run wants the items of its batches.
 struct InputRules {
   BatchPool* memory = nullptr;
-  /// Whether a cached block serves only if it is spelled out.
+  /// Whether a resident block serves only if it is spelled out, and laid out as an upload is.
   bool spelled_out = false;
   /// Whether the items are needed on the host even if they are on the device.
   bool on_host = false;
@@ -29,7 +29,7 @@ struct InputRules {
 
 struct ResidentBlock {
   ItemRange range;
-  std::shared_ptr<const CachedBlock> block;
+  std::shared_ptr<const BlockMemory> block;
 };
 
 /// A batch's items: on the device, on the host, or both. Empty for a run that reads for itself.

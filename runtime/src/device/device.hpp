@@ -23,8 +23,6 @@ struct Order {
   Task task;
   std::shared_ptr<const Stage> stage;
   TimePoint arrived;
-  /// A GPU is to keep sealed cells, and large sealed hash tables, for NCCL.
-  bool may_hold = false;
   std::shared_ptr<std::atomic<bool>> recalled = std::make_shared<std::atomic<bool>>(false);
 
   /// If the task has been recalled, the device need start no more of its batches.
@@ -50,6 +48,8 @@ struct DeviceContext {
   std::function<void(PeerReply)> answer;
   /// For the cached blocks that the rank's devices keep in host memory.
   std::shared_ptr<MemoryBudget> host_cache;
+  /// For the blocks that only this device has.
+  std::shared_ptr<BlockLoss> block_loss{};
 };
 
 /// Runs tasks on threads of its own, which its destructor ends or leaves behind.
@@ -59,7 +59,7 @@ class Device {
 
   /// An order of one stage may wait until the device has no task and no open segment of another.
   virtual void submit(Order order) = 0;
-  /// Only to a GPU, and only while it has no stage.
+  /// Only to a GPU.
   virtual void ask(PeerRequest request) = 0;
   virtual void drop_cached(DatasetId dataset) = 0;
   /// Moves the dataset's blocks to the host.

@@ -16,7 +16,7 @@
 #include "device/batch_input.hpp"
 #include "device/core_loans.hpp"
 #include "device/device.hpp"
-#include "store/block_cache.hpp"
+#include "store/device_store.hpp"
 
 namespace yoke::detail {
 
@@ -88,11 +88,9 @@ class StageExecutor {
   virtual std::optional<std::uint64_t> peak_bytes() const { return std::nullopt; }
   /// Adds what only this kind of stage measures.
   virtual void add_usage(TaskUsage&) const {}
-  /// A seal in two steps. No batch of `segment` may be in flight, and the work that the first
+  /// A seal in two steps. No batch of the segment may be in flight, and the work that the first
   /// leaves must have finished before the second.
-  virtual std::optional<ResultWork> begin_seal(SegmentId, bool /*may_hold*/) {
-    return std::nullopt;
-  }
+  virtual std::optional<ResultWork> begin_seal(const Task&) { return std::nullopt; }
   virtual SegmentOutput seal(SegmentId segment) = 0;
 };
 
@@ -106,7 +104,17 @@ class Engine {
   std::uint32_t lane_count() const { return fixed_streams_.value_or(StreamTuner::most_streams); }
 
   virtual MemoryBudget& budget() = 0;
-  virtual BlockCache& cache() = 0;
+  virtual DeviceStore& store() = 0;
+  /// Before the first stage, for an engine that leaves results on its device.
+  virtual void report_losses_to(std::shared_ptr<BlockLoss>) {}
+  /// After the last. Waits for the reads of those results that are under way, and refuses more.
+  virtual void close_store() {}
+  /// The first items of `range`, if they are results that lie on this device. Otherwise there is no
+  /// block, and the range is of items that are all to be read.
+  virtual ResidentBlock find_results(const SourcePtr& /*source*/, ItemRange range,
+                                     const InputRules&) {
+    return {range, nullptr};
+  }
   /// Set where the system ends a batch that runs much longer.
   virtual std::optional<double> watchdog_seconds() const { return std::nullopt; }
   /// Between stages: frees what its pools of batches on the host keep beyond `most_bytes` each.
@@ -119,7 +127,7 @@ class Engine {
   /// Whether the code of two stages can be in flight at once.
   virtual bool may_overlap(const Stage&, const Stage&) const { return true; }
 
-  /// While no executor is open. Fills in `reply`, or throws. Gives up waiting once `interrupted`.
+  /// While no reader is at work. Fills in `reply`, or throws. Gives up waiting once `interrupted`.
   virtual void take_step(const PeerStep&, const std::function<bool()>& /*interrupted*/,
                          PeerReply&) {
     throw Error("only a GPU can use NCCL");

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "device/pause.hpp"
 #include "device/pipeline.hpp"
 #include "device/threaded_device.hpp"
 
@@ -18,7 +19,8 @@ class Feeder final : public DeviceCore {
  public:
   Feeder(std::unique_ptr<Engine> engine, ReaderShare readers, DeviceContext context)
       : DeviceCore(std::move(context)), engine_(std::move(engine)), readers_(std::move(readers)) {
-    engine_->cache().spill_to(context_.host_cache);
+    engine_->store().spill_to(context_.host_cache);
+    engine_->report_losses_to(context_.block_loss);
   }
 
   void serve(std::uint32_t) override {
@@ -29,16 +31,18 @@ class Feeder final : public DeviceCore {
         if (seat && seat->stage()->ended) close(seat);
       }
       std::erase_if(parked_, [](const auto& parked) { return parked.first->ended.load(); });
-      for (const DatasetId dataset : mail->dropped) engine_->cache().drop(dataset);
-      for (const DatasetId dataset : mail->evicted) engine_->cache().evict(dataset);
+      for (const DatasetId dataset : mail->dropped) engine_->store().drop(dataset);
+      for (const DatasetId dataset : mail->evicted) engine_->store().evict(dataset);
       if (mail->request) answer(*mail->request);
       std::ranges::move(mail->orders, std::back_inserter(waiting_));
-      if (!mail->request) admit_waiting();
       busy = mail->request.has_value();
-      for (Seat& seat : seats_) busy |= !mail->request && seat && step(seat);
+      if (busy || pause_.holds()) continue;
+      admit_waiting();
+      for (Seat& seat : seats_) busy |= seat && step(seat);
     }
     seats_ = {};
     reader_threads_.close();
+    engine_->close_store();
     note_drained();
     engine_.reset();
   }
@@ -63,6 +67,7 @@ class Feeder final : public DeviceCore {
   };
 
   std::optional<TimePoint> next_poll() const {
+    if (pause_.until()) return pause_.until();
     std::optional<TimePoint> next;
     for (const Seat& seat : seats_) {
       const std::optional<TimePoint> own = seat ? seat->next_poll() : std::nullopt;
@@ -102,6 +107,14 @@ class Feeder final : public DeviceCore {
     return mail;
   }
 
+  void pause(RollCall call) {
+    const TimePoint deadline = seconds_after(Clock::now(), Pause::patience_seconds);
+    for (const Seat& seat : seats_) {
+      if (seat && !seat->wait_until_readers_idle(deadline)) throw Pause::busy();
+    }
+    pause_.begin(call);
+  }
+
   void answer(const PeerRequest& request) {
     const auto interrupted = [&] {
       const std::lock_guard lock(mutex_);
@@ -109,12 +122,13 @@ class Feeder final : public DeviceCore {
     };
     PeerReply reply{request.round, request.device};
     try {
+      if (const auto* call = std::get_if<RollCall>(&request.step)) pause(*call);
       engine_->take_step(request.step, interrupted, reply);
     } catch (...) {
       reply.failure = Failure::current();
     }
     ++batches_finished_;
-    if (std::holds_alternative<Unstage>(request.step)) return;
+    if (!is_answered(request.step)) return pause_.end();
     reply.copied = engine_->take_copied();
     context_.answer(std::move(reply));
   }
@@ -237,6 +251,7 @@ class Feeder final : public DeviceCore {
   std::vector<Order> waiting_;
   /// It found no memory beside others.
   StageId needs_all_{};
+  Pause pause_;
 };
 
 }  // namespace

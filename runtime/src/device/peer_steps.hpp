@@ -1,8 +1,9 @@
 #pragma once
 
-// What the master asks of the GPUs of a node to have them move data over NCCL. It does so between
-// stages, in rounds, and starts a round only when all have answered the last. A first round stages
-// the transfers and does all the allocating, which could deadlock NCCL; RunStaged then runs them.
+// What the master asks of the GPUs of a node to have them move data over NCCL. It does so in
+// rounds, and starts a round only when all have answered the last. From RollCall to Resume the GPUs
+// start nothing else. First rounds stage the transfers and do all the allocating, which could
+// deadlock NCCL; RunStaged then runs them.
 
 #include <cstdint>
 #include <optional>
@@ -13,18 +14,24 @@
 #include <yoke/comm/nccl_group.hpp>
 
 #include "base/failure.hpp"
-#include "device/peer_keys.hpp"
 #include "device/usage.hpp"
-#include "job/segment_output.hpp"
 #include "job/stage.hpp"
+#include "shuffle/runs.hpp"
 
 namespace yoke::detail {
 
 /// The member that talks to the host: it uploads what is broadcast, and downloads what is reduced.
 inline constexpr Member root_member{0};
 
-/// Does nothing. Its answer shows that the member has left the last job's code.
-struct RollCall {};
+/// The member pauses its stages, and answers once its readers are idle.
+struct RollCall {
+  /// If so it soon goes on by itself, so that a member which is slow to answer holds up no other.
+  /// A second RollCall then fails.
+  bool is_tentative = false;
+};
+
+/// Not answered.
+struct Resume {};
 
 // Naming and joining are slow, and go on in the background. Unless such a step `waits`, it may be
 // answered with `is_pending`, and is then asked again before a later job.
@@ -57,84 +64,107 @@ struct StageSides {
   void fields(auto& archive) { archive(attempt, shapes, uploads); }
 };
 
-/// Reduces the cells that members hold. The root answers RunStaged with `cells`.
+/// A source of rows that the member's rank holds, or some of them.
+struct HeldSource {
+  SourceSpec spec;
+  /// Its rank restores this from `spec`.
+  SourcePtr source{};
+
+  void fields(auto& archive) { archive(spec); }
+};
+
+/// Reduces the cells that members have kept. The root answers RunStaged with `cells`.
 struct StageCells {
-  AttemptId attempt{};
   std::string job_key;
   std::uint64_t cell_count = 0;
+  /// A row with all the member's cells, if it has any.
+  std::optional<HeldSource> cells{};
 
-  void fields(auto& archive) { archive(attempt, job_key, cell_count); }
+  void fields(auto& archive) { archive(job_key, cell_count, cells); }
+};
+
+/// What a copy of some of a GPU's results holds, in order.
+struct ReplicaContents {
+  struct Piece {
+    /// In a result: the position of the first row. In a shuffle: that of the run.
+    std::uint64_t position = 0;
+    std::uint64_t rows = 0;
+    /// These two only in a shuffle.
+    RunId run{};
+    std::uint64_t first_run_row = 0;
+  };
+
+  std::vector<Piece> pieces;
+  /// In a shuffle, each piece has all its run's rows in this range.
+  CutRange keys{};
+
+  void fields(auto& archive) { archive(pieces, keys); }
 };
 
 struct MovingBlock {
-  ItemRange range;
+  DatasetId dataset{};
+  /// A block of cached input has its range.
+  std::variant<ItemRange, ReplicaContents> contents;
   Member peer{};
   BatchShape shape{};
 
-  void fields(auto& archive) { archive(range, peer, shape); }
+  void fields(auto& archive) { archive(dataset, contents, peer, shape); }
 };
 
-/// Answered with those of `blocks` that are resident, with their shapes.
+// Each offer is answered with the `blocks` that the member will send.
+
+/// Those of these blocks of cached input that are resident.
 struct OfferBlocks {
-  DatasetId dataset{};
   std::vector<MovingBlock> blocks;
 
-  void fields(auto& archive) { archive(dataset, blocks); }
+  void fields(auto& archive) { archive(blocks); }
+};
+
+/// To every other member, the rows of these results that lie on this one.
+struct OfferRows {
+  std::vector<HeldSource> results;
+
+  void fields(auto& archive) { archive(results); }
+};
+
+/// To each other member, its keys of those of these runs that lie on this one.
+struct OfferRuns {
+  struct Runs {
+    DatasetId dataset{};
+    std::vector<RunId> runs;
+    /// By member.
+    std::vector<CutRange> keys;
+
+    void fields(auto& archive) { archive(dataset, runs, keys); }
+  };
+
+  std::vector<Runs> datasets;
+  /// Its rank adds this.
+  std::shared_ptr<RunReader> reader{};
+
+  void fields(auto& archive) { archive(datasets); }
 };
 
 struct ExpectBlocks {
-  DatasetId dataset{};
   std::vector<MovingBlock> blocks;
 
-  void fields(auto& archive) { archive(dataset, blocks); }
-};
-
-/// Partitions the keys of these held segments. Answered with `key_shares`, by receiver.
-struct OfferKeys {
-  std::vector<SegmentId> segments;
-  KeyOwners owners;
-  std::uint32_t member_count = 0;
-
-  void fields(auto& archive) { archive(segments, owners, member_count); }
-};
-
-struct ExpectKeys {
-  /// By sender.
-  std::vector<KeyShare> shares;
-
-  void fields(auto& archive) { archive(shares); }
+  void fields(auto& archive) { archive(blocks); }
 };
 
 struct RunStaged {};
 
-/// Merges the keys that arrived, and holds them as the segment `result`. It is a round of its own
-/// because they can be trusted only once every member's transfers have ended well.
-struct MergeKeys {
-  SegmentId result{};
-};
-
-/// Not answered. Also cuts short a step that is under way, which costs the member its group.
+/// In place of Resume. Also cuts short a step that is under way, which costs the member its group.
 struct Unstage {
   bool leaves_group = false;
 };
 
-/// The host path for held cells. Answered with `cells`.
-struct SendCells {
-  AttemptId attempt{};
-};
+using PeerStep =
+    std::variant<RollCall, Resume, NameGroup, JoinGroup, StageCheck, RunCheck, StageSides,
+                 StageCells, OfferBlocks, OfferRows, OfferRuns, ExpectBlocks, RunStaged, Unstage>;
 
-/// Downloads these held segments as runs of the segment `result`, and drops all held keys. Needs no
-/// group. Answered with `runs`.
-struct KeysToRuns {
-  std::vector<SegmentId> segments;
-  SegmentId result{};
-
-  void fields(auto& archive) { archive(segments, result); }
-};
-
-using PeerStep = std::variant<RollCall, NameGroup, JoinGroup, StageCheck, RunCheck, StageSides,
-                              StageCells, OfferBlocks, ExpectBlocks, OfferKeys, ExpectKeys,
-                              RunStaged, MergeKeys, Unstage, SendCells, KeysToRuns>;
+inline bool is_answered(const PeerStep& step) {
+  return !std::holds_alternative<Resume>(step) && !std::holds_alternative<Unstage>(step);
+}
 
 struct PeerRequest {
   RoundId round{};
@@ -142,16 +172,8 @@ struct PeerRequest {
   /// Among the devices of its rank.
   std::uint32_t local_device = 0;
   PeerStep step;
-  /// This stage has ended, whether or not its rank has heard so.
-  StageId after_stage{};
 
-  void fields(auto& archive) { archive(round, device, local_device, step, after_stage); }
-};
-
-struct NewRuns {
-  DatasetId dataset{};
-  SegmentId segment{};
-  std::vector<SortedRun> runs;
+  void fields(auto& archive) { archive(round, device, local_device, step); }
 };
 
 struct PeerReply {
@@ -163,18 +185,12 @@ struct PeerReply {
   std::optional<NcclGroupId> group_id{};
   std::vector<MovingBlock> blocks{};
   Buffer cells{};
-  std::vector<KeyShare> key_shares{};
-  /// The member's rank keeps these, and sends their summaries as `runs`.
-  NewRuns to_store{};
-  std::vector<RunSummary> runs{};
-  std::uint64_t spilled_bytes = 0;
   CopiedBytes copied{};
   /// What came to this member over NCCL, or for a reduction left it.
   std::uint64_t nccl_bytes = 0;
 
   void fields(auto& archive) {
-    archive(round, device, failure, is_pending, blocks, cells, key_shares, runs, spilled_bytes,
-            copied, nccl_bytes);
+    archive(round, device, failure, is_pending, blocks, cells, copied, nccl_bytes);
     // An archive would copy all the bytes of an empty optional, and few replies have an id.
     bool has_group_id = group_id.has_value();
     archive(has_group_id);

@@ -115,11 +115,10 @@ std::optional<Outcome> Pipeline::finish_task() {
   if (!work.seal_seconds) {
     // Cells that stay on the device are sealed once, at the end.
     work.seal_seconds =
-        work.order.may_hold && stage_->output() == OutputKind::cells
+        stage_->plan.output.is_reduced_on(task.device)
             ? std::numeric_limits<double>::infinity()
             : seal_seconds(stage_->type, stage_->plan.step, executor_->keys_in(task.segment));
-    if (auto rest =
-            task.seal ? executor_->begin_seal(task.segment, work.order.may_hold) : std::nullopt) {
+    if (auto rest = task.seal ? executor_->begin_seal(task) : std::nullopt) {
       results_.add(work, std::move(*rest));
       return {};
     }
@@ -142,7 +141,7 @@ Outcome Pipeline::complete_first() {
       std::min(tuning_.readers.latency_seconds(), work.phases.read_seconds);
   TaskUsage& usage = outcome.usage;
   if (plan.is_cached())
-    work.tally.report(engine_.cache().room_for(plan.input.cache), 1, outcome.completion, usage);
+    work.tally.report(engine_.store().room_for(plan.input.cache), 1, outcome.completion, usage);
   usage.ended = seconds_after({}, queue_.last_end());
   usage.phases = work.phases;
   usage.readers = readers_.take_peak();

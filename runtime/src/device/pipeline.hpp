@@ -38,6 +38,8 @@ class Pipeline {
   const Tuning& tuning() const { return tuning_; }
   /// Whether it has no task and no open segment, and so can be closed with nothing lost.
   bool is_idle() const { return queue_.empty() && !has_open_segment_; }
+  /// Returns whether they were by `deadline`. They stay idle until the next step().
+  bool wait_until_readers_idle(TimePoint deadline) { return readers_.wait_until_idle(deadline); }
   /// The task that the last step worked on.
   const Order& current_order() const { return current_->order; }
 

@@ -84,6 +84,11 @@ void Readers::cancel(const ReaderJobPtr& job) {
   if (std::erase(shared_->reads, job) > 0) job->state_ = ReaderJob::State::ended;
 }
 
+bool Readers::wait_until_idle(TimePoint deadline) {
+  std::unique_lock lock(shared_->mutex);
+  return shared_->thread_left.wait_until(lock, deadline, [&] { return shared_->threads == 0; });
+}
+
 void Readers::call_threads() {
   Shared& shared = *shared_;
   const std::size_t jobs = shared.running + shared.results.size() + shared.reads.size();

@@ -68,6 +68,8 @@ class Readers {
   ReaderJobPtr post_results(std::function<void()> body);
   /// Ends a read that has not begun, without running it.
   void cancel(const ReaderJobPtr& job);
+  /// Returns whether all jobs had ended by `deadline`.
+  bool wait_until_idle(TimePoint deadline);
 
  private:
   struct Shared {

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include <yoke/scheduler/cache/task_tally.hpp>
@@ -37,6 +38,26 @@ struct CacheCounts {
   }
 };
 
+/// The batches of sorts, joins and reduce stages that a GPU was given, by where they ran.
+struct OperatorCounts {
+  std::uint64_t on_gpu = 0;
+  std::uint64_t on_host = 0;
+
+  void operator+=(const OperatorCounts& more) {
+    on_gpu += more.on_gpu;
+    on_host += more.on_host;
+  }
+};
+
+/// Work that was meant for a GPU, and took the host's path.
+struct GpuFallback {
+  std::string cause;
+  /// The GPU's answer to a check differed from the host's.
+  bool is_fault = false;
+
+  void fields(auto& archive) { archive(cause, is_fault); }
+};
+
 struct StreamCount {
   /// Since the device opened the stage.
   double from_seconds = 0;
@@ -58,6 +79,8 @@ struct TaskUsage {
   std::uint64_t input_bytes = 0;
   CopiedBytes copied;
   CacheCounts cache;
+  OperatorCounts operators;
+  std::vector<GpuFallback> fallbacks;
   std::vector<StreamCount> stream_changes;
   /// In the stage so far.
   std::uint64_t peak_memory_bytes = 0;
@@ -69,7 +92,7 @@ struct TaskUsage {
 
   void fields(auto& archive) {
     archive(ended, copy_seconds, host_wait_seconds, phases, readers, input_bytes, copied, cache,
-            stream_changes, peak_memory_bytes, tile_rates);
+            operators, fallbacks, stream_changes, peak_memory_bytes, tile_rates);
   }
 };
 

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "steps/join_table.hpp"
-
 namespace yoke::detail {
 
 std::optional<BroadcastSide> BroadcastSides::find(const SourcePtr& source,
@@ -12,20 +10,18 @@ std::optional<BroadcastSide> BroadcastSides::find(const SourcePtr& source,
   const std::lock_guard lock(mutex_);
   const auto found =
       std::ranges::find(kept_, source, [](const Kept& it) { return it.source.lock(); });
-  if (found == kept_.end() || found->bytes > most_bytes) return std::nullopt;
+  if (found == kept_.end() || found->side.bytes > most_bytes) return std::nullopt;
   kept_.splice(kept_.begin(), kept_, found);
   return found->side;
 }
 
 void BroadcastSides::keep(const SourcePtr& source, BroadcastSide side, std::uint64_t most_bytes) {
-  std::uint64_t bytes = 0;
-  for (const HostBatch& batch : *side.rows)
-    bytes += batch.bytes() + batch.rows() * JoinTable::bytes_per_row;
-  if (bytes > most_bytes) return;
+  if (side.bytes > most_bytes) return;
   const std::lock_guard lock(mutex_);
-  kept_.push_front({source, std::move(side), bytes});
+  kept_.push_front({source, std::move(side)});
   auto end = kept_.begin();
-  for (bytes = 0; end != kept_.end() && (bytes += end->bytes) <= most_bytes;) ++end;
+  for (std::uint64_t bytes = 0; end != kept_.end() && (bytes += end->side.bytes) <= most_bytes;)
+    ++end;
   kept_.erase(end, kept_.end());
 }
 

@@ -11,10 +11,14 @@
 
 namespace yoke::detail {
 
-/// All the rows of one side of a join, and the name under which ranks keep their tables of it.
+/// One side of a join that every rank gets whole.
 struct BroadcastSide {
+  /// Null for a result that lies on GPUs, which devices gather for themselves.
   SideBatches rows;
+  /// The name under which ranks keep their tables of it.
   Lease table;
+  /// With such a table.
+  std::uint64_t bytes = 0;
 };
 
 /// The sides that recent joins broadcast, so that joining one again reads and indexes nothing. A
@@ -33,7 +37,6 @@ class BroadcastSides {
   struct Kept {
     std::weak_ptr<const SourceCore> source;
     BroadcastSide side;
-    std::uint64_t bytes = 0;
   };
 
   std::mutex mutex_;

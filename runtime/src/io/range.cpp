@@ -1,3 +1,5 @@
+#include "io/range.hpp"
+
 #include <fmt/core.h>
 
 #include <yoke/api/error.hpp>
@@ -23,6 +25,12 @@ struct Numbers {
 };
 
 }  // namespace
+
+bool detail::is_range(const SourceCore& source) {
+  const SourcePtr empty = untyped(range(0, 0));
+  const SourceCore& known = *empty;
+  return typeid(source) == typeid(known);
+}
 
 Dataset<std::uint64_t> range(std::uint64_t begin, std::uint64_t end) {
   if (end < begin) throw InputError(fmt::format("range({}, {}) ends before it begins", begin, end));

@@ -34,6 +34,15 @@ class Zip final : public SourceCore {
 
 }  // namespace
 
+std::vector<SourcePtr> unzip(const SourcePtr& source) {
+  if (dynamic_cast<const Zip*>(source.get()) == nullptr) return {source};
+  std::vector<SourcePtr> all;
+  for (const SourcePtr& half : source->inputs()) {
+    for (SourcePtr& part : unzip(half)) all.push_back(std::move(part));
+  }
+  return all;
+}
+
 SourcePtr zip_sources(SourcePtr first, SourcePtr second) {
   if (!first->shape().item_per_position || !second->shape().item_per_position) {
     throw InputError(

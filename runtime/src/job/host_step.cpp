@@ -4,13 +4,8 @@
 
 namespace yoke::detail {
 
-void StepCall::pulse() const {
-  ++stage.pulses;
-  if (stage.ended) throw Error("the stage has ended");
-}
-
 std::vector<Slice> StepCall::read(const RunLayout& runs, const CutRange& range) const {
-  pulse();
+  stage.pulse();
   return stage.resources.runs->read_runs(runs, range);
 }
 
@@ -19,7 +14,7 @@ std::uint64_t StepCall::block_bytes() const {
 }
 
 void StepCall::keep_block(HostBatch rows) const {
-  pulse();
+  stage.pulse();
   writer.keep_rows(batch.first_index, std::move(rows));
 }
 

@@ -26,8 +26,6 @@ struct StepCall {
   /// The size at which output is cut into blocks.
   std::uint64_t block_bytes() const;
   void keep_block(HostBatch rows) const;
-  /// Shows that a long call is getting on. Throws Error once nobody waits for it.
-  void pulse() const;
   /// Keeps `rows`, and empties them, once they are enough for a block.
   void keep_if_large(HostBatch& rows) const;
 };

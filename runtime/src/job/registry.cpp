@@ -50,6 +50,8 @@ std::vector<const void*>& registered_addresses() {
   return *addresses;
 }
 
+const GpuBackend* registered_backend = nullptr;
+
 std::string sizes_of(const Schema& schema) {
   std::string text;
   for (const ColumnType& column : schema) {
@@ -62,8 +64,14 @@ std::string sizes_of(const Schema& schema) {
 
 bool register_job(JobType type) {
   registered_addresses().push_back(type.call);
+  if (type.backend != nullptr) register_backend(type.backend);
   JobType& entry = Jobs::instance().by_key[Jobs::instance().key_for(*type.call)];
   if (entry.backend == nullptr) entry = std::move(type);
+  return true;
+}
+
+bool register_backend(const GpuBackend* backend) {
+  registered_backend = backend;
   return true;
 }
 
@@ -106,12 +114,7 @@ const std::string& program_build_id() {
   return *id;
 }
 
-const GpuBackend* gpu_backend() {
-  for (const auto& [key, type] : Jobs::instance().by_key) {
-    if (type.backend != nullptr) return type.backend;
-  }
-  return nullptr;
-}
+const GpuBackend* gpu_backend() { return registered_backend; }
 
 CpuLevel cpu_level() {
 #if defined(__x86_64__)

@@ -28,28 +28,24 @@ struct SortedRun {
   RunSummary summary;
 };
 
-/// Where the hash tables of a GPU's segment went.
-struct GpuTables {
-  /// The last stays on the GPU, for NCCL to exchange.
-  bool held = false;
-  std::uint64_t largest_downloaded_bytes = 0;
-};
-
-/// A segment on the host. The stage's OutputKind says which of cells, runs and rows it has.
+/// A sealed segment. The stage's OutputKind says which of cells, runs and rows it has. Cells that a
+/// GPU keeps for NCCL are one of the rows.
 struct SegmentOutput {
   Buffer cells;
-  /// There are more cells, which stay on the GPU for NCCL to reduce.
-  bool cells_held = false;
-  GpuTables tables;
   std::vector<SortedRun> runs;
+  std::vector<std::shared_ptr<const DeviceRun>> device_runs;
   /// By the first input position of the batch that made each.
   std::multimap<std::uint64_t, SourcePtr> rows;
+  /// Of those runs and rows, what lies on the device.
+  ResidentCount resident;
   Tallies tallies;
 
   void absorb(SegmentOutput&& other, const ReducerOps& reducer) {
     merge_cells(cells, other.cells, reducer);
     std::ranges::move(other.runs, std::back_inserter(runs));
     for (auto& [position, piece] : other.rows) rows.emplace(position, std::move(piece));
+    std::ranges::move(other.device_runs, std::back_inserter(device_runs));
+    resident += other.resident;
     tallies.absorb(other.tallies);
   }
 };

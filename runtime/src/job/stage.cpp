@@ -20,25 +20,29 @@ Stage::Stage(StagePlan stage_plan, StageData data, RankResources lent, TimePoint
       kept_table(std::move(data.kept_table)),
       resources(std::move(lent)),
       first_job_start(run_start),
-      store_(resources.shuffle_memory, resources.spill_folder),
-      sides_{std::move(data.sides), std::move(data.gathered_sides)},
+      store_(std::make_shared<BlockStore>(resources.shuffle_memory, resources.spill_folder)),
+      given_sides_(std::move(data.sides)),
+      side_sources_(std::move(data.side_sources)),
+      sides_{given_sides_},
       host_step_(data.make_host_step != nullptr ? data.make_host_step(plan.step) : nullptr) {}
 
 Stage::~Stage() = default;
+
+void Stage::pulse() const {
+  ++pulses;
+  if (ended) throw Error("the stage has ended");
+}
 
 const SideBatches& Stage::sides() const {
   if (has_sides_) return sides_.batches;
   const std::lock_guard lock(sides_mutex_);
   if (has_sides_ || !sides_.batches) return sides_.batches;
-  if (!sides_.to_gather.empty()) {
+  if (!plan.job.gathered_sides.empty()) {
     const auto all = std::make_shared<std::vector<HostBatch>>();
-    for (const HostBatch& side : *sides_.batches) {
-      const bool is_gathered = side.columns.empty();
-      all->push_back(is_gathered ? HostBatch()
-                                 : borrow_rows({Block(sides_.batches, &side), {0, side.rows()}}));
-    }
-    for (std::size_t i = 0; i < sides_.to_gather.size(); ++i) {
-      (*all)[plan.job.gathered_sides[i].index] = read_whole(*sides_.to_gather[i]);
+    for (const HostBatch& side : *given_sides_) {
+      const SourcePtr& source = side_sources_[all->size()];
+      all->push_back(source ? read_whole(*source)
+                            : borrow_rows({Block(given_sides_, &side), {0, side.rows()}}));
     }
     sides_.batches = all;
   }

@@ -38,8 +38,8 @@ struct StageData {
   SourcePtr input;
   /// Null on a rank whose GPUs got them over NCCL, and which has no other device.
   SideBatches sides;
-  /// For each of JobPlan::gathered_sides.
-  std::vector<SourcePtr> gathered_sides;
+  /// For each side. Null unless it is among JobPlan::gathered_sides.
+  std::vector<SourcePtr> side_sources;
   /// Makes the code of a step that is the runtime's own, which may keep references into the step.
   std::unique_ptr<const HostStep> (*make_host_step)(const Step&) = nullptr;
   std::shared_ptr<KeptTable> kept_table = std::make_shared<KeptTable>();
@@ -70,7 +70,9 @@ class Stage {
   OutputKind output() const { return output_kind(type, plan.step); }
   /// For a step that is the runtime's own.
   const HostStep& host_step() const { return *host_step_; }
-  BlockStore& store() const { return store_; }
+  BlockStore& store() const { return *store_; }
+  /// For a block that may come to the host after the stage has ended.
+  const std::shared_ptr<BlockStore>& shared_store() const { return store_; }
   /// The most for a run on this rank.
   std::uint64_t run_bytes() const {
     return std::min(plan.output.run_bytes, resources.work_bytes / 4);
@@ -80,9 +82,16 @@ class Stage {
     return std::max(resources.shuffle_memory->limit_bytes() / 4, std::uint64_t{4} << 20);
   }
 
+  /// Shows that a long batch is getting on. Throws Error once nobody waits for it.
+  void pulse() const;
+
   /// The first call of either may fetch from other ranks.
   const SideBatches& sides() const;
   const RowsView* host_sides() const;
+  /// For a device that gathers side data itself: where each side that is a result lies, or null,
+  /// and the other sides as they came.
+  const std::vector<SourcePtr>& side_sources() const { return side_sources_; }
+  const SideBatches& given_sides() const { return given_sides_; }
   std::uint64_t cell_bytes() const;
 
   /// Throws DeviceUnfit unless the side data, the cells and the job's reserve fit in its share.
@@ -98,12 +107,14 @@ class Stage {
  private:
   struct Sides {
     SideBatches batches;
-    std::vector<SourcePtr> to_gather;
+
     std::vector<std::vector<ColumnView>> columns{};
     std::vector<RowsView> rows{};
   };
 
-  mutable BlockStore store_;
+  std::shared_ptr<BlockStore> store_;
+  SideBatches given_sides_;
+  std::vector<SourcePtr> side_sources_;
   mutable std::mutex sides_mutex_;
   mutable std::atomic<bool> has_sides_ = false;
   mutable Sides sides_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 #include <memory>
@@ -70,6 +71,13 @@ struct OutputPlan {
   /// For a stage that makes runs: how large they should be, and the most bytes between two samples.
   std::uint64_t run_bytes = 0;
   std::uint64_t sample_bytes = 0;
+  /// For a stage that makes cells: the GPUs whose cells NCCL is to reduce, and which so keep them.
+  std::vector<DeviceId> reducing_gpus{};
+
+  bool is_reduced_on(DeviceId device) const {
+    return std::ranges::count(reducing_gpus, device) > 0;
+  }
+  void fields(auto& archive) { archive(dataset, run_bytes, sample_bytes, reducing_gpus); }
 };
 
 struct FaultPlan : ItemRules {

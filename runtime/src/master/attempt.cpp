@@ -11,13 +11,15 @@ namespace yoke::detail {
 namespace {
 
 /// Each with the smallest task that occupies its threads.
-std::vector<StageDevice> stage_devices(const Roster& roster, const SourceShape& input,
+std::vector<StageDevice> stage_devices(const DevicePool& pool, const SourceShape& input,
                                        const Needs& needs) {
   std::vector<StageDevice> devices;
-  devices.reserve(roster.devices.size());
-  for (const ClusterDevice& device : roster.devices) {
-    devices.push_back({first_read_items(input) * (needs.blocking ? 1 : device.info.threads),
-                       static_cast<SiteId>(device.rank)});
+  devices.reserve(pool.size());
+  for (const ClusterDevice& device : pool.roster().devices) {
+    devices.push_back(
+        {.least_items = first_read_items(input) * (needs.blocking ? 1 : device.info.threads),
+         .site = static_cast<SiteId>(device.rank),
+         .memory = pool.memory_of(static_cast<DeviceId>(devices.size()))});
   }
   return devices;
 }
@@ -36,20 +38,23 @@ JobSettings settings_of(const JobDefinition& job, const Settings& settings) {
 }
 
 Attempt::Attempt(const JobContext& context, const SubmittedJob& job, const JobSettings& settings,
-                 JobOutput& output, bool may_use_nccl)
+                 JobOutput& output, JobReport& report, bool has_gpus_to_itself)
     : context_(context),
       job_(job),
       settings_(settings),
       type_(find_job(job.plan.key)),
       output_(output),
-      groups_(may_use_nccl ? context.node_groups : no_groups_),
+      has_gpus_to_itself_(has_gpus_to_itself),
+      exchanges_(context.run.settings.nccl, context.devices, context.node_groups, report),
       first_plan_{.attempt = context.stages.new_attempt(),
                   .step = job.steps.front(),
                   .job = job.plan,
                   .input = {.source = job.source, .prepare_place = settings.prepare_place}},
-      first_devices_(stage_devices(context.devices.roster(), job.input_shape, job.plan.needs)) {
+      first_devices_(stage_devices(context.devices, job.input_shape, job.plan.needs)) {
   if (context.run.settings.debug.job > 0) first_plan_.job.needs.timeout_seconds = 0;
-  if (job.join_table) first_plan_.input.join_table = *job.join_table;
+  // A side that has been made again may differ from the one in a kept table.
+  if (job.join_table && (job.plan.gathered_sides.empty() || context.results.rebuilds() == 0))
+    first_plan_.input.join_table = *job.join_table;
   locate_results(first_plan_.input.source, job.reads);
   for (GatheredSide& side : first_plan_.job.gathered_sides) locate_results(side.source, job.reads);
   if (!first_plan_.maps()) return;
@@ -77,18 +82,23 @@ std::vector<std::string> Attempt::find_unfit_devices(Selection::Purpose purpose)
   return causes;
 }
 
-/// What GPUs hold is in no checkpoint, so only a job that is known to be short may leave it there.
-bool Attempt::may_hold_results() const {
-  if (!job_.entry) return true;
+bool Attempt::is_known_to_be_short() const {
   const std::optional<double> last_seconds = context_.history.seconds_of(job_.plan.name);
   return last_seconds && *last_seconds < context_.run.settings.checkpoint_every_seconds / 10;
 }
 
 void Attempt::prepare(const PrepareStage& command, const JobController& controller,
-                      JobReport& report, std::function<void()> ready) {
+                      std::function<void()> ready) {
   static_cast<ItemRules&>(first_plan_.faults) = command.item_rules;
-  JobTransfers::Job transfers{first_plan_, type_, job_.sides, false, {}};
-  transfers.may_hold = may_hold_results() && command.purpose != Selection::Purpose::sample;
+  JobTransfers::Job transfers{first_plan_, type_, job_.sides};
+  for (const GatheredSide& side : job_.plan.gathered_sides)
+    transfers.side_results.push_back(
+        job_.reads.at(from_state<std::size_t>(side.source.state))->place());
+  transfers.has_gpus_to_itself = has_gpus_to_itself_;
+  // Cells that GPUs keep are in no checkpoint.
+  transfers.may_reduce_at_end = has_gpus_to_itself_ &&
+                                command.purpose != Selection::Purpose::sample &&
+                                (!job_.entry || is_known_to_be_short());
   if (type_.set_up_cpu != nullptr || type_.sets_up_gpus) {
     transfers.gpus_have_sides =
         context_.history.setups.stamp(first_plan_, job_.sides) && type_.sets_up_gpus;
@@ -97,8 +107,7 @@ void Attempt::prepare(const PrepareStage& command, const JobController& controll
   if (job_.cached && command.is_whole) plan_cached_pass(controller, transfers);
   context_.run.heartbeats.expect_copies(job_.plan.side_bytes() +
                                         first_plan_.shape().cells() * type_.reducer.state_bytes);
-  transfers_.emplace(context_.run, context_.devices, groups_, report, std::move(transfers))
-      .before_map(std::move(ready));
+  transfers_.emplace(context_, exchanges_, std::move(transfers)).before_map(std::move(ready));
 }
 
 void Attempt::plan_cached_pass(const JobController& controller, JobTransfers::Job& transfers) {
@@ -112,8 +121,8 @@ void Attempt::plan_cached_pass(const JobController& controller, JobTransfers::Jo
     spec.takes_part.push_back(!controller.has_left(DeviceId{i}));
     spec.nodes.push_back(context_.devices.node_of(DeviceId{i}));
   }
-  transfers.moves = cached_pass_.emplace(cached.record, spec).moves();
-  transfers.item_bytes = cached.item_bytes;
+  transfers.cached = {*cached.lease, cached_pass_.emplace(cached.record, spec).moves(),
+                      cached.item_bytes};
 }
 
 PreparedStage Attempt::plan_first_stage() {
@@ -127,14 +136,14 @@ PreparedStage Attempt::plan_first_stage() {
   stage.spec.hints = job_.hints;
   stage.cached = cached_pass_ ? &*cached_pass_ : nullptr;
   stage.needs_devices_to_itself = transfers().relies_on_nccl();
-  stage.seals_only_at_end = transfers().any_holds_cells();
+  stage.seals_only_at_end = transfers().reduces_at_end();
   return stage;
 }
 
-std::optional<PreparedStage> Attempt::plan_later_stage(std::size_t stage) {
+bool Attempt::cut_partitions(std::size_t stage) {
   std::optional<JobOutput::Partitions> partitions = output_.partition_for(stage);
-  if (!partitions) return std::nullopt;
-  const SourceShape numbers{.positions = partitions->runs.partitions()};
+  if (!partitions) return false;
+  holdings_ = std::move(partitions->holdings);
   start_ = {{.attempt = first_plan_.attempt, .step = job_.steps[stage]},
             std::make_shared<std::vector<HostBatch>>(),
             {}};
@@ -142,16 +151,34 @@ std::optional<PreparedStage> Attempt::plan_later_stage(std::size_t stage) {
   plan.job.key = job_.plan.key;
   plan.job.name = job_.plan.name;
   plan.job.bytes = job_.plan.bytes;
+  plan.job.needs.host_only = job_.plan.needs.host_only;
   *partitions_of(plan.step) = std::move(partitions->runs);
   if (auto* join = std::get_if<JoinRows>(&plan.step))
     join->right_runs = job_.reads.back()->place()->runs.value();
+  return true;
+}
+
+void Attempt::exchange_runs(std::function<void()> ready) {
+  const Step& step = start_.plan.step;
+  const auto* const join = std::get_if<JoinRows>(&step);
+  detail::exchange_runs(exchanges_, *partitions_of(step),
+                        join != nullptr ? &join->right_runs : nullptr, std::move(holdings_),
+                        [this, ready = std::move(ready)](std::vector<Holding> holdings) {
+                          holdings_ = std::move(holdings);
+                          ready();
+                        });
+}
+
+PreparedStage Attempt::plan_later_stage(std::size_t stage) {
+  const StagePlan& plan = start_.plan;
+  const SourceShape numbers{.positions = partitions_of(plan.step)->partitions()};
   label_ = JobLabel::of(job_.plan.name, 0, name_of(Unit::partitions));
 
   BalanceSettings balance = settings_.balance;
   // A size in items of the input says nothing about partitions.
   balance.task_items.reset();
-  PreparedStage prepared = plan_stage(stage, numbers, std::move(partitions->holdings), balance);
-  prepared.spec.devices = stage_devices(context_.devices.roster(), numbers, plan.job.needs);
+  PreparedStage prepared = plan_stage(stage, numbers, std::move(holdings_), balance);
+  prepared.spec.devices = stage_devices(context_.devices, numbers, plan.job.needs);
   return prepared;
 }
 
@@ -180,17 +207,11 @@ PreparedStage Attempt::plan_stage(std::size_t stage, const SourceShape& input,
   return {std::move(spec), make_policy(balance, context_.devices.roster())};
 }
 
-StageChannel::MayHold Attempt::may_hold() const {
-  return [this](DeviceId device) { return transfers_.value().may_hold(device); };
-}
-
 void Attempt::on(const StageOpened& command) {
-  context_.stages.open(std::exchange(start_, {}), command.first_tasks, may_hold());
+  context_.stages.open(std::exchange(start_, {}), command.first_tasks);
 }
 
-void Attempt::on(const Decisions& decisions) {
-  context_.stages.send(stage_id_, decisions, may_hold());
-}
+void Attempt::on(const Decisions& decisions) { context_.stages.send(stage_id_, decisions); }
 
 void Attempt::on(const StageClosed& command) {
   const StageScheduler& scheduler = *command.scheduler;
@@ -204,7 +225,8 @@ void Attempt::on(const StageClosed& command) {
                             command.purpose != Selection::Purpose::search;
   for (std::uint32_t i = 0; i < context_.devices.size(); ++i) {
     const DeviceTotals totals = scheduler.totals(DeviceId{i});
-    if (totals.backed_up_items > 0) transfers().note_backed_up(DeviceId{i});
+    if (totals.backed_up_items > 0 && !scheduler.is_clear_of(DeviceId{i}))
+      exchanges_.note_left_behind(DeviceId{i});
     if (shows_speeds) context_.history.profiles.record(job_.plan.name, DeviceId{i}, totals.profile);
   }
   cached_pass_.reset();

@@ -18,19 +18,23 @@ JobSettings settings_of(const JobDefinition& job, const Settings& settings);
 class Attempt {
  public:
   /// The results that the job reads must be in place. Only a first attempt at a job that is alone
-  /// `may_use_nccl`.
+  /// `has_gpus_to_itself`.
   Attempt(const JobContext& context, const SubmittedJob& job, const JobSettings& settings,
-          JobOutput& output, bool may_use_nccl);
+          JobOutput& output, JobReport& report, bool has_gpus_to_itself);
 
   /// Before the first stage. By DeviceId: why the job does not fit the device, or empty.
   std::vector<std::string> find_unfit_devices(Selection::Purpose purpose);
   /// Moves side data and cached blocks for the first stage. `ready` may be called at once.
-  void prepare(const PrepareStage& command, const JobController& controller, JobReport& report,
+  void prepare(const PrepareStage& command, const JobController& controller,
                std::function<void()> ready);
   /// Once ready.
   PreparedStage plan_first_stage();
-  /// Unset for a stage with no items.
-  std::optional<PreparedStage> plan_later_stage(std::size_t stage);
+  // A later stage takes these three steps.
+  /// False for a stage with no items, which takes no other.
+  bool cut_partitions(std::size_t stage);
+  /// `ready` may be called at once.
+  void exchange_runs(std::function<void()> ready);
+  PreparedStage plan_later_stage(std::size_t stage);
 
   // These are for the stage that was planned last.
   StageId stage_id() const { return stage_id_; }
@@ -43,19 +47,18 @@ class Attempt {
   JobTransfers& transfers() { return transfers_.value(); }
 
  private:
-  bool may_hold_results() const;
+  bool is_known_to_be_short() const;
   void plan_cached_pass(const JobController& controller, JobTransfers::Job& transfers);
   PreparedStage plan_stage(std::size_t stage, const SourceShape& input,
                            std::vector<Holding> holdings, const BalanceSettings& balance);
-  StageChannel::MayHold may_hold() const;
 
   const JobContext& context_;
   const SubmittedJob& job_;
   const JobSettings& settings_;
   const JobType& type_;
   JobOutput& output_;
-  std::deque<NodeGroup> no_groups_;
-  std::deque<NodeGroup>& groups_;
+  bool has_gpus_to_itself_;
+  Exchanges exchanges_;
   StagePlan first_plan_;
   /// By DeviceId, for the first stage.
   std::vector<StageDevice> first_devices_;
@@ -64,6 +67,7 @@ class Attempt {
 
   /// Until the stage opens.
   StageStart start_;
+  std::vector<Holding> holdings_;
   StageId stage_id_{};
   JobLabel label_;
   std::uint64_t items_ = 0;

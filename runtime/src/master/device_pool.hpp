@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -30,6 +31,12 @@ class DevicePool {
   /// By rank: the lowest rank on its host.
   const std::vector<std::uint32_t>& nodes() const { return nodes_; }
   std::uint32_t node_of(DeviceId id) const { return nodes_[index_of((*this)[id].rank)]; }
+
+  /// Set for a GPU, whose memory is a site of its own. Those are numbered on from the ranks'.
+  std::optional<SiteId> memory_of(DeviceId id) const {
+    if ((*this)[id].info.kind != DeviceKind::cuda) return std::nullopt;
+    return static_cast<SiteId>(nodes_.size() + index_of(id));
+  }
 
   void retire(DeviceId id, const std::string& cause) {
     health.retire(id);

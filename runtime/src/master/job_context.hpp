@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -44,6 +45,8 @@ struct JobContext {
   std::deque<NodeGroup>& node_groups;
   JobHistory& history;
   const Results& results;
+  /// From any thread: has the master's loop call an event, and do all that follows from it.
+  std::function<void(std::function<void()>)> post;
 };
 
 }  // namespace yoke::detail

@@ -23,6 +23,7 @@ std::vector<StageCommits> JobOutput::resumed_commits() const {
 
 Tallies JobOutput::tallies() const {
   Tallies all = searched_;
+  all.absorb(uncollected_.tallies);
   for (const StageProgress& stage : progress_) all.absorb(stage.all_tallies());
   return all;
 }
@@ -31,10 +32,10 @@ void JobOutput::begin_stage(std::size_t stage, StagePlan& plan, const SourceShap
   StageProgress& progress = progress_[stage_ = stage];
   shuffle_.reset();
   const OutputKind kind = output_kind(type_, plan.step);
-  if (kind == OutputKind::cells) return;
+  if (kind == OutputKind::cells && plan.output.reducing_gpus.empty()) return;
   if (!progress.dataset) progress.dataset = context_.run.leases.new_dataset();
   plan.output.dataset = *progress.dataset;
-  if (kind == OutputKind::rows) return;
+  if (kind == OutputKind::cells || kind == OutputKind::rows) return;
   shuffle_.emplace(context_.devices, context_.run.messenger, kind, plan.output, input);
   for (const auto& segment : progress.segments) shuffle_->add(segment->runs);
 }
@@ -48,10 +49,17 @@ std::optional<JobOutput::Partitions> JobOutput::partition_for(std::size_t stage)
   return Partitions{std::move(runs), std::move(holdings)};
 }
 
-OutputPlace JobOutput::place_of(const TaskResult& result, Rank rank) {
-  OutputPlace place{.is_on_device = result.cells_held || result.tables.held};
+std::optional<SiteId> JobOutput::gpu_of(const TaskResult& result) const {
+  if (result.resident.rows == 0) return std::nullopt;
+  return context_.devices.memory_of(result.completion.device);
+}
+
+OutputPlace JobOutput::place_of(const TaskResult& result) const {
+  const bool has_cells = output_kind(type_, job_.steps[stage_]) == OutputKind::cells;
+  OutputPlace place{.is_on_device = has_cells && result.stored_positions > 0};
   if (result.stored_positions > 0 || !result.runs.empty())
-    place.sites.push_back(static_cast<SiteId>(rank));
+    place.sites.push_back(static_cast<SiteId>(context_.devices[result.completion.device].rank));
+  if (const std::optional<SiteId> gpu = gpu_of(result)) place.sites.push_back(*gpu);
   return place;
 }
 
@@ -59,19 +67,24 @@ void JobOutput::keep(const JobController::Committed& committed, const TaskResult
   if (!committed.is_kept) return searched_.absorb(result.tallies);
   const Ledger::Segment& segment = committed.segment;
   const Rank rank = context_.devices[segment.device].rank;
-  const OutputPlace place = place_of(result, rank);
-  if (result.cells_held) cell_holders_.insert(segment.device);
-  merge_cells(place.is_on_device ? held_cells_ : progress_[stage_].cells, result.cells,
+  const OutputPlace place = place_of(result);
+  merge_cells(place.is_on_device ? uncollected_.cells : progress_[stage_].cells, result.cells,
               type_.reducer);
-  if (!place.is_on_device && place.sites.empty()) return settle(segment.ranges, result.tallies);
-  const auto stored =
-      std::make_shared<StoredSegment>(StoredSegment{segment.id,
-                                                    segment.ranges,
-                                                    {rank, segment.id},
-                                                    result.stored_positions,
-                                                    place_runs(rank, segment.id, result.runs),
-                                                    result.tallies,
-                                                    place.is_on_device});
+  if (place.sites.empty()) return settle(segment.ranges, result.tallies);
+  if (place.is_on_device) {
+    uncollected_.kept.push_back({segment.device, {rank, segment.id}});
+    uncollected_.ranges.insert(uncollected_.ranges.end(), segment.ranges.begin(),
+                               segment.ranges.end());
+    return uncollected_.tallies.absorb(result.tallies);
+  }
+  const auto stored = std::make_shared<StoredSegment>(
+      StoredSegment{segment.id,
+                    segment.ranges,
+                    {rank, segment.id, gpu_of(result)},
+                    result.stored_positions,
+                    place_runs(rank, segment.id, result.runs, gpu_of(result)),
+                    result.tallies,
+                    result.resident});
   if (!stored->runs.empty()) shuffle_.value().add(stored->runs);
   progress_[stage_].segments.push_back(stored);
 }
@@ -92,39 +105,21 @@ void JobOutput::set_aside(std::uint64_t position, std::string cause) {
       {{{.index = position}, std::move(cause)}, std::nullopt, true});
 }
 
-void JobOutput::collect(JobTransfers& transfers, const Collected& done) {
-  if (cell_holders_.empty()) {
-    return transfers.collect_keys([this, &transfers, done](bool arrived) {
-      arrived ? done(pool_keys(transfers.collected_runs())) : done(std::nullopt);
-    });
-  }
+void JobOutput::collect(JobTransfers& transfers, const std::function<void(bool)>& done) {
   const auto merge = [this](const Buffer& cells) {
-    merge_cells(held_cells_, cells, type_.reducer);
+    merge_cells(uncollected_.cells, cells, type_.reducer);
   };
-  transfers.after_map(std::exchange(cell_holders_, {}), merge, [this, done](bool arrived) {
-    if (!arrived) return done(std::nullopt);
-    settle_held_cells();
-    done(std::vector<SiteId>());
-  });
-}
-
-/// The GPUs have mixed their keys, so their segments now stand or fall together.
-std::vector<SiteId> JobOutput::pool_keys(const std::vector<PlacedRun>& downloaded) {
-  StoredSegment pooled = progress_[stage_].take_from_gpus();
-  pooled.runs.insert(pooled.runs.end(), downloaded.begin(), downloaded.end());
-  shuffle_.value().add(downloaded);
-  std::set<SiteId> sites;
-  for (const PlacedRun& run : pooled.runs) sites.insert(static_cast<SiteId>(run.place.holder));
-  progress_[stage_].segments.push_back(std::make_shared<StoredSegment>(std::move(pooled)));
-  return {sites.begin(), sites.end()};
-}
-
-void JobOutput::settle_held_cells() {
-  const StoredSegment pooled = progress_[stage_].take_from_gpus();
-  settle(pooled.ranges, pooled.tallies);
-  Buffer& cells = progress_[stage_].cells;
-  if (cells.empty()) std::swap(cells, held_cells_);
-  merge_cells(cells, std::exchange(held_cells_, Buffer()), type_.reducer);
+  const auto conclude = [this, done](bool is_whole) {
+    Uncollected all = std::exchange(uncollected_, {});
+    if (is_whole) {
+      settle(all.ranges, all.tallies);
+      Buffer& cells = progress_[stage_].cells;
+      if (cells.empty()) std::swap(cells, all.cells);
+      merge_cells(cells, all.cells, type_.reducer);
+    }
+    done(is_whole);
+  };
+  transfers.collect_cells(*progress_[stage_].dataset, uncollected_.kept, merge, conclude);
 }
 
 void JobOutput::drop(const DropCommits& command) {
@@ -132,9 +127,8 @@ void JobOutput::drop(const DropCommits& command) {
   for (const Commit& commit : command.commits) lost.insert(commit.segment);
   std::erase_if(progress_[command.stage].segments,
                 [&](const auto& segment) { return lost.contains(segment->id); });
-  // Commits are dropped only between attempts, when GPUs hold nothing that still counts.
-  held_cells_.clear();
-  cell_holders_.clear();
+  // Commits are dropped only between attempts, when no uncollected cells still count.
+  uncollected_ = {};
 }
 
 void JobOutput::drop(const DropStages& command) {
@@ -163,6 +157,7 @@ JobOutcome::Place JobOutput::stored_rows() {
   for (const auto& segment : progress.segments) {
     if (segment->rows == 0 || rows == job_.most_result_rows) continue;
     layout.parts.push_back(segment->rows_place);
+    layout.resident += segment->resident;
     layout.ends.push_back(rows = std::min(rows + segment->rows, job_.most_result_rows));
   }
   return std::make_shared<ResultPlace>(ResultPlace{

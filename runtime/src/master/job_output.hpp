@@ -10,6 +10,7 @@
 #include <yoke/scheduler/job/job_controller.hpp>
 
 #include "master/job_context.hpp"
+#include "master/shuffle_planner.hpp"
 #include "master/transfers/job_transfers.hpp"
 
 namespace yoke::detail {
@@ -36,9 +37,6 @@ class JobOutput {
     RunLayout runs;
     std::vector<Holding> holdings;
   };
-  /// As for JobController::on_collected().
-  using Collected = std::function<void(const std::optional<std::vector<SiteId>>&)>;
-
   /// `resumed` is what a checkpoint has of the job, if anything.
   JobOutput(const JobContext& context, const JobDefinition& job, JobProgress resumed);
 
@@ -53,15 +51,15 @@ class JobOutput {
   /// Cuts the runs of the stage before `stage`. Unset if that stage made none.
   std::optional<Partitions> partition_for(std::size_t stage);
 
-  /// Where the segment lies that `result` seals on `rank`.
-  static OutputPlace place_of(const TaskResult& result, Rank rank);
+  /// Where the segment lies that `result` seals.
+  OutputPlace place_of(const TaskResult& result) const;
   void keep(const JobController::Committed& committed, const TaskResult& result);
   /// While a stage that makes runs goes on: lets ranks fetch their keys of those kept so far.
   void announce_runs(StageId stage);
   /// For an item that makes devices fail. `cause` continues a sentence about it.
   void set_aside(std::uint64_t position, std::string cause);
-  /// Fetches what GPUs hold. `done` may be called at once.
-  void collect(JobTransfers& transfers, const Collected& done);
+  /// Fetches the cells that GPUs have kept. `done` is told whether they all arrived.
+  void collect(JobTransfers& transfers, const std::function<void(bool)>& done);
   void drop(const DropCommits& command);
   void drop(const DropStages& command);
 
@@ -69,9 +67,18 @@ class JobOutput {
   JobOutcome finish();
 
  private:
+  /// The commits whose cells GPUs keep for NCCL. They are in no checkpoint.
+  struct Uncollected {
+    std::vector<JobTransfers::KeptCells> kept;
+    std::vector<ItemRange> ranges;
+    Tallies tallies;
+    /// Those that have reached the master.
+    Buffer cells;
+  };
+
+  /// Set if that segment lies in the memory of its GPU, wholly or in part.
+  std::optional<SiteId> gpu_of(const TaskResult& result) const;
   void settle(const std::vector<ItemRange>& ranges, const Tallies& tallies);
-  std::vector<SiteId> pool_keys(const std::vector<PlacedRun>& downloaded);
-  void settle_held_cells();
   JobOutcome::Place stored_rows();
   SourcePtr finished_cells();
 
@@ -84,10 +91,7 @@ class JobOutput {
   std::size_t stage_ = 0;
   /// Of the last stage to begin, if it makes runs.
   std::optional<ShufflePlanner> shuffle_;
-  /// Of the segments that are on GPUs: the cells that have reached the master, and who has the
-  /// rest.
-  Buffer held_cells_;
-  std::set<DeviceId> cell_holders_;
+  Uncollected uncollected_;
 };
 
 }  // namespace yoke::detail

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include <fmt/format.h>
+
 #include "report/job_list.hpp"
 
 namespace yoke::detail {
@@ -57,11 +59,23 @@ void JobReporter::on_task(std::size_t stage, const std::optional<Task>& task,
   device.feeding.add(result.completion.seconds, usage);
   device.copied += usage.copied;
   device.cache += usage.cache;
+  device.operators += usage.operators;
+  if (commits) device.kept_bytes += result.resident.bytes;
+  for (const GpuFallback& fallback : usage.fallbacks) note(result.completion.device, fallback);
   if (stage == 0) {
     device.streams.insert(device.streams.end(), usage.stream_changes.begin(),
                           usage.stream_changes.end());
   }
   if (task) context_.run.observer.on_task(report_, *task, result, commits);
+}
+
+void JobReporter::note(DeviceId device, const GpuFallback& fallback) {
+  const std::string cause =
+      fmt::format("{} ({})", fallback.cause, context_.devices.place_of(device));
+  if (std::ranges::count(report_.gpu_fallbacks, cause) == 0) report_.gpu_fallbacks.push_back(cause);
+  const std::string notice = "the host takes over from a GPU: " + cause;
+  if (fallback.is_fault && !context_.run.report.has_notice(notice))
+    context_.devices.notify_fault(device, notice);
 }
 
 void JobReporter::on_device_left(DeviceId device, std::string cause,

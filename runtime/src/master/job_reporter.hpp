@@ -37,6 +37,8 @@ class JobReporter {
   void withdraw() const { context_.run.observer.on_job_end(report_); }
 
  private:
+  void note(DeviceId device, const GpuFallback& fallback);
+
   const JobContext& context_;
   const JobDefinition& job_;
   JobReport report_;

@@ -70,7 +70,8 @@ void JobRun::fail(Failure failure) {
 }
 
 void JobRun::start(bool is_alone) {
-  may_use_nccl_ = is_alone && controller_.attempts() == 0 && !context_.devices.health.is_any_late();
+  has_gpus_to_itself_ =
+      is_alone && controller_.attempts() == 0 && !context_.devices.health.is_any_late();
   attempt_.reset();
   reporter_.on_attempt();
   tell(&JobController::start);
@@ -94,15 +95,13 @@ void JobRun::record(const TaskResult& result, double now) {
 
   const DeviceView& view = controller_.scheduler()->view()[device];
   const auto task = view.queue.empty() ? std::nullopt : std::optional(view.queue.front().task);
-  const auto committed = controller_.on_completion(
-      completion, JobOutput::place_of(result, context_.devices[device].rank),
-      count_failed(result.tallies), now);
+  const auto committed = controller_.on_completion(completion, output_.place_of(result),
+                                                   count_failed(result.tallies), now);
   reporter_.on_task(controller_.stage(), task, result, committed.has_value());
   if (task && sample_ && controller_.stage() == 0)
     sample_->observe(*task, completion, view, reporter_.seconds());
   if (!committed) return;
-  if (committed->is_kept)
-    attempt_.value().transfers().note_commit(device, committed->segment.id, result.tables);
+
   output_.keep(*committed, result);
 }
 
@@ -131,15 +130,15 @@ void JobRun::interrupt() {
   attempt_.reset();
 }
 
-void JobRun::on_loss(Rank rank) {
+void JobRun::on_loss(SiteId site) {
   if (!has_progress()) return;
   const bool has_input =
       std::ranges::all_of(job_.reads, [](auto& read) { return !!read->place(); });
   // A rank that wakes up could still write the old rows to that file.
   if (!has_input && job_.starts_with<WriteRows>())
-    return fail({FaultKind::dataset_changed, "its input was lost with a rank"});
+    return fail({FaultKind::dataset_changed, "its input was lost with a rank or a GPU"});
   tell([&](JobController& controller, double) {
-    has_input ? controller.on_site_lost(static_cast<SiteId>(rank)) : controller.on_input_lost();
+    has_input ? controller.on_site_lost(site) : controller.on_input_lost();
   });
 }
 
@@ -150,15 +149,21 @@ void JobRun::withdraw() const {
 void JobRun::carry_out(const PrepareStage& command) {
   if (state() != State::running) return;
   if (command.stage == 0) return is_passed_over() ? pass_over() : prepare_first_stage(command);
-  std::optional<PreparedStage> stage = attempt_.value().plan_later_stage(command.stage);
-  stage ? controller_.open_stage(std::move(*stage), context_.run.now()) : controller_.skip_stage();
+  Attempt& attempt = attempt_.value();
+  if (!attempt.cut_partitions(command.stage)) return controller_.skip_stage();
+  attempt.exchange_runs([this, &attempt, stage = command.stage] {
+    tell([&](JobController& controller, double now) {
+      controller.open_stage(attempt.plan_later_stage(stage), now);
+    });
+  });
 }
 
 void JobRun::prepare_first_stage(const PrepareStage& command) {
   for (const std::shared_ptr<Result>& read : job_.reads) {
     if (!read->place()) return stop({read->failure().value()});
   }
-  Attempt& attempt = attempt_.emplace(context_, job_, settings_, output_, may_use_nccl_);
+  Attempt& attempt =
+      attempt_.emplace(context_, job_, settings_, output_, reporter_.report(), has_gpus_to_itself_);
   const std::vector<std::string> unfit = attempt.find_unfit_devices(command.purpose);
   for (std::uint32_t i = 0; i < unfit.size(); ++i) {
     if (unfit[i].empty() || controller_.has_left(DeviceId{i})) continue;
@@ -166,7 +171,7 @@ void JobRun::prepare_first_stage(const PrepareStage& command) {
     messages_.on_unfit(DeviceId{i}, unfit[i]);
     reporter_.on_device_left(DeviceId{i}, unfit[i]);
   }
-  attempt.prepare(command, controller_, reporter_.report(), [this, &attempt] {
+  attempt.prepare(command, controller_, [this, &attempt] {
     tell([&](JobController& controller, double now) {
       controller.open_stage(attempt.plan_first_stage(), now);
     });
@@ -197,8 +202,8 @@ void JobRun::carry_out(const StageClosed& command) {
 
 void JobRun::carry_out(CollectFromDevices) {
   if (state() != State::running) return;
-  output_.collect(attempt_.value().transfers(), [this](const auto& sites) {
-    tell([&](JobController& controller, double) { controller.on_collected(sites); });
+  output_.collect(attempt_.value().transfers(), [this](bool is_whole) {
+    tell([&](JobController& controller, double) { controller.on_collected(is_whole); });
   });
 }
 

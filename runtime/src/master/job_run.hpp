@@ -45,7 +45,7 @@ class JobRun {
   void tell(const std::function<void(JobController&, double now)>& event);
 
   /// Begins an attempt. The results that the job reads must be in place, or lost for good. Only a
-  /// job that `is_alone` may use NCCL.
+  /// job that `is_alone` may depend on NCCL.
   void start(bool is_alone);
   void on(Rank from, const TasksDone& done);
   void on(const TaskFailed& failed);
@@ -53,7 +53,7 @@ class JobRun {
   /// Ends any attempt, and its transfers, and leaves the job waiting.
   void interrupt();
   /// After interrupt(), and once lost results have been marked.
-  void on_loss(Rank rank);
+  void on_loss(SiteId site);
   /// For a job that is waiting, and is to be dropped with no trace in the report.
   void withdraw() const;
   void fail(Failure failure);
@@ -96,7 +96,7 @@ class JobRun {
   JobController controller_;
   std::optional<JobOutcome> outcome_;
   bool is_resumed_;
-  bool may_use_nccl_ = false;
+  bool has_gpus_to_itself_ = false;
   /// Inside tell(), which a transfer that ends at once enters again.
   bool is_carrying_out_ = false;
 };

@@ -21,6 +21,16 @@ Master::Master(MasterServices run, std::shared_ptr<Journal> journal, EndRun end_
   }
 }
 
+decltype(JobContext::post) Master::poster() {
+  return [this, loop = run_.loop](std::function<void()> event) {
+    loop->post([this, event = std::move(event)] {
+      if (is_settling_) return;
+      event();
+      settle();
+    });
+  };
+}
+
 JobRun* Master::in_stage(StageId stage) {
   const auto run = std::ranges::find_if(jobs_, [&](const JobRun& it) { return it.is_in(stage); });
   return run != jobs_.end() ? &*run : nullptr;
@@ -44,6 +54,8 @@ void Master::on(Received& received) {
     if (JobRun* const run = in_stage(failed->stage)) run->on(*failed);
   } else if (const auto* late = std::get_if<DeviceLate>(&received.message)) {
     if (JobRun* const run = in_stage(late->stage)) run->on(*late);
+  } else if (const auto* lost = std::get_if<BlocksLost>(&received.message)) {
+    on(received.from, *lost);
   } else if (auto* reply = std::get_if<PeerReply>(&received.message)) {
     const auto group = std::ranges::find_if(
         groups_, [&](const NodeGroup& it) { return it.member_of(reply->device).has_value(); });
@@ -99,23 +111,50 @@ void Master::on_loss(Rank rank, const std::string& reason) {
     if (devices_[DeviceId{i}].rank == rank) devices_.retire(DeviceId{i}, "its rank " + reason);
   }
 
-  // Any message that the rank was to pass on may be missing, so the stages start anew.
+  recover_from_loss_of(static_cast<SiteId>(rank));
+  settle();
+}
+
+void Master::on(Rank from, const BlocksLost& lost) {
+  for (std::uint32_t i = 0; i < devices_.size(); ++i) {
+    const DeviceId id{i};
+    if (devices_[id].rank != from || devices_[id].local_index != lost.local_device) continue;
+    if (devices_.health.is_retired(id)) return;
+    devices_.retire(id, lost.cause);
+    devices_.notify_fault(
+        id, fmt::format("going on without a GPU: {} ({})", lost.cause, devices_.place_of(id)));
+  }
+}
+
+void Master::give_up_blocks_of(DeviceId device) {
+  const std::optional<SiteId> site = devices_.memory_of(device);
+  if (!site) return;
+  bool is_costly = is_rebuilding() || results_.any_lies_at(*site);
+  for (const Jobs* list : {&jobs_, &backlog_, &suspended_}) {
+    for (const JobRun& run : *list) is_costly |= run.controller().has_output_at(*site);
+  }
+  if (is_costly) recover_from_loss_of(*site);
+  run_.messenger.send(devices_[device].rank, GpuGone{devices_[device].local_index});
+}
+
+void Master::recover_from_loss_of(SiteId site) {
+  // A rank may have failed to pass a message on, and rebuilds take all devices. So the stages start
+  // anew.
   for (JobRun& run : jobs_) run.interrupt();
   const bool was_rebuilding = is_rebuilding();
   is_checking_ = false;
   for (; !jobs_.empty() && jobs_.front().job().rebuilds; jobs_.pop_front())
     jobs_.front().withdraw();
-  std::vector<SubmittedJob> rebuilds = results_.on_loss(rank, was_rebuilding);
+  std::vector<SubmittedJob> rebuilds = results_.on_loss(site, was_rebuilding);
   for (Jobs* list : {&jobs_, &backlog_, &suspended_}) {
     for (auto next = list->begin(); next != list->end();) {
       const auto run = next++;
-      if (run->state() != JobRun::State::ended) run->on_loss(rank);
+      if (run->state() != JobRun::State::ended) run->on_loss(site);
       if (run->state() == JobRun::State::ended && list != &jobs_) admit(*list, run);
     }
   }
   const auto first_of_driver = jobs_.begin();
   for (SubmittedJob& job : rebuilds) jobs_.emplace(first_of_driver, context_, std::move(job));
-  settle();
 }
 
 void Master::abandon_jobs(const std::string& reason) {

@@ -45,6 +45,12 @@ class Master {
 
   void on(Rank from, const Unreachable& report);
   void on(StopRequest request);
+  void on(Rank from, const BlocksLost& lost);
+  /// For a device that has been retired.
+  void give_up_blocks_of(DeviceId device);
+  /// Drops all that lay at `site`, and queues the jobs that make it again.
+  void recover_from_loss_of(SiteId site);
+  decltype(JobContext::post) poster();
   JobRun* in_stage(StageId stage);
   bool is_rebuilding();
   /// On the schedulers' clock.
@@ -76,7 +82,7 @@ class Master {
   std::deque<NodeGroup> groups_ = NodeGroup::of_cluster(run_.settings.nccl, devices_, stages_);
   JobHistory history_{run_.settings, run_.report.roster};
   Results results_{run_};
-  const JobContext context_{run_, devices_, stages_, groups_, history_, results_};
+  const JobContext context_{run_, devices_, stages_, groups_, history_, results_, poster()};
   /// Those that the ShareScheduler knows, behind any rebuilds.
   Jobs jobs_;
   /// Those that wait for a place among them, by priority.

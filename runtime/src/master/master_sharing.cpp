@@ -62,6 +62,7 @@ void Master::set_aside(Jobs::iterator run) {
 void Master::settle() {
   if (std::exchange(is_settling_, true)) return;
   for (bool changed = true; changed;) {
+    for (NodeGroup& group : groups_) group.start_next();
     changed = spread_retirements() || sweep();
     admit();
     changed = changed || hand_over() || start_one();
@@ -101,6 +102,7 @@ bool Master::spread_retirements() {
     run_.tile_speeds->retire(device);
     for (JobRun& run : jobs_)
       run.tell([&](JobController& job, double now) { job.on_retired(device, now); });
+    give_up_blocks_of(device);
   }
   return !devices.empty();
 }

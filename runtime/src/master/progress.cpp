@@ -22,24 +22,11 @@ Tallies StageProgress::all_tallies() const {
   return all;
 }
 
-StoredSegment StageProgress::take_from_gpus() {
-  StoredSegment joint;
-  std::erase_if(segments, [&](const auto& segment) {
-    if (!segment->is_on_gpu) return false;
-    joint.id = segment->id;
-    joint.ranges.insert(joint.ranges.end(), segment->ranges.begin(), segment->ranges.end());
-    joint.runs.insert(joint.runs.end(), segment->runs.begin(), segment->runs.end());
-    joint.tallies.absorb(segment->tallies);
-    return true;
-  });
-  return joint;
-}
+StageProgress StageProgress::copy() const {
+  StageProgress same{cuts, dataset, segments, settled, Buffer(), tallies};
+  same.cells.append(cells.data(), cells.size());
 
-StageProgress StageProgress::lasting_copy() const {
-  StageProgress copy{cuts, dataset, segments, settled, Buffer(), tallies};
-  copy.cells.append(cells.data(), cells.size());
-  std::erase_if(copy.segments, [](const auto& segment) { return segment->is_on_gpu; });
-  return copy;
+  return same;
 }
 
 }  // namespace yoke::detail

@@ -29,8 +29,8 @@ struct StoredSegment {
   std::uint64_t rows = 0;
   std::vector<PlacedRun> runs{};
   Tallies tallies{};
-  /// Some output is on a GPU, and lasts only as long as this attempt at the job.
-  bool is_on_gpu = false;
+
+  ResidentCount resident{};
   /// Only the checkpoint's writer may touch this.
   mutable std::shared_ptr<const SavedCommit> saved{};
 };
@@ -48,10 +48,7 @@ struct StageProgress {
 
   RangeSet done() const;
   Tallies all_tallies() const;
-  /// Takes out the segments that are on GPUs, and joins them under the id of one of them.
-  StoredSegment take_from_gpus();
-  /// Less the segments on GPUs.
-  StageProgress lasting_copy() const;
+  StageProgress copy() const;
 };
 
 /// By stage.

@@ -154,7 +154,7 @@ void Saver::save(bool is_rebuilding) {
     if (!running->job().entry || running->is_passed_over()) continue;
     const JournalEntry& entry = *running->job().entry;
     JobProgress lasting;
-    for (const StageProgress& stage : running->progress()) lasting.push_back(stage.lasting_copy());
+    for (const StageProgress& stage : running->progress()) lasting.push_back(stage.copy());
     snapshot->running.push_back(
         {entry.id, entry.identity, running->job().result_columns, std::move(lasting)});
   }

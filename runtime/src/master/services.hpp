@@ -20,6 +20,7 @@ struct MasterServices {
   Messenger& messenger;
   Heartbeats& heartbeats;
   BackgroundTasks& background;
+  std::shared_ptr<EventLoop> loop;
   std::shared_ptr<Parts> parts;
   Leases& leases;
   /// Has the roster.

@@ -7,6 +7,8 @@ namespace yoke::detail {
 namespace {
 
 constexpr std::uint64_t samples_per_partition = 16;
+/// A GPU works on a partition beside the runs that it holds, and copies it several times.
+constexpr std::uint64_t gpu_bytes_per_work_byte = 32;
 /// A smaller shuffle takes no time worth hiding.
 constexpr std::uint64_t least_early_bytes = std::uint64_t{1} << 20;
 
@@ -23,10 +25,11 @@ std::uint64_t wanted_run_bytes(const SourceShape& input) {
 }  // namespace
 
 std::vector<PlacedRun> place_runs(Rank holder, SegmentId segment,
-                                  const std::vector<RunSummary>& runs) {
+                                  const std::vector<RunSummary>& runs, std::optional<SiteId> gpu) {
   std::vector<PlacedRun> placed;
   placed.reserve(runs.size());
-  for (const RunSummary& run : runs) placed.push_back({{holder, {segment, placed.size()}}, run});
+  for (const RunSummary& run : runs)
+    placed.push_back({{holder, {segment, placed.size()}, gpu}, run});
   return placed;
 }
 
@@ -40,6 +43,8 @@ ShufflePlanner::ShufflePlanner(const DevicePool& devices, Messenger& messenger, 
     const ClusterDevice& device = devices[DeviceId{i}];
     threads += device.info.threads;
     work_bytes = std::min(work_bytes, device.info.work_bytes);
+    if (device.info.kind == DeviceKind::cuda)
+      work_bytes = std::min(work_bytes, device.info.memory_bytes / gpu_bytes_per_work_byte);
     if (ranks_.empty() || ranks_.back().rank != device.rank) ranks_.push_back({device.rank});
     ranks_.back().weight += device.info.threads;
   }
@@ -71,7 +76,7 @@ void ShufflePlanner::announce(StageId stage) {
 
 RunLayout ShufflePlanner::layout(std::vector<Cut> cuts) {
   if (cuts.empty()) return planner_.layout(dataset_, limits_);
-  return {dataset_, planner_.runs(), std::move(cuts)};
+  return {dataset_, planner_.runs(), std::move(cuts), planner_.bytes()};
 }
 
 }  // namespace yoke::detail

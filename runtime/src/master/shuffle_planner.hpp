@@ -10,7 +10,7 @@ namespace yoke::detail {
 
 /// Those of one segment.
 std::vector<PlacedRun> place_runs(Rank holder, SegmentId segment,
-                                  const std::vector<RunSummary>& runs);
+                                  const std::vector<RunSummary>& runs, std::optional<SiteId> gpu);
 
 /// The master's part in one shuffle. It sees samples, and no data.
 class ShufflePlanner {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <map>
 
 #include "master/device_pool.hpp"
@@ -11,9 +10,6 @@ namespace yoke::detail {
 /// Numbers the stages of a run, and tells ranks of their starts, tasks and ends.
 class StageChannel {
  public:
-  /// Whether a device is to keep its sealed output for a collective.
-  using MayHold = std::function<bool(DeviceId)>;
-
   StageChannel(Messenger& messenger, const DevicePool& devices)
       : messenger_(messenger), devices_(devices) {}
 
@@ -23,17 +19,16 @@ class StageChannel {
   StageId next_stage() const { return StageId{static_cast<std::uint64_t>(stages_.latest) + 1}; }
   bool is_any_open() const { return !stages_.open.empty(); }
 
-  void open(StageStart start, const Decisions& first_tasks, const MayHold& may_hold);
-  void send(StageId stage, const Decisions& decisions, const MayHold& may_hold);
+  void open(StageStart start, const Decisions& first_tasks);
+  void send(StageId stage, const Decisions& decisions);
   void close(StageId stage);
   /// Ranks learn of the end with the next start.
   void close_quietly(StageId stage) { std::erase(stages_.open, stage); }
-  /// A step of an exchange, which the device takes once the stages so far have reached it.
+  /// A step of an exchange.
   void ask(DeviceId device, RoundId round, PeerStep step);
 
  private:
-  std::map<Rank, Assignments> by_rank(StageId stage, const Decisions& decisions,
-                                      const MayHold& may_hold) const;
+  std::map<Rank, Assignments> by_rank(StageId stage, const Decisions& decisions) const;
 
   Messenger& messenger_;
   const DevicePool& devices_;

@@ -20,7 +20,7 @@
 namespace yoke::detail {
 
 /// Rises with every change to a message.
-inline constexpr std::uint32_t protocol_version = 13;
+inline constexpr std::uint32_t protocol_version = 14;
 
 // Start-up, in order: Hello, Settings, Inventory, Share, Ready.
 
@@ -112,7 +112,6 @@ struct Assignment {
   /// Among the devices of the worker's Ready.
   std::uint32_t local_device = 0;
   Task task;
-  bool may_hold = false;
 };
 
 struct Assignments {
@@ -136,20 +135,29 @@ struct StageStart {
   void fields(auto& archive) { archive(plan, sides, without_sides, tasks, stages); }
 };
 
+/// One step of an exchange over NCCL.
+struct PeerOrder {
+  PeerRequest request;
+  /// The rank may not have heard yet which stages have ended.
+  OpenStages stages;
+
+  void fields(auto& archive) { archive(request, stages); }
+};
+
 struct TaskResult {
   Completion completion;
   TaskUsage usage;
   /// If the task sealed a segment that stays on its rank: the rows in it, or its runs.
   std::uint64_t stored_positions = 0;
   std::vector<RunSummary> runs;
-  /// If it sealed one of cells.
+  /// Of those, what lies on the device.
+  ResidentCount resident;
+  /// If it sealed one of cells: those that did not stay on its rank, as a row.
   Buffer cells;
-  bool cells_held = false;
-  GpuTables tables;
   Tallies tallies;
 
   void fields(auto& archive) {
-    archive(completion, usage, stored_positions, runs, cells, cells_held, tables, tallies);
+    archive(completion, usage, stored_positions, runs, resident, cells, tallies);
   }
 };
 
@@ -191,6 +199,20 @@ struct DeviceLate {
   std::string cause;
 
   void fields(auto& archive) { archive(stage, task, cause); }
+};
+
+/// The blocks on a GPU cannot be read.
+struct BlocksLost {
+  /// Among the devices of the sender.
+  std::uint32_t local_device = 0;
+  std::string cause;
+
+  void fields(auto& archive) { archive(local_device, cause); }
+};
+
+/// The master has retired a GPU, and no longer counts on its blocks.
+struct GpuGone {
+  std::uint32_t local_device = 0;
 };
 
 // Between any two ranks.
@@ -260,9 +282,9 @@ struct Fetched {
 /// Its members are defined in encoding.cpp, since they take seconds to compile.
 struct AnyMessage
     : std::variant<Hello, Settings, Inventory, Share, Ready, SideData, StageEnd, DropDataset,
-                   Heartbeat, Shutdown, RankGone, StageStart, Assignments, PeerRequest, PeerReply,
+                   Heartbeat, Shutdown, RankGone, StageStart, Assignments, PeerOrder, PeerReply,
                    TasksDone, TaskFailed, Fetch, Fetched, RunsReady, Unreachable, StopRequest,
-                   DumpRequest, EvictDataset, Ping, DeviceLate> {
+                   DumpRequest, EvictDataset, Ping, DeviceLate, BlocksLost, GpuGone> {
   using variant::variant;
   AnyMessage();
   AnyMessage(AnyMessage&& other) noexcept;

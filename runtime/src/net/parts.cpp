@@ -72,7 +72,8 @@ void Parts::read(const std::vector<PartRead>& reads, BatchWriter out) {
   for (std::size_t i = 0; i < reads.size(); ++i) {
     const PartRange& wanted = reads[i].wanted;
     if (reads[i].holder == rank_)
-      part_here(wanted)->read_every(wanted.step, wanted.range.begin, wanted.range.end, out);
+      part_here(wanted.dataset, wanted.segment)
+          ->read_every(wanted.step, wanted.range.begin, wanted.range.end, out);
     for (const HostBatch& batch : fetched[i].batches) append_located(batch, out);
   }
 }
@@ -139,15 +140,15 @@ void Parts::fetch_later(Rank holder, Wanted wanted, std::function<void(Fetched)>
   send(holder, Fetch{id, std::move(wanted)});
 }
 
-SourcePtr Parts::part_here(const PartRange& wanted) {
+SourcePtr Parts::part_here(DatasetId dataset, SegmentId segment) {
   const std::lock_guard lock(mutex_);
-  const auto dataset = held_.find(wanted.dataset);
-  if (dataset == held_.end()) throw gone();
-  return dataset->second.at(wanted.segment);
+  const auto parts = held_.find(dataset);
+  if (parts == held_.end()) throw gone();
+  return parts->second.at(segment);
 }
 
 void Parts::fill(const PartRange& wanted, Fetched& answer) {
-  const SourcePtr part = part_here(wanted);
+  const SourcePtr part = part_here(wanted.dataset, wanted.segment);
   if (const auto blocks = wanted.step == 1 ? blocks_of(*part, wanted.range) : std::nullopt) {
     OutgoingRows outgoing;
     for (const BlockRows& rows : *blocks) outgoing.add(rows);

@@ -48,6 +48,11 @@ class Parts final : public Hosts, public RunReader, public std::enable_shared_fr
   /// RankLost. Any number of reads may be in flight, for any ranges.
   void read(const std::vector<PartRead>& reads, BatchWriter out);
   std::vector<Slice> read_runs(const RunLayout& layout, const CutRange& range) override;
+  std::shared_ptr<const DeviceRun> find_on_device(DatasetId dataset, RunId run) override {
+    return run_store_.find_on_device(dataset, run);
+  }
+  /// One that this rank holds. Throws Error once it has been dropped.
+  SourcePtr part_here(DatasetId dataset, SegmentId segment);
   /// From another rank. Blocks too.
   Fetched fetch(Rank holder, Wanted wanted) { return await(request(holder, std::move(wanted))); }
   /// Does not block. `then` gets the answer or the failure, on any thread, and must be quick.
@@ -79,7 +84,7 @@ class Parts final : public Hosts, public RunReader, public std::enable_shared_fr
   void fill(const RunRange& wanted, Fetched& answer);
   void fill(const FileRequest& wanted, Fetched& answer);
   static void fill(const PrepareRequest& wanted, Fetched& answer);
-  SourcePtr part_here(const PartRange& wanted);
+
   void send(Rank to, AnyMessage message);
 
   std::shared_ptr<EventLoop> loop_;

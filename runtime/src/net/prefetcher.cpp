@@ -16,7 +16,11 @@ void Prefetcher::add(const RunsReady& ready) {
   }
   if (!own_) return;
   for (const RunPlace& run : ready.runs) {
-    if (run.holder != parts_->rank()) wanted_.push_back(run);
+    // What lies on a GPU of this host may come over NCCL, and is quick to fetch otherwise.
+    const std::vector<std::string>& hosts = parts_->host_names();
+    const bool is_near = run.gpu ? hosts[index_of(run.holder)] == hosts[index_of(parts_->rank())]
+                                 : run.holder == parts_->rank();
+    if (!is_near) wanted_.push_back(run);
   }
   changed_.notify_one();
 }

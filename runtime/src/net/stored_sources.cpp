@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::string_view stored_kind = "stored";
 
-class StoredSource final : public SourceCore {
+class StoredSource final : public SourceCore, public PiecedSource {
  public:
   StoredSource(StoredLayout layout, std::shared_ptr<Parts> parts, std::shared_ptr<const void> lease)
       : SourceCore(layout.shape),
@@ -37,6 +37,16 @@ class StoredSource final : public SourceCore {
       reads.push_back({part.holder, {layout_.dataset, part.segment, range, shape().columns, step}});
     });
     parts_->read(reads, out);
+  }
+
+  DatasetId dataset() const override { return layout_.dataset; }
+
+  SourcePiece first_piece(ItemRange range) const override {
+    const auto [index, rows] = first_overlap(layout_.ends, range);
+    const PartPlace& part = layout_.parts[index];
+    if (part.holder != parts_->rank())
+      return {shared_from_this(), {range.begin, range.begin + rows.size()}};
+    return detail::first_piece(*parts_->part_here(layout_.dataset, part.segment), rows);
   }
 
   SourceSpec describe(SourceShipper&) const override { return describe_stored(layout_); }
@@ -71,7 +81,8 @@ std::vector<Holding> holdings_of(const SourceSpec& spec, std::uint64_t positions
       end = clamp_items(share * static_cast<double>(positions), 0, positions);
       if (end == (holdings.empty() ? 0 : holdings.back().end)) continue;
     }
-    holdings.push_back({end, static_cast<SiteId>(layout.parts[part].holder)});
+    holdings.push_back(
+        {end, static_cast<SiteId>(layout.parts[part].holder), layout.parts[part].gpu});
   }
   return holdings;
 }

@@ -16,6 +16,8 @@ namespace yoke::detail {
 struct PartPlace {
   Rank holder{};
   SegmentId segment{};
+  /// Set if a GPU of that rank kept some of it, and it is lost with that GPU.
+  std::optional<SiteId> gpu{};
 };
 
 struct StoredLayout {
@@ -25,14 +27,16 @@ struct StoredLayout {
   /// Where each part ends.
   std::vector<std::uint64_t> ends;
   std::vector<std::string> files;
+  /// What GPUs kept of it.
+  ResidentCount resident{};
 
-  void fields(auto& archive) { archive(dataset, shape, parts, ends, files); }
+  void fields(auto& archive) { archive(dataset, shape, parts, ends, files, resident); }
 };
 
 SourceSpec describe_stored(const StoredLayout& layout);
 
-/// Which ranks hold the items of `spec`, which has `positions`; if it is made of others, by the
-/// first that is stored. Empty if each rank reads for itself.
+/// Which ranks and GPUs hold the items of `spec`, which has `positions`; if it is made of others,
+/// by the first that is stored. Empty if each rank reads for itself.
 std::vector<Holding> holdings_of(const SourceSpec& spec, std::uint64_t positions);
 
 /// `lease` is kept for as long as the source is.

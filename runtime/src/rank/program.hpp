@@ -16,6 +16,7 @@ namespace yoke::detail {
 
 class Parts;
 struct Roster;
+struct RunReport;
 class Twin;
 
 struct Program {
@@ -34,6 +35,8 @@ struct Program {
   /// If set, gets on rank 0 the error that run_rank() is about to return with, which is then not
   /// printed.
   std::function<void(const std::string&)> take_error{};
+  /// If set, gets the report on rank 0 as the run ends.
+  std::function<void(const RunReport&)> take_report{};
   /// When start-up began.
   TimePoint entered = Clock::now();
   /// Rank 0's, if it has one. Without it, jobs are not checked for globals that the driver sets.

@@ -71,7 +71,8 @@ class MasterRank {
     const auto tile_speeds = std::make_shared<TileSpeeds>(report_.roster, settings_.stream_count());
     Master& master = master_.emplace(
         MasterServices{settings_, program_.command_line, loop_.messenger(), loop_.heartbeats(),
-                       background_, loop_.parts(), leases_, report_, *observer_, tile_speeds},
+                       background_, loop_.events(), loop_.parts(), leases_, report_, *observer_,
+                       tile_speeds},
         journal,
         [this](int exit_code, const std::string& message) { end_at_once(exit_code, message); });
     const auto post = [&master, events = loop_.events()]<class Wish>(Wish wish) {
@@ -181,6 +182,7 @@ class MasterRank {
     }
     if (observer_) observer_->finish();
     report_.error = ending.error;
+    if (program_.take_report) program_.take_report(report_);
     if (!ending.error.empty()) tell(ending.error, ending.returns);
     try {
       if (!options_.report_file.empty()) write_report(report_, options_.report_file);

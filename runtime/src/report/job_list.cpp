@@ -60,6 +60,8 @@ void add_device(DeviceReport& sum, const DeviceReport& more, double later_second
   sum.peak_memory_bytes = std::max(sum.peak_memory_bytes, more.peak_memory_bytes);
   sum.copied += more.copied;
   sum.cache += more.cache;
+  sum.operators += more.operators;
+  sum.kept_bytes += more.kept_bytes;
   if (sum.sat_out.empty()) sum.sat_out = more.sat_out;
 }
 
@@ -85,6 +87,7 @@ void add_job(JobReport& sum, const JobReport& job) {
   sum.counters.resize(std::max(sum.counters.size(), job.counters.size()));
   for (std::size_t i = 0; i < job.counters.size(); ++i) sum.counters[i] += job.counters[i];
   if (sum.nccl_fallbacks.empty()) sum.nccl_fallbacks = job.nccl_fallbacks;
+  if (sum.gpu_fallbacks.empty()) sum.gpu_fallbacks = job.gpu_fallbacks;
 }
 
 }  // namespace

@@ -70,6 +70,10 @@ Json job_json(const JobReport& job, const Roster& roster) {
             {{"from_seconds", count.from_seconds}, {"count", count.streams}});
       }
     }
+    if (device.info.kind == DeviceKind::cuda) {
+      entry["kept_bytes"] = did.kept_bytes;
+      entry["operator_batches"] = {{"gpu", did.operators.on_gpu}, {"host", did.operators.on_host}};
+    }
     if (job.cached) {
       entry["cache"] = {{"hits", did.cache.hits},
                         {"host_hits", did.cache.host_hits},
@@ -108,6 +112,7 @@ Json job_json(const JobReport& job, const Roster& roster) {
   if (!job.counters.empty()) json["counters"] = job.counters;
   if (job.failed_items > 0) json["failed_items"] = job.failed_items;
   if (!job.nccl_fallbacks.empty()) json["nccl_fallbacks"] = job.nccl_fallbacks;
+  if (!job.gpu_fallbacks.empty()) json["gpu_fallbacks"] = job.gpu_fallbacks;
   if (!job.error.empty()) json["error"] = job.error;
   return json;
 }

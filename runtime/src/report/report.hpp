@@ -28,6 +28,9 @@ struct DeviceReport {
   std::uint64_t peak_memory_bytes = 0;
   CopiedBytes copied;
   CacheCounts cache;
+  OperatorCounts operators;
+  /// Of its output, what stayed in its memory.
+  std::uint64_t kept_bytes = 0;
   /// Of the map stage.
   std::vector<StreamCount> streams;
   /// Why the device left the job or never joined it; otherwise empty.
@@ -70,6 +73,8 @@ struct JobReport {
   std::uint64_t failed_items = 0;
   /// Why data that was meant for NCCL took the host path.
   std::vector<std::string> nccl_fallbacks;
+  /// Why work that was meant for a GPU did.
+  std::vector<std::string> gpu_fallbacks;
   std::string error;
 };
 

@@ -7,4 +7,6 @@ namespace yoke::detail {
 
 std::uint64_t hash_long(KeyBytes key) { return XXH3_64bits(key.data(), key.size()); }
 
+std::span<const unsigned char> hash_secret() { return XXH3_kSecret; }
+
 }  // namespace yoke::detail

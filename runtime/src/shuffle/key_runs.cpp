@@ -21,9 +21,6 @@ namespace {
 
 using KeySize = std::uint32_t;
 
-/// No partition is smaller than a bucket.
-constexpr std::size_t bucket_count = std::size_t{1} << 14;
-
 template <class Visit>
 void for_each_record(Span<std::byte> records, std::size_t state_bytes, Visit visit) {
   for (std::size_t at = 0; at < records.size();) {
@@ -66,12 +63,11 @@ void for_each_in_order(const KeyTable& table, Visit visit) {
     const void* state;
   };
   const auto entries = std::make_unique_for_overwrite<Entry[]>(table.size());
-  // The bucket, more bits of the hash, and in the low half the entry's index.
+  // Each has its entry's index in its low half.
   std::vector<std::uint64_t> words(table.size());
   std::uint64_t count = 0;
   table.for_each([&](KeyBytes key, const void* state) {
-    const std::uint64_t hash = hash_of(key);
-    words[count] = (hash % bucket_count) << 50 | (hash >> 46) << 32 | count;
+    words[count] = order_of_hash(hash_of(key)) | count;
     entries[count++] = {key, state};
   });
   hwy::Sorter()(words.data(), words.size(), hwy::SortAscending());
@@ -120,18 +116,21 @@ void reduce_pieces(std::span<const Span<std::byte>> pieces, const JobType& type,
   }
   merge_staged();
 
-  const BatchWriter out(rows);
-  for_each_in_order(table, [&](KeyBytes key, const void* state) {
-    unpack_key(key, type.key, out);
-    try {
-      reducer.finish(state, 1, out.skip_columns(type.key.size()));
-    } catch (const SumOverflow& overflow) {
-      throw overflow.of("key " + last_key_text(rows, type.key));
-    }
-  });
+  for_each_in_order(
+      table, [&](KeyBytes key, const void* state) { add_reduced_row(key, state, type, rows); });
 }
 
 }  // namespace
+
+void add_reduced_row(KeyBytes key, const void* state, const JobType& type, HostBatch& rows) {
+  const BatchWriter out(rows);
+  unpack_key(key, type.key, out);
+  try {
+    type.reducer.finish(state, 1, out.skip_columns(type.key.size()));
+  } catch (const SumOverflow& overflow) {
+    throw overflow.of("key " + last_key_text(rows, type.key));
+  }
+}
 
 void KeyRunWriter::add(KeyBytes key, const void* state) {
   const auto size = static_cast<KeySize>(key.size());

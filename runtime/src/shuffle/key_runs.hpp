@@ -1,8 +1,8 @@
 #pragma once
 
-// Keyed states outside a hash table, as they wait for the reduce stage and travel to it. Their runs
-// have a row for each bucket of the keys' hashes, whose second column holds records: a key's size
-// as 32 bits, its KeyBytes, and its state, with no padding.
+// Keyed states outside a hash table, as they wait for the reduce stage and travel to it. A row of
+// their runs has a bucket of the keys' hashes, and in its second column some of that bucket's
+// records: a key's size, its KeyBytes, and its state, with no padding.
 
 #include <cstdint>
 #include <span>
@@ -42,6 +42,9 @@ class KeyRunWriter {
 /// Merges the records of equal keys, and returns a row for each key: its columns, then its result.
 /// The rows of all partitions together are in the same order however they were cut.
 HostBatch reduce_records(std::span<const Slice> slices, const JobType& type);
+
+/// Adds the result's row for `key`, which lies in a Buffer. Throws Error if a sum overflows.
+void add_reduced_row(KeyBytes key, const void* state, const JobType& type, HostBatch& rows);
 
 /// The same keys in the same rows as `run`, which holds the narrow states of an old checkpoint.
 HostBatch widen_key_run(const Block& run, const ReducerOps& reducer);

@@ -78,7 +78,7 @@ RunLayout RangePlanner::layout(DatasetId dataset, const PartitionLimits& limits)
     key_bytes += samples_[i].bytes;
   }
   cuts.push_back({.kind = Cut::past_all});
-  return {dataset, runs_, std::move(cuts)};
+  return {dataset, runs_, std::move(cuts), bytes_};
 }
 
 std::vector<Holding> RangePlanner::holdings(const RunLayout& layout) const {

@@ -89,15 +89,13 @@ struct RowSorter::State {
     }
   }
 
-  void break_tie(const Tie& tie, const SortWords& first_choice) {
+  void break_tie(const Tie& tie) {
     const std::size_t depth = shared_bytes(tie);
     if (depth >= key_of(tie.words.front()).size()) return;
     const Word key_mask = ~(~Word{0} >> 8 * step_bytes);
     for (Word& word : tie.words)
       word = (bytes_at(key_of(word), depth) & key_mask) | (word & number_mask);
-    if (!first_choice || !first_choice(tie.words)) {
-      sort_on_cpu(tie.words.data(), tie.words.size(), hwy::SortAscending());
-    }
+    sort_on_cpu(tie.words.data(), tie.words.size(), hwy::SortAscending());
     std::size_t prefetched = 0;
     for (std::size_t begin = 0, end = 1; begin < tie.words.size(); begin = end++) {
       while (end < tie.words.size() && ((tie.words[end] ^ tie.words[begin]) & key_mask) == 0) ++end;
@@ -116,7 +114,7 @@ struct RowSorter::State {
   }
 };
 
-RowSorter::RowSorter(SortWords first_choice) : first_choice_(std::move(first_choice)) {}
+RowSorter::RowSorter() = default;
 RowSorter::RowSorter(RowSorter&&) noexcept = default;
 RowSorter& RowSorter::operator=(RowSorter&&) noexcept = default;
 RowSorter::~RowSorter() = default;
@@ -156,7 +154,7 @@ std::span<const RowRef> RowSorter::sort(std::span<const Keys> slices) {
   while (!state.ties.empty()) {
     const State::Tie tie = state.ties.back();
     state.ties.pop_back();
-    state.break_tie(tie, first_choice_);
+    state.break_tie(tie);
   }
 
   static_assert(sizeof(RowRef) == sizeof(Word));

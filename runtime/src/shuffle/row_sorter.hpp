@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <span>
 
@@ -20,16 +19,12 @@ struct RowRef {
 /// words tie. For one thread; it keeps its memory from call to call.
 class RowSorter {
  public:
-  /// Sorts words in rising order, or declines by returning false.
-  using SortWords = std::function<bool(std::span<std::uint64_t> words)>;
-
   struct Keys {
     const Column* column;
     ItemRange rows;
   };
 
-  /// `first_choice` is asked before the CPU's vectorised sort is used.
-  explicit RowSorter(SortWords first_choice = {});
+  RowSorter();
   RowSorter(RowSorter&&) noexcept;
   RowSorter& operator=(RowSorter&&) noexcept;
   ~RowSorter();
@@ -41,7 +36,6 @@ class RowSorter {
  private:
   struct State;
 
-  SortWords first_choice_;
   std::unique_ptr<State> state_;
 };
 

@@ -5,8 +5,10 @@
 // run's place in the input, then by row. Where one batch makes several runs, their rows are
 // numbered on from one to the next.
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,6 +17,7 @@
 
 #include "base/ids.hpp"
 #include "data/blocks.hpp"
+#include "store/device_block.hpp"
 
 namespace yoke::detail {
 
@@ -38,6 +41,9 @@ struct Cut {
 
   static Cut after_key(std::string_view key) { return {std::string(key) + '\0'}; }
   friend bool operator<(const Cut& left, const Cut& right);
+  /// Whether it comes after the row `run_row` of the run at `run_position`, which has `row_key`.
+  bool lies_after(std::string_view row_key, std::uint64_t run_position,
+                  std::uint64_t run_row) const;
 
   void fields(auto& archive) { archive(key, kind, position, row); }
 };
@@ -46,6 +52,10 @@ struct CutRange {
   Cut begin;
   Cut end;
 
+  /// With all the rows of the keys that it cuts through.
+  CutRange whole_keys() const {
+    return {{begin.key}, end.kind == Cut::inside_key ? Cut::after_key(end.key) : end};
+  }
   void fields(auto& archive) { archive(begin, end); }
 };
 
@@ -97,6 +107,38 @@ struct RunSummary {
 RunSummary summarise_run(const HostBatch& run, std::uint64_t position,
                          std::uint64_t most_spacing_bytes);
 
+/// What the host knows of a run that lies on a device: about every `stride`th row.
+struct RunIndex {
+  std::uint64_t position = 0;
+  std::uint64_t rows = 0;
+  std::uint64_t stride = 1;
+  /// For each entry, its row's key and the bytes of the run up to and with that row.
+  Column keys{heap()};
+  std::vector<std::uint64_t> bytes_through{};
+
+  /// A stride at which the entries are dense enough for samples, and small beside the run.
+  static std::uint64_t stride_for(const BatchShape& run, std::uint64_t most_spacing_bytes);
+
+  std::uint64_t entries() const { return (rows + stride - 1) / stride; }
+  std::uint64_t row_of(std::uint64_t entry) const {
+    return std::min(rows, (entry + 1) * stride) - 1;
+  }
+  /// The rows of `range`, and fewer than `stride` more at each end.
+  ItemRange rows_around(const CutRange& range) const;
+  /// As summarise_run().
+  RunSummary summarise(std::uint64_t most_spacing_bytes) const;
+};
+
+/// A run that stays on the device that made it. It is the only one from its batch.
+struct DeviceRun {
+  std::shared_ptr<const DeviceBlock> block;
+  RunIndex index;
+  RunSummary summary;
+
+  /// Blocks while it downloads the rows.
+  Slice within(const CutRange& range) const;
+};
+
 struct RunId {
   SegmentId segment{};
   /// Among the runs of that segment.
@@ -108,6 +150,8 @@ struct RunId {
 struct RunPlace {
   Rank holder{};
   RunId id;
+  /// Set if a GPU of that rank kept it, and it is lost with that GPU.
+  std::optional<SiteId> gpu{};
 };
 
 /// The committed runs of a stage, cut into partitions.
@@ -118,10 +162,17 @@ struct RunLayout {
   /// key, and a row of the key, somewhere ahead of it.
   std::vector<Cut> cuts;
 
+  /// Of all the runs, as samples count them.
+  std::uint64_t bytes = 0;
+
   std::uint64_t partitions() const { return cuts.size() - 1; }
+  /// How many of them have about `most_bytes` together. At least 1.
+  std::uint64_t partitions_in(std::uint64_t most_bytes) const {
+    return std::max<std::uint64_t>(most_bytes / (bytes / partitions() + 1), 1);
+  }
   CutRange partition(std::uint64_t index) const { return {cuts[index], cuts[index + 1]}; }
 
-  void fields(auto& archive) { archive(dataset, runs, cuts); }
+  void fields(auto& archive) { archive(dataset, runs, cuts, bytes); }
 };
 
 /// The way to the runs of all ranks.
@@ -130,6 +181,8 @@ class RunReader {
   virtual ~RunReader() = default;
   /// In input order, and none of them empty. Blocks.
   virtual std::vector<Slice> read_runs(const RunLayout& layout, const CutRange& range) = 0;
+  /// Null unless a device of this rank kept the run.
+  virtual std::shared_ptr<const DeviceRun> find_on_device(DatasetId dataset, RunId run) = 0;
 };
 
 }  // namespace yoke::detail

@@ -55,7 +55,15 @@ Worker::Worker(const Settings& settings, const Share& share, Messenger& messenge
         on(local_device, std::move(*shared));
       });
     };
-    return {post, post, host_cache};
+    // A GPU that fails to open gives its number to the next device.
+    block_losses_.resize(local_device);
+    block_losses_.push_back(
+        std::make_shared<BlockLoss>([this, loop, local_device](std::string cause) {
+          loop->post([this, lost = BlocksLost{local_device, std::move(cause)}] {
+            messenger_.send(master_rank, lost);
+          });
+        }));
+    return {post, post, host_cache, block_losses_.back()};
   };
   for (auto& device : open_devices(settings, share, messenger.rank(), messenger.rank_count(),
                                    context_for, ready)) {
@@ -73,6 +81,7 @@ Worker::Worker(const Settings& settings, const Share& share, Messenger& messenge
 
 Worker::~Worker() {
   while (!open_.empty()) end_stage(open_.begin()->first);
+  for (const std::shared_ptr<BlockLoss>& loss : block_losses_) loss->confirm();
   prefetcher_->close();
   inputs_.close();
   stop_devices();
@@ -105,7 +114,7 @@ void Worker::stop_devices() {
 
 void Worker::on(SideData sides) {
   sides_[sides.attempt] = std::move(sides.batches);
-  if (early_request_) on(*std::exchange(early_request_, std::nullopt));
+  if (early_request_) ask(*std::exchange(early_request_, std::nullopt));
   start_stages_that_are_ready();
 }
 
@@ -141,8 +150,9 @@ void Worker::start_stage(StageStart start) {
     StageData data{open.feed->source, std::move(start.sides), {}, make_host_step};
     if (const DatasetId table = start.plan.input.join_table; table != DatasetId{})
       data.kept_table = join_tables_.try_emplace(table, data.kept_table).first->second;
+    data.side_sources.resize(start.plan.job.sides.size());
     for (const GatheredSide& side : start.plan.job.gathered_sides)
-      data.gathered_sides.push_back(restore_source(side.source, parts_));
+      data.side_sources.at(side.index) = restore_source(side.source, parts_);
     open.stage = std::make_shared<Stage>(std::move(start.plan), std::move(data), resources_,
                                          *first_job_start_);
     open.range.emplace("stage " + open.stage->plan.job.name);
@@ -231,7 +241,7 @@ void Worker::assign(StageId id, const Assignment& assignment) {
   if (open.failed_slots.contains(&slot)) return;
   if (open.failure) return fail(slot, id, assignment.task, *open.failure, false);
   if (slot.tasks.empty() && !slot.left_behind) slot.stalled_seconds = 0;
-  Order order{assignment.task, open.stage, Clock::now(), assignment.may_hold};
+  Order order{assignment.task, open.stage, Clock::now()};
   slot.tasks.push_back({id, order.task, order.recalled});
   open.feed->expect(assignment.local_device, assignment.task.range);
   slot.device->submit(std::move(order));
@@ -253,9 +263,8 @@ void Worker::on(std::uint32_t local_device, Outcome outcome) {
                                                    std::move(outcome.usage),
                                                    0,
                                                    {},
+                                                   outcome.output.resident,
                                                    std::move(outcome.output.cells),
-                                                   outcome.output.cells_held,
-                                                   outcome.output.tables,
                                                    std::move(outcome.output.tallies)});
   store(plan.output.dataset, task.segment, outcome.output, result);
   const bool is_rank_idle =
@@ -275,8 +284,22 @@ void Worker::send_results() {
   }
 }
 
-void Worker::on(PeerRequest request) {
-  learn({request.after_stage});
+void Worker::on(PeerOrder order) {
+  learn(order.stages);
+  supply(order.request.step);
+  ask(std::move(order.request));
+}
+
+void Worker::supply(PeerStep& step) const {
+  const auto restore = [&](HeldSource& held) { held.source = restore_source(held.spec, parts_); };
+  if (auto* const runs = std::get_if<OfferRuns>(&step)) runs->reader = parts_;
+  if (auto* const rows = std::get_if<OfferRows>(&step))
+    std::ranges::for_each(rows->results, restore);
+  if (auto* const cells = std::get_if<StageCells>(&step); cells != nullptr && cells->cells)
+    restore(*cells->cells);
+}
+
+void Worker::ask(PeerRequest request) {
   Slot& slot = slots_.at(request.local_device);
   slot.asked.reset();
   if (early_request_ && early_request_->local_device == request.local_device)
@@ -288,7 +311,7 @@ void Worker::on(PeerRequest request) {
     }
     sides->batches = sides_.at(sides->attempt);
   }
-  if (!std::holds_alternative<Unstage>(request.step)) slot.asked = {request.round, request.device};
+  if (is_answered(request.step)) slot.asked = {request.round, request.device};
   slot.stalled_seconds = 0;
   slot.device->ask(std::move(request));
 }
@@ -297,24 +320,22 @@ void Worker::on(std::uint32_t local_device, PeerReply reply) {
   Slot& slot = slots_[local_device];
   if (!slot.asked || slot.asked->first != reply.round) return;
   slot.asked.reset();
-  reply.runs = store_runs(std::move(reply.to_store));
-  messenger_.send(master_rank, std::move(reply));
-}
 
-std::vector<RunSummary> Worker::store_runs(NewRuns made) {
-  std::vector<RunSummary> summaries;
-  RunNumbering numbering;
-  for (SortedRun& run : made.runs) {
-    parts_->run_store().put(made.dataset, {made.segment, summaries.size()},
-                            numbering.next(std::move(run.block), run.summary.position));
-    summaries.push_back(std::move(run.summary));
-  }
-  return summaries;
+  messenger_.send(master_rank, std::move(reply));
 }
 
 void Worker::store(DatasetId dataset, SegmentId segment, SegmentOutput& output,
                    TaskResult& result) {
-  result.runs = store_runs({dataset, segment, std::move(output.runs)});
+  RunNumbering numbering;
+  for (SortedRun& run : output.runs) {
+    parts_->run_store().put(dataset, {segment, result.runs.size()},
+                            numbering.next(std::move(run.block), run.summary.position));
+    result.runs.push_back(std::move(run.summary));
+  }
+  for (const std::shared_ptr<const DeviceRun>& run : output.device_runs) {
+    parts_->run_store().put(dataset, {segment, result.runs.size()}, run);
+    result.runs.push_back(run->summary);
+  }
   if (output.rows.empty()) return;
   std::vector<SourcePtr> pieces;
   pieces.reserve(output.rows.size());

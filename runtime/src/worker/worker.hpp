@@ -32,10 +32,11 @@ class Worker {
   void on(StageStart start);
   void on(const StageEnd& end);
   void on(Assignments assignments);
-  void on(PeerRequest request);
+  void on(PeerOrder order);
   void on(DropDataset drop);
   void on(EvictDataset evict);
   void on(const RunsReady& ready);
+  void on(GpuGone gone) { block_losses_.at(gone.local_device)->confirm(); }
   void on(Rank from, Fetch request) { inputs_.on(from, std::move(request)); }
 
   /// Reports the devices that have finished no batch for too long. A stall adds up from stage to
@@ -96,7 +97,9 @@ class Worker {
   void fail(Slot& slot, StageId id, Task task, Failure failure, bool was_set_up);
   /// Keeps a sealed segment's rows or runs on this rank, and says so in `result`.
   void store(DatasetId dataset, SegmentId segment, SegmentOutput& output, TaskResult& result);
-  std::vector<RunSummary> store_runs(NewRuns made);
+  void ask(PeerRequest request);
+  /// Adds what the step needs of this rank.
+  void supply(PeerStep& step) const;
 
   // In stalls.cpp.
   /// Returns whether the device has finished a batch since the last call.
@@ -111,6 +114,8 @@ class Worker {
   std::shared_ptr<Parts> parts_;
   Inputs inputs_;
   std::vector<Slot> slots_;
+  /// By device.
+  std::vector<std::shared_ptr<BlockLoss>> block_losses_;
   RankResources resources_;
   std::shared_ptr<Prefetcher> prefetcher_;
   WorkQueue prefetch_thread_{1};

@@ -29,11 +29,13 @@ bool StageCommits::has_output_on_devices() const {
   return std::ranges::any_of(losable_, [](const Commit& it) { return it.place.is_on_device; });
 }
 
-void StageCommits::move_off_devices(const std::vector<SiteId>& sites) {
-  for (Commit& commit : drop([](const Commit& it) { return it.place.is_on_device; })) {
-    commit.place = {sites};
-    add(std::move(commit));
-  }
+bool StageCommits::has_output_at(SiteId site) const {
+  return std::ranges::any_of(losable_, [&](const Commit& it) { return it.place.includes(site); });
+}
+
+void StageCommits::settle_collected() {
+  for (const Commit& commit : drop([](const Commit& it) { return it.place.is_on_device; }))
+    settle(commit.ranges, commit.failed);
 }
 
 std::vector<Commit> StageCommits::drop(const std::function<bool(const Commit&)>& is_lost) {

@@ -167,9 +167,9 @@ void JobController::finish_stage(bool is_complete) {
   }
 }
 
-void JobController::on_collected(const std::optional<std::vector<SiteId>>& sites) {
-  if (!sites) return end_attempt();
-  spec_.stages[stage_].move_off_devices(*sites);
+void JobController::on_collected(bool is_whole) {
+  if (!is_whole) return end_attempt();
+  spec_.stages[stage_].settle_collected();
   finish_stage(was_stage_complete_);
 }
 
@@ -216,10 +216,13 @@ void JobController::interrupt() {
   if (state_ == State::running) end_attempt();
 }
 
+bool JobController::has_output_at(SiteId site) const {
+  return std::ranges::any_of(spec_.stages,
+                             [&](const StageCommits& stage) { return stage.has_output_at(site); });
+}
+
 void JobController::on_site_lost(SiteId site) {
-  const auto lies_there = [&](const Commit& commit) {
-    return std::ranges::count(commit.place.sites, site) > 0;
-  };
+  const auto lies_there = [&](const Commit& commit) { return commit.place.includes(site); };
   for (std::size_t stage = 0; stage < spec_.stages.size(); ++stage) drop_commits(stage, lies_there);
 }
 

@@ -64,7 +64,7 @@ void VirtualJob::on_report(const VirtualRanks::Report& report) {
     if (!holds_output_ && spec.output != SimulatedJob::Output::at_master) place.sites = {site};
     const auto committed =
         controller.on_completion(done.completion, std::move(place), done.failed, cluster_.now);
-    if (committed && holds_output_) holding_sites_.insert(site);
+
     if (committed && spec.on_commit) spec.on_commit(controller.stage(), *committed);
   }
   const std::shared_ptr<VirtualStage> stage = stage_;
@@ -82,7 +82,6 @@ void VirtualJob::on(const PrepareStage& command) {
   const SimulatedJob& job = stage_->job;
   holds_output_ =
       job.output == SimulatedJob::Output::on_device && is_alone && controller.attempts() == 1;
-  holding_sites_.clear();
 
   StageSpec stage{job.items,    {},           job.seal_seconds, job.ordered,
                   spec.backups, job.holdings, job.hints};
@@ -119,9 +118,7 @@ void VirtualJob::on(const StageClosed& command) {
   cached_.reset();
 }
 
-void VirtualJob::on(CollectFromDevices) {
-  controller.on_collected(std::vector(holding_sites_.begin(), holding_sites_.end()));
-}
+void VirtualJob::on(CollectFromDevices) { controller.on_collected(true); }
 
 void VirtualJob::on(const DeviceLeft& command) {
   using enum DeviceLeft::Reason;

@@ -3,7 +3,6 @@
 #include <map>
 #include <memory>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -75,7 +74,6 @@ class VirtualJob {
   std::shared_ptr<VirtualStage> stage_;
   std::optional<CachedPass> cached_;
   bool holds_output_ = false;
-  std::set<SiteId> holding_sites_;
 };
 
 }  // namespace yoke::detail

@@ -219,7 +219,7 @@ std::vector<ItemRange> StageScheduler::next_run(DeviceId device) {
     SpeedModel& speed = view_.devices[index_of(device)].speed;
     speed = SpeedModel({speed.speed(), speed.fixed_seconds()});
   }
-  const ItemRange range = first_.empty() ? pending.next_for(state.site) : first_.back();
+  const ItemRange range = first_.empty() ? pending.next_for(state.site, state.host) : first_.back();
   view_.offer = {range, costs_.at(range.begin)};
   const std::uint64_t items = policy_->next_task_items(view_, device);
   if (items == 0) return {};
@@ -239,7 +239,9 @@ void StageScheduler::assign(DeviceId device, ItemRange range, bool ends_run) {
     state.unsealed_work = state.unsealed_seconds = 0;
     unsealed_.insert(device);
   }
-  if (ledger_.pending().must_ship_to(state.site)) state.totals.shipped_items += range.size();
+  if (ledger_.pending().must_ship_to(state.site) &&
+      ledger_.pending().lies_away_from(state.host, range.begin))
+    state.totals.shipped_items += range.size();
   ledger_.take(*state.unsealed, range);
   view.assigned_items += range.size();
 

@@ -13,7 +13,11 @@ PendingItems::PendingItems(std::uint64_t items, std::vector<Holding> holdings,
     : holdings_(std::move(holdings)), hints_(std::move(hints)), held_anywhere_(holdings_.empty()) {
   if (held_anywhere_) holdings_.push_back({items, SiteId{}});
   invariant(holdings_.back().end == items, "every item is held somewhere");
-  sites_.resize(index_of(std::ranges::max(holdings_, {}, &Holding::site).site) + 1);
+  for (const Holding& holding : holdings_) {
+    const std::size_t site = index_of(holding.memory.value_or(holding.site));
+    sites_.resize(std::max(sites_.size(), site + 1));
+    sites_[site].host = holding.site;
+  }
   add({0, items});
 }
 
@@ -31,10 +35,18 @@ bool PendingItems::must_ship_to(SiteId site) const {
   return !held_anywhere_ && (index_of(site) >= sites_.size() || sites_[index_of(site)].count == 0);
 }
 
-ItemRange PendingItems::next_for(SiteId site) const {
+bool PendingItems::lies_away_from(SiteId host, std::uint64_t position) const {
+  return !held_anywhere_ &&
+         std::ranges::upper_bound(holdings_, position, {}, &Holding::end)->site != host;
+}
+
+ItemRange PendingItems::next_for(SiteId site, SiteId host) const {
   invariant(count_ > 0, "a task has items");
+  const auto appeal = [&](const Site& it) {
+    return std::pair(it.count > 0 && it.host == host, it.count);
+  };
   const Site& from = held_anywhere_ || must_ship_to(site)
-                         ? *std::ranges::max_element(sites_, {}, &Site::count)
+                         ? *std::ranges::max_element(sites_, {}, appeal)
                          : sites_[index_of(site)];
   return {from.runs.begin()->first, from.runs.begin()->second};
 }
@@ -46,7 +58,7 @@ void PendingItems::change(ItemRange range, bool adds) {
     const ItemRange part{range.begin, std::min(range.end, holding->end)};
     range.begin = part.end;
     if (part.empty()) continue;
-    Site& site = sites_[index_of(holding->site)];
+    Site& site = sites_[index_of(holding->memory.value_or(holding->site))];
     adds ? site.add(part) : site.remove(part);
     if (!hints_) {
       site.work = static_cast<double>(site.count);

@@ -28,7 +28,8 @@ StageScheduler::StageScheduler(const StageSpec& spec, std::unique_ptr<Policy> po
   view_.backups = spec.backups && policy_->allows_rescues();
   for (const StageDevice& device : spec.devices) {
     if (device.least_items > 0) hungry_.insert(static_cast<DeviceId>(devices_.size()));
-    devices_.push_back({device.site});
+    const bool holds_items = device.memory && ledger_.pending().is_holder(*device.memory);
+    devices_.push_back({device.site, holds_items ? *device.memory : device.site});
     view_.devices.push_back({.usable = device.least_items > 0,
                              .granted = !spec.shares,
                              .least_items = device.least_items,

@@ -83,6 +83,7 @@ cudaError_t submit(Runtime& runtime, const Copy& copy, cudaMemcpyKind kind, cuda
   if (upload) ++counters.uploads;
   if (upload) counters.bytes_uploaded += copy.bytes;
   if (download) ++counters.downloads;
+  if (download) counters.bytes_downloaded += copy.bytes;
   if ((upload || download) && (from == Side::pageable || to == Side::pageable)) {
     ++counters.pageable_copies;
   }
@@ -95,6 +96,7 @@ cudaError_t submit(Runtime& runtime, const Copy& copy, cudaMemcpyKind kind, cuda
     enqueue_staged(runtime, stream, copy);
     return error;
   }
+  if (download) runtime.hang_if_due(Faults::Kind::hung_download, stream);
   enqueue(runtime, stream, [&runtime, copy] { perform(runtime, copy); });
   if (blocks || to == Side::pageable || actual == cudaMemcpyHostToHost) {
     return runtime.finish(runtime.timeline.frontier(stream));

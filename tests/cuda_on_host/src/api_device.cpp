@@ -111,12 +111,14 @@ cudaError_t cudaGetDeviceCount(int* count) {
 }
 
 cudaError_t cudaSetDevice(int device) {
-  return api_call([&](Runtime& runtime) {
-    if (!exists(runtime, device)) return cudaErrorInvalidDevice;
-    this_thread().device = device;
-    if (runtime.devices_with_context.insert(device).second) ++runtime.counters.contexts;
-    return cudaSuccess;
-  });
+  return api_call(
+      [&](Runtime& runtime) {
+        if (!exists(runtime, device)) return cudaErrorInvalidDevice;
+        this_thread().device = device;
+        if (runtime.devices_with_context.insert(device).second) ++runtime.counters.contexts;
+        return cudaSuccess;
+      },
+      Needs::driver);
 }
 
 cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* mode) {

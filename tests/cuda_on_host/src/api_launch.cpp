@@ -106,11 +106,7 @@ cudaError_t launch(const cudaLaunchConfig_t* config, KernelId kernel, const Kern
     ++runtime.counters.launches;
     // The call's type is named after the kernel's parameters.
     if (runtime.is_empty_kernel(typeid(*call).name(), device)) return cudaSuccess;
-    if (runtime.faults.strike(Faults::Kind::hung_kernel, device) != cudaSuccess) {
-      runtime.timeline.enqueue_attempt(stream, [&runtime, before = runtime.hangs_ended] {
-        return runtime.hangs_ended > before;
-      });
-    }
+    runtime.hang_if_due(Faults::Kind::hung_kernel, stream);
     const cudaError_t crash = runtime.faults.strike(Faults::Kind::kernel, device);
     runtime.timeline.enqueue(stream, Timeline::WorkKind::kernel,
                              [&runtime, device, crash, shape = *config, bound = std::move(owned)] {

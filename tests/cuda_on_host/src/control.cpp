@@ -37,6 +37,10 @@ void hang_kernel(std::uint64_t nth, int device) {
   Lock().runtime().faults.arm(Kind::hung_kernel, nth, device, cudaErrorUnknown);
 }
 
+void hang_download(std::uint64_t nth, int device) {
+  Lock().runtime().faults.arm(Kind::hung_download, nth, device, cudaErrorUnknown);
+}
+
 void hang_nccl_init(int device) { Lock().runtime().nccl.devices_that_hang_joining.insert(device); }
 
 void end_hangs() {
@@ -59,6 +63,8 @@ void corrupt_collective(std::uint64_t nth, int device) {
 
 void fail_nccl_init(int device) { Lock().runtime().nccl.devices_that_cannot_join.insert(device); }
 void raise_sticky_error(cudaError_t error) { Lock().runtime().sticky_error = error; }
+void lose_device(int device) { Lock().runtime().lost_devices.insert(device); }
+
 void remove_kernel_image(int device) { Lock().runtime().devices_without_image.insert(device); }
 void empty_kernels(const std::string& word, int device) {
   Lock().runtime().empty_kernels.emplace(word, device);

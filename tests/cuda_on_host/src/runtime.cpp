@@ -115,6 +115,11 @@ cudaError_t Runtime::finish(Frontier work) {
   return sticky_error;
 }
 
+void Runtime::hang_if_due(Faults::Kind kind, StreamId stream) {
+  if (faults.strike(kind, timeline.device_of(stream)) == cudaSuccess) return;
+  timeline.enqueue_attempt(stream, [this, before = hangs_ended] { return hangs_ended > before; });
+}
+
 HostThread& this_thread() {
   thread_local HostThread state;
   thread_local std::uint64_t resets_seen = 0;

@@ -39,6 +39,7 @@ class Faults {
     launch,
     kernel,
     hung_kernel,
+    hung_download,
     hung_collective,
     failed_collective,
     corrupt_collective
@@ -86,6 +87,9 @@ struct Runtime {
   /// other threads get the lock, and may change whatever the caller has looked up.
   cudaError_t finish(Frontier work);
 
+  /// Counts one call of that kind. If its fault is due, `stream` stops here until `end_hangs`.
+  void hang_if_due(Faults::Kind kind, StreamId stream);
+
   /// Whether `empty_kernels` was given a word in `name`.
   bool is_empty_kernel(std::string_view name, int device) const;
 
@@ -97,6 +101,7 @@ struct Runtime {
   Counters counters;
   Faults faults;
   std::set<int> devices_without_image;
+  std::set<int> lost_devices;
   /// The arguments of each call of `empty_kernels`.
   std::set<std::pair<std::string, int>> empty_kernels;
   std::set<int> devices_without_cublas;
@@ -155,12 +160,17 @@ const Runtime* runtime_without_lock();
 Settings settings_from_environment();
 void arm_faults_from_environment(Runtime& runtime);
 
+/// Whether a call still works once the thread's device is lost.
+enum class Needs { device, driver };
+
 /// Runs the body of a CUDA call, unless there is no driver or a sticky error, and notes its error.
 template <class Body>
-cudaError_t api_call(Body body) {
+cudaError_t api_call(Body body, Needs needs = Needs::device) {
   const Lock lock;
   Runtime& runtime = lock.runtime();
   cudaError_t error = runtime.sticky_error;
+  if (needs == Needs::device && runtime.lost_devices.contains(this_thread().device))
+    error = cudaErrorUnknown;
   if (error == cudaSuccess) error = body(runtime);
   if (error != cudaSuccess && error != cudaErrorNotReady) this_thread().last_error = error;
   return error;

@@ -1,4 +1,5 @@
 #include <array>
+#include <functional>
 
 #include <cub/device/device_radix_sort.cuh>
 
@@ -8,49 +9,71 @@ namespace cuda_on_host::test {
 namespace {
 
 using Cub = Fixture;
-using Three = std::array<std::uint64_t, 3>;
-using Keys = cub::DoubleBuffer<std::uint64_t>;
+using Word = unsigned long long;
+template <class T>
+using Three = std::array<T, 3>;
 
-Keys new_keys() { return {on_device<std::uint64_t>(3), on_device<std::uint64_t>(3)}; }
-
-std::size_t storage_bytes() {
-  Keys none;
-  std::size_t bytes = 0;
-  ok(cub::DeviceRadixSort::SortKeys(nullptr, bytes, none, 3));
-  return bytes;
-}
-
-cudaError_t sort(Keys& keys, std::size_t allocated_bytes, std::size_t claimed_bytes,
-                 cudaStream_t stream = nullptr) {
-  return cub::DeviceRadixSort::SortKeys(on_device<std::byte>(allocated_bytes), claimed_bytes, keys,
-                                        3, 0, 64, stream);
-}
-
-TEST_F(Cub, SortsOnItsStreamIntoTheCurrentBuffer) {
-  const Three unsorted{std::uint64_t{1} << 63, 7, 2};
-  Keys keys = new_keys();
-  const auto current = [&] { return fetch(reinterpret_cast<Three*>(keys.Current())); };
-  ok(cudaMemcpy(keys.Current(), &unsorted, sizeof unsorted, cudaMemcpyHostToDevice));
+template <class T>
+T* three_on_device(const Three<T>& values) {
+  T* const array = on_device<T>(3);
+  ok(cudaMemcpy(array, &values, sizeof values, cudaMemcpyHostToDevice));
   ok(cudaDeviceSynchronize());
-  cudaStream_t stream = new_stream();
+  return array;
+}
 
-  ok(sort(keys, storage_bytes(), storage_bytes(), stream));
-  EXPECT_NE(current().front(), 2U);
+template <class T>
+Three<T> fetch_three(T* array) {
+  return fetch(reinterpret_cast<Three<T>*>(array));
+}
+
+/// Gives `call` the storage that it asks for, and `extra_bytes`. It is told of `claimed_bytes`
+/// more.
+cudaError_t with_storage(const std::function<cudaError_t(void*, std::size_t&)>& call,
+                         int extra_bytes = 0, int claimed_bytes = 0) {
+  std::size_t bytes = 0;
+  ok(call(nullptr, bytes));
+  bytes += static_cast<std::size_t>(extra_bytes);
+  auto* const storage = on_device<std::byte>(bytes);
+  return call(storage, bytes += static_cast<std::size_t>(claimed_bytes));
+}
+
+TEST_F(Cub, SortsPairsStablyOnItsStreamByTheirLowBits) {
+  cub::DoubleBuffer<Word> keys(three_on_device<Word>({0x107, 7, 0x202}), on_device<Word>(3));
+  cub::DoubleBuffer<std::uint32_t> values(three_on_device<std::uint32_t>({0, 1, 2}),
+                                          on_device<std::uint32_t>(3));
+  cudaStream_t stream = new_stream();
+  ok(with_storage([&](void* storage, std::size_t& bytes) {
+    return cub::DeviceRadixSort::SortPairs(storage, bytes, keys, values, 3, 0, 8, stream);
+  }));
+  EXPECT_NE(fetch_three(keys.Current()).front(), 0x202U);
   ok(cudaStreamSynchronize(stream));
-  EXPECT_EQ(current(), (Three{2, 7, std::uint64_t{1} << 63}));
+  EXPECT_EQ(fetch_three(keys.Current()), (Three<Word>{0x202, 0x107, 7}));
+  EXPECT_EQ(fetch_three(values.Current()), (Three<std::uint32_t>{2, 0, 1}));
+}
+
+TEST_F(Cub, MergesByAComparisonAndAddsUpInPlace) {
+  Word* const words = three_on_device<Word>({2, 9, 4});
+  ok(with_storage([&](void* storage, std::size_t& bytes) {
+    return cub::DeviceMergeSort::SortKeys(storage, bytes, words, 3, std::greater());
+  }));
+  EXPECT_EQ(fetch_three(words), (Three<Word>{9, 4, 2}));
+  ok(with_storage([&](void* storage, std::size_t& bytes) {
+    return cub::DeviceScan::ExclusiveSum(storage, bytes, words, words, 3);
+  }));
+  EXPECT_EQ(fetch_three(words), (Three<Word>{0, 9, 13}));
 }
 
 TEST_F(Cub, CatchesHostPointersAndTooLittleStorage) {
-  Keys keys = new_keys();
-  EXPECT_EQ(sort(keys, storage_bytes(), storage_bytes() - 1), cudaErrorInvalidValue);
-  expect_caught("SortKeys", [] {
-    Keys fitting = new_keys();
-    sort(fitting, storage_bytes() - 1, storage_bytes());
-  });
-  expect_caught("SortKeys got a host pointer", [] {
-    Three on_host{};
-    Keys mixed(on_host.data(), on_device<std::uint64_t>(3));
-    sort(mixed, storage_bytes(), storage_bytes());
+  const auto add_up = [](Word* words) {
+    return [words](void* storage, std::size_t& bytes) {
+      return cub::DeviceScan::ExclusiveSum(storage, bytes, words, words, 3);
+    };
+  };
+  EXPECT_EQ(with_storage(add_up(on_device<Word>(3)), -1), cudaErrorInvalidValue);
+  expect_caught("ExclusiveSum", [&] { with_storage(add_up(on_device<Word>(3)), -1, 1); });
+  expect_caught("ExclusiveSum got a host pointer", [&] {
+    Three<Word> on_host{};
+    with_storage(add_up(on_host.data()));
   });
 }
 

@@ -260,7 +260,7 @@ class Cluster {
   Dataset<Item> first_in_order(const Dataset<Item>& data, KeyFunction key,
                                std::uint64_t count) const {
     using Sort = detail::Sort<KeyFunction, Item>;
-    static_cast<void>(&detail::SortRegistration<Sort>::done);
+    static_cast<void>(&detail::SortRegistration<KeyFunction, Item>::done);
     detail::JobRequest request;
     request.call = &typeid(Sort);
     request.options = call_options();
@@ -274,6 +274,7 @@ class Cluster {
   template <class Left, class Right>
   detail::SourcePtr joined(const Dataset<Left>& left, const Dataset<Right>& right,
                            bool keeps_unmatched) const {
+    static_cast<void>(&detail::JoinRegistration<Left>::done);
     return session_->join(
         {detail::table_of<Left>(untyped(left)), detail::table_of<Right>(untyped(right)),
          detail::Joined<Left, Right>::key_columns, keeps_unmatched},

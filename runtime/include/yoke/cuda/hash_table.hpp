@@ -66,6 +66,10 @@ struct KeyHasher {
     hash ^= hash >> 32;
     ++words;
   }
+
+  /// These two are for a whole key.
+  __device__ __forceinline__ Word mixed() const { return hash * 0xd6e8feb86659fd93; }
+  __device__ __forceinline__ Word tag() const { return hash << GpuTable::place_bits; }
 };
 
 struct KeyWriter {
@@ -97,6 +101,30 @@ struct KeyComparer {
 
 inline constexpr std::uint32_t no_slot = 0xffffffffU;
 
+/// Whether the slot at `index`, which was seen to hold `slot`, is that of `key`.
+template <class Key>
+__device__ __forceinline__ bool holds_key(const GpuTable& table, std::uint32_t index, Word slot,
+                                          Word tag, const Key& key) {
+  const Word place = GpuTable::place_of(slot);
+  if (slot - place != tag) return false;
+  KeyComparer comparer{&table.slots[index], table.arena + place};
+  for_each_key_word(key, comparer);
+  return comparer.equal;
+}
+
+/// Returns the slot of `key`, or no_slot. The table has an empty slot, and no longer changes.
+template <class Key>
+__device__ std::uint32_t find_slot(const GpuTable& table, const Key& key) {
+  KeyHasher hasher;
+  for_each_key_word(key, hasher);
+  for (auto index = static_cast<std::uint32_t>(hasher.mixed() >> table.home_shift);;
+       index = (index + 1) & table.slot_mask) {
+    const Word slot = table.slots[index];
+    if (slot == 0) return no_slot;
+    if (holds_key(table, index, slot, hasher.tag(), key)) return index;
+  }
+}
+
 /// Returns the slot of `key`, or no_slot if the table is too full to take it.
 ///
 /// A new key is written to the arena first, and one compare-and-swap of its place then claims the
@@ -107,8 +135,8 @@ __device__ std::uint32_t find_or_insert(const GpuTable& table, const Key& key) {
 
   KeyHasher hasher;
   for_each_key_word(key, hasher);
-  const Word hash = hasher.hash * 0xd6e8feb86659fd93;
-  const Word tag = hasher.hash << GpuTable::place_bits;
+  const Word hash = hasher.mixed();
+  const Word tag = hasher.tag();
 
   Word own_place = 0;
   auto index = static_cast<std::uint32_t>(hash >> table.home_shift);
@@ -129,12 +157,7 @@ __device__ std::uint32_t find_or_insert(const GpuTable& table, const Key& key) {
         return index;
       }
     }
-    const Word place = GpuTable::place_of(slot);
-    if (slot - place == tag) {
-      KeyComparer comparer{&table.slots[index], table.arena + place};
-      for_each_key_word(key, comparer);
-      if (comparer.equal) return index;
-    }
+    if (holds_key(table, index, slot, tag, key)) return index;
     index = (index + 1) & table.slot_mask;
   }
   return no_slot;

@@ -161,6 +161,18 @@ struct GpuBlocks {
   std::uint32_t count = 0;
 };
 
+/// A column that is being written, in device memory. Cells of unknown sizes take two passes.
+struct NewCells {
+  std::uint32_t rows = 0;
+  /// Null in the first pass, which writes each cell's size to `offsets`.
+  std::byte* data = nullptr;
+  /// In the second, where each cell begins and where the last ends.
+  Word* offsets = nullptr;
+  /// Null if every cell has `row_bytes`.
+  Extent* extents = nullptr;
+  Word row_bytes = 0;
+};
+
 struct GpuLaunch {
   unsigned blocks = 1;
   cudaStream_t stream = nullptr;

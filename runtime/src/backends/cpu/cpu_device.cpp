@@ -16,7 +16,7 @@
 #include "data/reading.hpp"
 #include "device/batch_rules.hpp"
 #include "device/threaded_device.hpp"
-#include "store/block_cache.hpp"
+#include "store/device_store.hpp"
 
 namespace yoke::detail {
 namespace {
@@ -405,7 +405,7 @@ class CpuCore final : public DeviceCore {
   const std::uint32_t threads_;
   const std::uint64_t memory_bytes_;
   const std::shared_ptr<const CoreLoans> loans_;
-  BlockCache cache_;
+  DeviceStore cache_;
   /// These two are thread 0's alone.
   HostSetups setups_;
   TeamExecutors team_executors_{threads_, memory_bytes_};

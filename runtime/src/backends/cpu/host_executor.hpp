@@ -15,12 +15,8 @@ namespace yoke::detail {
 class HostExecutor : public StageExecutor {
  public:
   /// `state` is what the job's `setup` returned.
-  HostExecutor(const Stage& stage, std::uint32_t lane_count, std::shared_ptr<void> state,
-               RowSorter sorter = RowSorter())
-      : stage_(stage),
-        lanes_(lane_count),
-        state_(std::move(state)),
-        workspace_{state_.get(), {}, std::move(sorter)} {}
+  HostExecutor(const Stage& stage, std::uint32_t lane_count, std::shared_ptr<void> state)
+      : stage_(stage), lanes_(lane_count), state_(std::move(state)), workspace_{state_.get(), {}} {}
 
   void use_streams(std::uint32_t) override {}
 

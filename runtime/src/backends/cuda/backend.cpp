@@ -3,11 +3,11 @@
 
 #include <fmt/format.h>
 
-#include "backends/cpu/host_executor.hpp"
 #include "backends/cuda/discovery.hpp"
 #include "backends/cuda/gpu_executor.hpp"
 #include "backends/cuda/gpu_tiles.hpp"
 #include "backends/cuda/kernels.hpp"
+#include "backends/cuda/operators/executor.hpp"
 #include "backends/cuda/peer_link.hpp"
 #include "device/gpu_backend.hpp"
 
@@ -41,7 +41,7 @@ class CudaEngine final : public Engine {
         name_(properties.name),
         watchdog_seconds_(watchdog_seconds_of(ordinal)),
         state_(memory_bytes, static_cast<unsigned>(properties.multiProcessorCount), lane_count(),
-               settings.nccl.least_bytes),
+               settings),
         link_(state_, settings.nccl),
         device_{ordinal, name_, architecture_of(properties), memory_bytes,
                 state_.gpu.control.get()} {}
@@ -50,23 +50,33 @@ class CudaEngine final : public Engine {
   ~CudaEngine() override { cudaSetDevice(device_.ordinal); }
 
   MemoryBudget& budget() override { return state_.gpu.memory.budget(); }
-  BlockCache& cache() override { return state_.cache; }
+  DeviceStore& store() override { return state_.store; }
   std::optional<double> watchdog_seconds() const override { return watchdog_seconds_; }
   void trim_host_memory(std::uint64_t most_bytes) override {
     state_.gpu.inputs.trim(most_bytes);
     state_.gpu.outputs.trim(most_bytes);
   }
-  CopiedBytes take_copied() override { return std::exchange(state_.gpu.copied, {}); }
+  CopiedBytes take_copied() override {
+    state_.gpu.copied.down += state_.keeper.take_downloaded_bytes();
+    return std::exchange(state_.gpu.copied, {});
+  }
+
+  void report_losses_to(std::shared_ptr<BlockLoss> loss) override {
+    state_.keeper.report_losses_to(std::move(loss));
+  }
+  void close_store() override { state_.keeper.close(); }
+  ResidentBlock find_results(const SourcePtr& source, ItemRange range,
+                             const InputRules& rules) override {
+    return state_.resident.find(source, range, rules.spelled_out);
+  }
 
   std::unique_ptr<StageExecutor> open(const Stage& stage, SeatId seat) override {
     select();
-    state_.held_keys.clear();
+
+    std::erase_if(state_.join_tables, [](const auto& kept) { return kept.first.expired(); });
     if (std::holds_alternative<ComputeTiles>(stage.plan.step))
       return open_gpu_tiles(state_, device_, stage, lane_count());
-    // Apart from sorting, the runtime's own stages are host work, for the core that feeds this GPU.
-    if (!stage.plan.maps())
-      return std::make_unique<HostExecutor>(stage, lane_count(), nullptr,
-                                            state_.sorter.row_sorter());
+    if (!stage.plan.maps()) return open_operator(state_, seat, stage);
     return open_gpu_executor(state_, seat, device_, stage);
   }
 

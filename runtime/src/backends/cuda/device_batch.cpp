@@ -1,5 +1,7 @@
 #include "backends/cuda/device_batch.hpp"
 
+#include <utility>
+
 #include "backends/cuda/kernels.hpp"
 
 namespace yoke::detail {
@@ -14,10 +16,35 @@ std::uint64_t padded(std::uint64_t bytes, std::uint64_t multiple) {
 
 }  // namespace
 
+DeviceBatch::DeviceBatch(Gpu& gpu, BatchShape shape, std::vector<ColumnView> columns,
+                         std::vector<std::shared_ptr<const DeviceBatch>> owners)
+    : gpu_(&gpu),
+      shape_(std::move(shape)),
+      views_(std::move(columns)),
+      owners_(std::move(owners)) {}
+
 std::shared_ptr<DeviceBatch> DeviceBatch::make_if_free(Gpu& gpu, const BatchShape& shape) {
+  return make_with(&MemoryPool::allocate_if_free, gpu, shape);
+}
+
+std::shared_ptr<DeviceBatch> DeviceBatch::make(Gpu& gpu, const BatchShape& shape) {
+  return make_with(&MemoryPool::allocate_closely, gpu, shape);
+}
+
+std::shared_ptr<DeviceBatch> DeviceBatch::of_one_row(Gpu& gpu, DeviceBuffer memory,
+                                                     std::uint64_t bytes) {
+  auto batch = std::make_shared<DeviceBatch>(gpu);
+  batch->memory_ = std::move(memory);
+  batch->lay_out({.columns = {{.rows = 1, .row_bytes = bytes, .data_bytes = bytes}}});
+  batch->set_views();
+  return batch;
+}
+
+std::shared_ptr<DeviceBatch> DeviceBatch::make_with(Allocation (MemoryPool::*allocate)(std::size_t),
+                                                    Gpu& gpu, const BatchShape& shape) {
   auto batch = std::make_shared<DeviceBatch>(gpu);
   batch->lay_out(shape);
-  const Allocation block = gpu.memory.allocate_if_free(batch->packed_bytes());
+  const Allocation block = (gpu.memory.*allocate)(batch->packed_bytes());
   if (block.data == nullptr) return nullptr;
   batch->memory_ = {gpu.memory, block};
   batch->set_views();
@@ -47,17 +74,19 @@ void DeviceBatch::lay_out(const BatchShape& shape) {
 void DeviceBatch::set_views() {
   views_.clear();
   for (const BatchShape::ColumnShape& column : shape_.columns) {
-    const std::uint64_t* starts = &part_starts_[2 * views_.size()];
-    ColumnView& view = views_.emplace_back();
-    view.row_bytes = column.row_bytes;
-    view.first_number = column.first_number;
-    if (column.layout != Layout::numbers) view.data = packed() + starts[0];
-    if (column.layout == Layout::ragged)
-      view.extents = reinterpret_cast<Extent*>(packed() + starts[1]);
+    const std::size_t index = views_.size();
+    views_.push_back({column.layout != Layout::numbers ? data_of(index) : nullptr,
+                      extents_of(index), column.row_bytes, column.first_number});
   }
 }
 
+Extent* DeviceBatch::extents_of(std::size_t column) const {
+  if (shape_.columns[column].layout != Layout::ragged) return nullptr;
+  return reinterpret_cast<Extent*>(packed() + part_starts_[2 * column + 1]);
+}
+
 OriginsView DeviceBatch::origins() const {
+  if (part_starts_.empty()) return {.first_index = shape_.first_index};
   const auto* own = reinterpret_cast<Origin*>(packed() + part_starts_[2 * views_.size()]);
   return {pinned_origins_ != nullptr ? pinned_origins_ : own, shape_.origin_bytes / sizeof(Origin),
           shape_.places_are_bytes ? views_.front().extents : nullptr, shape_.first_index};

@@ -5,17 +5,27 @@
 #include <vector>
 
 #include "backends/cuda/gpu.hpp"
-#include "store/block_cache.hpp"
+#include "store/device_store.hpp"
 
 namespace yoke::detail {
 
 /// A HostBatch in device memory, packed into one block so that one transfer moves it.
-class DeviceBatch final : public CachedBlock {
+class DeviceBatch final : public BlockMemory {
  public:
   explicit DeviceBatch(Gpu& gpu) : gpu_(&gpu) {}
 
   /// For the cache. Null unless there is free memory for it.
   static std::shared_ptr<DeviceBatch> make_if_free(Gpu& gpu, const BatchShape& shape);
+
+  /// For a block that may be kept long. Throws OutOfDeviceMemory.
+  static std::shared_ptr<DeviceBatch> make(Gpu& gpu, const BatchShape& shape);
+  /// Takes over memory that holds the row.
+  static std::shared_ptr<DeviceBatch> of_one_row(Gpu& gpu, DeviceBuffer memory,
+                                                 std::uint64_t bytes);
+  /// Rows that lie in the memory of `owners`, for kernels to read. It cannot be copied or moved to
+  /// another device, and the bytes that `shape` gives for spans are estimates.
+  DeviceBatch(Gpu& gpu, BatchShape shape, std::vector<ColumnView> columns,
+              std::vector<std::shared_ptr<const DeviceBatch>> owners);
 
   /// Makes room, in the memory that it has if that is enough. With `pinned_origins` it holds none
   /// of its own, and kernels read those over the link. Throws OutOfDeviceMemory.
@@ -31,10 +41,16 @@ class DeviceBatch final : public CachedBlock {
   RowsView rows() const { return {views_.data(), shape_.rows()}; }
   OriginsView origins() const;
 
+  /// For kernels to fill. A column of even rows has no extents.
+  std::byte* data_of(std::size_t column) const { return packed() + part_starts_[2 * column]; }
+  Extent* extents_of(std::size_t column) const;
+
   std::byte* packed() const { return memory_.as(); }
   std::uint64_t packed_bytes() const { return part_starts_.back(); }
 
  private:
+  static std::shared_ptr<DeviceBatch> make_with(Allocation (MemoryPool::*allocate)(std::size_t),
+                                                Gpu& gpu, const BatchShape& shape);
   void lay_out(const BatchShape& shape);
   void set_views();
   /// Each column's data and extents, and then the origins.
@@ -47,6 +63,7 @@ class DeviceBatch final : public CachedBlock {
   std::vector<std::uint64_t> part_starts_;
   DeviceBuffer memory_;
   std::vector<ColumnView> views_;
+  std::vector<std::shared_ptr<const DeviceBatch>> owners_;
 };
 
 }  // namespace yoke::detail

@@ -28,6 +28,8 @@ class Gpu {
 
   /// Uploads share one engine anyway. In one order, each can be timed without its wait for that.
   WorkOrder uploads;
+  /// For the feeding thread to sleep on.
+  Event alarm{Event::sleepy};
   CopiedBytes copied;
   /// Of map stages.
   std::uint32_t open_runs = 0;

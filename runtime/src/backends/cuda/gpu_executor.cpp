@@ -7,8 +7,10 @@
 
 #include "backends/cuda/batch_room.hpp"
 #include "backends/cuda/kernels.hpp"
+#include "backends/cuda/operators/key_runs.hpp"
 #include "backends/cuda/own_kernels.hpp"
 #include "backends/cuda/poll_timer.hpp"
+#include "backends/cuda/rows_exit.hpp"
 #include "job/emitted_rows.hpp"
 #include "job/screening.hpp"
 #include "job/segment_writer.hpp"
@@ -46,12 +48,10 @@ class GpuExecutor final : public StageExecutor {
         room_bytes_(stage.require_memory(gpu_.memory.budget().limit_bytes())),
         room_(gpu_, stage, room_bytes_),
         flights_(seat_.lanes.size()) {
-    state.cells = {};
-    state.cells_of = {};
     const std::uint64_t working_bytes = stage.type.form == JobForm::keyed
                                             ? room_bytes_ / 2
                                             : std::min(room_bytes_ / 4, most_working_bytes);
-    state.cache.begin_stage(
+    state.store.begin_stage(
         stage.plan.job.key, stage.plan.input.cache,
         room_bytes_ - working_bytes + stage.others_bytes(gpu_.memory.budget().limit_bytes()));
     setup_ = set_up_job(state, stage, device);
@@ -61,17 +61,14 @@ class GpuExecutor final : public StageExecutor {
       // What they kept from the last job here would count against no share.
       for (Lane& lane : seat_.lanes) lane.free_device_memory();
     }
+    keeps_rows_ = stage.output() == OutputKind::rows && state.keeper.may_keep(stage);
     ++gpu_.open_runs;
   }
   GpuExecutor(const GpuExecutor&) = delete;
   GpuExecutor& operator=(const GpuExecutor&) = delete;
   ~GpuExecutor() override {
-    for (Lane& lane : seat_.lanes) {
-      lane.drain();
-      lane.input().close();
-    }
+    seat_.close();
     gpu_.control.drain();
-    seat_.lanes_in_use = 0;
     --gpu_.open_runs;
   }
 
@@ -140,24 +137,17 @@ class GpuExecutor final : public StageExecutor {
            stage_.plan.job.needs.reserve_bytes;
   }
 
-  std::optional<ResultWork> begin_seal(SegmentId id, bool may_hold) override {
-    GpuSegment& sealed = *segment(id).on_gpu;
-    if (may_hold && stage_.output() == OutputKind::cells &&
-        state_.cells_of != stage_.plan.attempt) {
-      state_.cells = sealed.take_cells();
-      state_.cells_of = stage_.plan.attempt;
-      state_.cell_bytes = stage_.cell_bytes();
-      sealed.output().cells_held = true;
+  void add_usage(TaskUsage& usage) const override { state_.paths.report(usage); }
+
+  std::optional<ResultWork> begin_seal(const Task& task) override {
+    GpuSegment& sealed = *segment(task.segment).on_gpu;
+    if (stage_.plan.output.is_reduced_on(task.device)) {
+      state_.keeper.keep_rows(stage_, 0, sealed.take_cells(), sealed.output());
     } else if (stage_.output() != OutputKind::keys) {
       sealed.download();
-    } else if (const DeviceKeys keys = sealed.table_keys();
-               may_hold && state_.held_keys.hold(stage_, id, keys, room_bytes_)) {
-      sealed.output().tables.held = true;
-    } else if (keys.live.keys > 0) {
-      std::uint64_t& largest = sealed.output().tables.largest_downloaded_bytes;
-      largest = std::max(largest, keys.packed_bytes());
-      if (!is_downloaded_whole(keys, stage_)) {
-        download_keys(gpu_, keys, stage_, sealed.output());
+    } else if (const DeviceKeys keys = sealed.table_keys(); keys.live.keys > 0) {
+      if (is_packed_on_gpu(state_, keys) || !is_downloaded_whole(keys, stage_)) {
+        keep_keys(state_, keys, stage_, sealed.output());
         return std::nullopt;
       }
       const auto table = std::make_shared<const DownloadedKeys>(gpu_, keys);
@@ -187,15 +177,15 @@ class GpuExecutor final : public StageExecutor {
     ItemRange range;
     EmitRoom room;
     TimePoint started{};
-    /// Of its kernels, and later of its download.
+    /// Of its kernels, and later of each step that takes its rows.
     TimePoint enqueued{};
     std::optional<TimePoint> poll_at{};
     /// Null if the batch found no memory, and nothing of it is enqueued.
     GpuSegment* segment = nullptr;
     std::uint32_t generation = 0;
-    /// A transform's rows: those that `map_batch` emitted on the host, or else the pinned ones.
+    /// A transform's rows: those that `map_batch` emitted on the host, or else the kernels'.
     std::shared_ptr<EmittedRows> host_rows{};
-    std::shared_ptr<const HostBatch> downloaded{};
+    std::unique_ptr<RowsExit> rows{};
     MapNews news{};
     /// Whether its kernels only find out which items fail.
     bool is_dry_run = false;
@@ -243,18 +233,22 @@ class GpuExecutor final : public StageExecutor {
 
     TimePoint likely_end;
     if (flight.record) {
-      flight.record->times.download_seconds = lane.seconds();
-      likely_end = timer.observe(wait, {.download_seconds = flight.record->times.download_seconds},
-                                 Clock::now());
+      BatchTimes& times = flight.record->times;
+      (flight.rows->downloaded() ? times.download_seconds : times.compute_seconds) +=
+          lane.seconds();
+      likely_end = timer.observe(wait, {.download_seconds = lane.seconds()}, Clock::now());
     } else {
       if (const auto retry = check(lane, flight)) return {*retry, Clock::now()};
       flight.record = lane.input().record();
       flight.record->times.compute_seconds = lane.seconds();
       likely_end = timer.observe(wait, flight.record->times, Clock::now());
-      if (!flight.is_set_aside) flight.downloaded = lane.enqueue_download();
-      flight.enqueued = Clock::now();
+      if (!flight.is_set_aside && lane.has_rows())
+        flight.rows =
+            std::make_unique<RowsExit>(gpu_, lane, keeps_rows_ ? &state_.keeper : nullptr);
+    }
+    if (flight.rows && flight.rows->enqueue_next()) {
       flight.poll_at.reset();
-      if (flight.downloaded) return {LaneStatus::running, flight.enqueued};
+      return {LaneStatus::running, flight.enqueued = Clock::now()};
     }
 
     const std::uint64_t output_weight = room_.output_weight(lane);
@@ -316,7 +310,12 @@ class GpuExecutor final : public StageExecutor {
       RowSorter sorter;
       made.absorb(std::move(emitted).finish(sorter), stage_.type.reducer);
     };
-    if (const auto rows = flight.downloaded) {
+    if (flight.rows && flight.rows->kept()) {
+      state_.keeper.keep_rows(stage_, flight.range.begin, flight.rows->kept(),
+                              flight.segment->output());
+      return std::nullopt;
+    }
+    if (const auto rows = flight.rows ? flight.rows->downloaded() : nullptr) {
       return leave_to_reader(
           *flight.segment, rows->bytes(),
           [this, finish, rows, position = flight.range.begin](SegmentOutput& made) {
@@ -361,7 +360,7 @@ class GpuExecutor final : public StageExecutor {
   Segment& segment(SegmentId id) {
     if (!segments_.contains(id)) {
       segments_.emplace(
-          id, Segment{open_gpu_segment(gpu_, seat_.kernels, stage_, map_blocks_, room_bytes_)});
+          id, Segment{open_gpu_segment(state_, seat_.kernels, stage_, map_blocks_, room_bytes_)});
     }
     return segments_.at(id);
   }
@@ -387,6 +386,7 @@ class GpuExecutor final : public StageExecutor {
   bool job_wants_items_ = false;
   bool job_wants_host_items_ = false;
   bool job_wants_positions_ = false;
+  bool keeps_rows_ = false;
   PollTimer kernel_timer_;
   PollTimer download_timer_;
   /// Of the last call of start().

@@ -4,6 +4,7 @@
 
 #include "backends/cuda/kernels.hpp"
 #include "backends/cuda/key_list.hpp"
+#include "backends/cuda/operators/key_runs.hpp"
 #include "backends/cuda/states.hpp"
 
 namespace yoke::detail {
@@ -17,7 +18,7 @@ class CellSegment final : public GpuSegment {
         gpu_(gpu),
         type_(type),
         states_(gpu, type, count) {
-    kernels.next(gpu.control, [&] { states_.enqueue_reset(gpu, type); });
+    kernels.next(gpu.control, [&] { states_.enqueue_reset(gpu, type, gpu.control); });
   }
 
   void bind(GpuSink& sink) const override {
@@ -37,9 +38,10 @@ class CellSegment final : public GpuSegment {
     }
   }
 
-  DeviceBuffer take_cells() override {
+  std::shared_ptr<const DeviceBatch> take_cells() override {
     gpu_.control.wait();
-    return states_.take();
+    return DeviceBatch::of_one_row(gpu_, states_.take(),
+                                   states_.count() * type_.reducer.state_bytes);
   }
 
  private:
@@ -48,16 +50,17 @@ class CellSegment final : public GpuSegment {
   States states_;
 };
 
-/// A hash table. It grows while memory allows, and after that is emptied to the host when full.
+/// A hash table. It grows while memory allows, and after that is emptied into runs when full.
 class KeySegment final : public GpuSegment {
  public:
-  KeySegment(Gpu& gpu, WorkOrder& kernels, const Stage& stage, std::uint64_t most_bytes)
-      : GpuSegment(fit_kernels_to_device(gpu, stage.type)),
-        gpu_(gpu),
+  KeySegment(GpuState& state, WorkOrder& kernels, const Stage& stage, std::uint64_t most_bytes)
+      : GpuSegment(fit_kernels_to_device(state.gpu, stage.type)),
+        state_(state),
+        gpu_(state.gpu),
         kernels_(kernels),
         stage_(stage),
         most_bytes_(most_bytes),
-        table_(gpu, stage.type, first_size()) {
+        table_(gpu_, stage.type, first_size()) {
     reset();
   }
 
@@ -88,7 +91,7 @@ class KeySegment final : public GpuSegment {
       } catch (const OutOfDeviceMemory&) {  // NOLINT(bugprone-empty-catch): emptied instead
       }
     }
-    copy_to_host();
+    move_to_runs();
     reset();
     return Room::emptied;
   }
@@ -142,12 +145,8 @@ class KeySegment final : public GpuSegment {
   }
 
   void enqueue_clear(const Table& table) const {
-    gpu_.control.zero(table.slots.as(), table.size.slots * sizeof(Word));
-    check_cuda(cudaMemsetAsync(table.arena.as(), GpuTable::unwritten_byte,
-                               table.size.arena_words * sizeof(Word), gpu_.control.get()),
-               "clearing memory");
-    gpu_.control.zero(table.counters.as(), sizeof(TableCounters));
-    table.states.enqueue_reset(gpu_, stage_.type);
+    detail::enqueue_clear(view_of(table), gpu_.control);
+    table.states.enqueue_reset(gpu_, stage_.type, gpu_.control);
   }
 
   void reset() {
@@ -168,14 +167,13 @@ class KeySegment final : public GpuSegment {
 
   /// Keys of a batch that will run again may be among these, with identity states. That is
   /// harmless: the batch emits them again.
-  void copy_to_host() {
+  void move_to_runs() {
     const DeviceKeys keys = table_keys();
     keys_ = 0;
-    download_keys(gpu_, keys, stage_, output_);
-    output_.tables.largest_downloaded_bytes =
-        std::max(output_.tables.largest_downloaded_bytes, keys.packed_bytes());
+    keep_keys(state_, keys, stage_, output_);
   }
 
+  GpuState& state_;
   Gpu& gpu_;
   WorkOrder& kernels_;
   const Stage& stage_;
@@ -201,8 +199,10 @@ GpuLimits fit_kernels_to_device(const Gpu& gpu, const JobType& type) {
   return limits;
 }
 
-std::unique_ptr<GpuSegment> open_gpu_segment(Gpu& gpu, WorkOrder& kernels, const Stage& stage,
-                                             unsigned map_blocks, std::uint64_t room_bytes) {
+std::unique_ptr<GpuSegment> open_gpu_segment(GpuState& state, WorkOrder& kernels,
+                                             const Stage& stage, unsigned map_blocks,
+                                             std::uint64_t room_bytes) {
+  Gpu& gpu = state.gpu;
   switch (stage.type.form) {
     case JobForm::value:
       return std::make_unique<CellSegment>(
@@ -212,7 +212,7 @@ std::unique_ptr<GpuSegment> open_gpu_segment(Gpu& gpu, WorkOrder& kernels, const
       return std::make_unique<CellSegment>(gpu, kernels, stage.type,
                                            static_cast<std::uint32_t>(stage.plan.shape().cells()));
     case JobForm::keyed:  // The rest is for the lanes, and for the old table while it grows.
-      return std::make_unique<KeySegment>(gpu, kernels, stage, room_bytes / 3);
+      return std::make_unique<KeySegment>(state, kernels, stage, room_bytes / 3);
     case JobForm::transform:
       break;
   }

@@ -5,12 +5,15 @@
 #include <cstdint>
 #include <memory>
 
+#include "backends/cuda/device_batch.hpp"
 #include "backends/cuda/gpu.hpp"
 #include "backends/cuda/key_kernels.hpp"
 #include "job/segment_output.hpp"
 #include "job/stage.hpp"
 
 namespace yoke::detail {
+
+struct GpuState;
 
 /// The base serves a transform, whose rows need no device memory between batches.
 class GpuSegment {
@@ -35,8 +38,8 @@ class GpuSegment {
   /// For a value or dense job, with no batch of this segment in flight: moves its cells to
   /// output().
   virtual void download() {}
-  /// In place of that, for a dense job: leaves its cells on the device.
-  virtual DeviceBuffer take_cells() { return {}; }
+  /// In place of that, for a dense job: its cells as one row on the device.
+  virtual std::shared_ptr<const DeviceBatch> take_cells() { return nullptr; }
   /// For a keyed job: what its table holds now.
   virtual DeviceKeys table_keys() { return {}; }
 
@@ -52,7 +55,8 @@ class GpuSegment {
 GpuLimits fit_kernels_to_device(const Gpu& gpu, const JobType& type);
 
 /// `map_blocks` is the largest grid of the map kernel. Throws OutOfDeviceMemory.
-std::unique_ptr<GpuSegment> open_gpu_segment(Gpu& gpu, WorkOrder& kernels, const Stage& stage,
-                                             unsigned map_blocks, std::uint64_t room_bytes);
+std::unique_ptr<GpuSegment> open_gpu_segment(GpuState& state, WorkOrder& kernels,
+                                             const Stage& stage, unsigned map_blocks,
+                                             std::uint64_t room_bytes);
 
 }  // namespace yoke::detail

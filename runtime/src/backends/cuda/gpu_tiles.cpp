@@ -25,8 +25,7 @@ class GpuTiles final : public StageExecutor, private TileExecutor {
     for (std::size_t i = 0; i < work_.pass().program.steps.size(); ++i) {
       if (const JobType* code = work_.pass().code_of(i)) set_up(*code, device);
     }
-    state.cells = {};
-    state.cells_of = {};
+
     if (work_.pass().fixed_bytes() == 0) return;
     fixed_ = {gpu_.memory, gpu_.memory.allocate_closely(work_.pass().fixed_bytes())};
     std::byte* next = fixed_.as();

@@ -1,15 +1,19 @@
 #pragma once
 
-// The kernels that move keys between GPUs, whatever their types. Each call only enqueues.
+// The kernel that packs the keys of a hash table, whatever their types.
 
 #include <cstddef>
 #include <cstdint>
 
 #include <yoke/cuda/kernel_interface.hpp>
 
-#include "device/peer_keys.hpp"
-
 namespace yoke::detail {
+
+struct KeyCount {
+  Word keys = 0;
+  /// What they take in an arena.
+  Word words = 0;
+};
 
 /// Keys and their states in device memory, laid out as in a GpuTable. The slots may be those of a
 /// hash table, or a list with no gaps.
@@ -28,14 +32,8 @@ struct DeviceKeys {
   }
 };
 
-/// Copies each key to where its owner's cursor points in the list `to`, and moves that cursor on.
-/// If `to` has no slots, it only moves the cursors, and so counts.
-void deal_keys(const DeviceKeys& from, const KeyOwners& owners, KeyCount* cursors,
-               const DeviceKeys& to, GpuLaunch where);
-
-/// Finds or claims a slot of `table` for each of `count` keys, which lie in its arena already, at
-/// their `places` plus `shift`. The table must have room.
-void index_keys(const Word* places, Word count, Word shift, const GpuTable& table,
-                std::uint32_t* found_slots, GpuLaunch where);
+/// Enqueues a copy of each key to where `cursor` points in the list `to`, which moves it on. If
+/// `to` has no slots, it only moves the cursor, and so counts.
+void pack_keys(const DeviceKeys& from, KeyCount* cursor, const DeviceKeys& to, GpuLaunch where);
 
 }  // namespace yoke::detail

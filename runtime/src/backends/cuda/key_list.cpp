@@ -24,7 +24,7 @@ void pack_key(const Word* words, const Schema& schema, Buffer& key) {
 DeviceKeys counted(Gpu& gpu, DeviceKeys keys) {
   DeviceBuffer count;
   gpu.control.zero(count.reserve<KeyCount>(gpu.memory, 1), sizeof(KeyCount));
-  deal_keys(keys, KeyOwners{}, count.as<KeyCount>(), {},
+  pack_keys(keys, count.as<KeyCount>(), {},
             Gpu::grid(keys.slot_count, gpu.resident_blocks(), gpu.control));
   keys.live = load_bytes<KeyCount>(gpu.download(count.as<KeyCount>(), sizeof(KeyCount)).data());
   return keys;
@@ -53,7 +53,7 @@ KeyList KeyList::copy_of(Gpu& gpu, const DeviceKeys& keys) {
   KeyList list(gpu, keys.live, keys.state_bytes);
   DeviceBuffer cursor;
   gpu.control.zero(cursor.reserve<KeyCount>(gpu.memory, 1), sizeof(KeyCount));
-  deal_keys(keys, KeyOwners{}, cursor.as<KeyCount>(), list.keys(),
+  pack_keys(keys, cursor.as<KeyCount>(), list.keys(),
             Gpu::grid(keys.slot_count, gpu.resident_blocks(), gpu.control));
   gpu.control.wait();
   return list;
@@ -67,6 +67,12 @@ GpuTable table_view(Word* slots, Word slot_count, Word* arena, Word arena_words,
           arena_words,
           static_cast<std::uint32_t>(slot_count - 1),
           static_cast<std::uint32_t>(std::countl_zero(slot_count) + 1)};
+}
+
+void enqueue_clear(const GpuTable& table, const Stream& stream) {
+  stream.zero(table.slots, (Word{table.slot_mask} + 1) * sizeof(Word));
+  stream.fill(table.arena, GpuTable::unwritten_byte, table.arena_capacity * sizeof(Word));
+  stream.zero(table.counters, sizeof(TableCounters));
 }
 
 DeviceKeys keys_of(Gpu& gpu, const GpuTable& table, std::byte* states, std::uint64_t state_bytes) {
@@ -104,24 +110,33 @@ bool is_downloaded_whole(const DeviceKeys& keys, const Stage& stage) {
          stage.download_bytes();
 }
 
-void download_keys(Gpu& gpu, const DeviceKeys& keys, const Stage& stage, SegmentOutput& output) {
-  if (keys.live.keys == 0) return;
-  if (is_downloaded_whole(keys, stage)) return DownloadedKeys(gpu, keys).add_as_runs(stage, output);
-  // A slot's key may lie anywhere in the arena, so each piece is packed on the device first.
-  Word slots = keys.slot_count / (keys.packed_bytes() / stage.download_bytes() + 1) + 1;
-  for (Word first = 0; first < keys.slot_count;) {
+DeviceKeys take_in_pieces(Gpu& gpu, const DeviceKeys& keys, std::uint64_t most_bytes,
+                          const std::function<void(const DeviceKeys&)>& take) {
+  constexpr Word least_slots = 256;
+  Word slots = keys.slot_count / (keys.packed_bytes() / most_bytes + 1) + 1;
+  Word first = 0;
+  while (first < keys.slot_count) {
     try {
+      // A slot's key may lie anywhere in the arena, so each piece is packed first.
       const DeviceKeys piece = counted(gpu, in_slots(keys, first, slots));
-      if (piece.live.keys > 0)
-        DownloadedKeys(gpu, KeyList::copy_of(gpu, piece).keys()).add_as_runs(stage, output);
-      first += slots;
+      if (piece.live.keys > 0) take(KeyList::copy_of(gpu, piece).keys());
+      first += piece.slot_count;
     } catch (const OutOfDeviceMemory&) {
-      constexpr Word least_slots = 1024;
       slots /= 2;
-      if (slots >= least_slots) continue;
-      return DownloadedKeys(gpu, in_slots(keys, first, keys.slot_count)).add_as_runs(stage, output);
+      if (slots < least_slots) break;
     }
   }
+  return in_slots(keys, first, keys.slot_count);
+}
+
+void download_keys(Gpu& gpu, const DeviceKeys& keys, const Stage& stage, SegmentOutput& output) {
+  if (keys.live.keys == 0) return;
+  const auto download = [&](const DeviceKeys& some) {
+    if (some.slot_count > 0) DownloadedKeys(gpu, some).add_as_runs(stage, output);
+  };
+  download(is_downloaded_whole(keys, stage)
+               ? keys
+               : take_in_pieces(gpu, keys, stage.download_bytes(), download));
 }
 
 }  // namespace yoke::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 
 #include "backends/cuda/gpu.hpp"
 #include "backends/cuda/key_kernels.hpp"
@@ -31,6 +32,8 @@ class KeyList {
 GpuTable table_view(Word* slots, Word slot_count, Word* arena, Word arena_words,
                     TableCounters* counters);
 
+void enqueue_clear(const GpuTable& table, const Stream& stream);
+
 /// Reads the table's counters, behind the work on the control stream.
 DeviceKeys keys_of(Gpu& gpu, const GpuTable& table, std::byte* states, std::uint64_t state_bytes);
 
@@ -53,7 +56,12 @@ class DownloadedKeys {
 /// Whether shuffle.memory has room for DownloadedKeys of all `keys`.
 bool is_downloaded_whole(const DeviceKeys& keys, const Stage& stage);
 
-/// Adds `keys` to `output` as runs. A large table comes to the host in pieces.
+/// Gives `take` lists of about `most_bytes`, or of less where it throws OutOfDeviceMemory. Returns
+/// the slots that were left when even a small list did not fit.
+DeviceKeys take_in_pieces(Gpu& gpu, const DeviceKeys& keys, std::uint64_t most_bytes,
+                          const std::function<void(const DeviceKeys& list)>& take);
+
+/// Adds `keys` to `output` as runs that the host makes. A large table comes to it in pieces.
 void download_keys(Gpu& gpu, const DeviceKeys& keys, const Stage& stage, SegmentOutput& output);
 
 }  // namespace yoke::detail

@@ -18,10 +18,10 @@ namespace {
 
 }  // namespace
 
-Lane::Lane(Gpu& gpu, BlockCache& cache, WorkOrder& kernels)
+Lane::Lane(Gpu& gpu, DeviceStore& store, WorkOrder& kernels)
     : gpu_(gpu),
       kernels_(kernels),
-      input_(gpu, cache, stream_),
+      input_(gpu, store, stream_),
       output_(gpu, stream_),
       host_status_(gpu.pinned) {
   host_status_.resize(sizeof(BatchStatus));
@@ -149,8 +149,22 @@ void Lane::enqueue(const std::function<void()>& kernels) {
   finished_.record(stream_);
 }
 
+Gather Lane::enqueue_measuring(Workbench& bench) {
+  began_.record(stream_);
+  std::vector<PickedColumn> columns;
+  for (const ColumnView& column : output_.enqueue_in_order(status())) columns.emplace_back(column);
+  Gather rows(bench, columns, static_cast<std::uint32_t>(output_.rows(status())));
+  if (rows.awaits_sizes()) finished_.record(stream_);
+  return rows;
+}
+
+void Lane::enqueue_copy(const Gather& rows, const DeviceBatch& to) {
+  if (rows.awaits_sizes()) began_.record(stream_);
+  rows.enqueue_copy(to);
+  finished_.record(stream_);
+}
+
 std::shared_ptr<const HostBatch> Lane::enqueue_download() {
-  if (output_.rows(status()) == 0) return nullptr;
   std::shared_ptr<HostBatch> rows = gpu_.outputs.take();
   try {
     began_.record(stream_);

@@ -9,15 +9,16 @@
 #include "backends/cuda/gpu_segments.hpp"
 #include "backends/cuda/lane_input.hpp"
 #include "backends/cuda/lane_output.hpp"
+#include "backends/cuda/rows/gather.hpp"
 
 namespace yoke::detail {
 
 /// One batch's way through a GPU, on a stream of its own: upload, split, map, and for a transform
-/// ordering and download. Its buffers only grow, and last from job to job. Whatever makes room
-/// throws OutOfDeviceMemory.
+/// ordering and a copy or download. Its buffers only grow, and last from job to job. Whatever makes
+/// room throws OutOfDeviceMemory.
 class Lane {
  public:
-  Lane(Gpu& gpu, BlockCache& cache, WorkOrder& kernels);
+  Lane(Gpu& gpu, DeviceStore& store, WorkOrder& kernels);
 
   LaneInput& input() { return input_; }
   const LaneInput& input() const { return input_; }
@@ -42,7 +43,7 @@ class Lane {
 
   /// Whether all that was enqueued has run.
   bool idle() const { return finished_.reached(); }
-  /// These two once idle. The time is that of the last thing enqueued: kernels, or a download.
+  /// These two once idle. The time is that of the last thing enqueued.
   const BatchStatus& status() const { return *host_status_.as<BatchStatus>(); }
   double seconds() const { return finished_.seconds_since(began_); }
   /// Throws KernelIncomplete unless the kernels have mapped every row, and merged what they
@@ -51,8 +52,13 @@ class Lane {
   /// Adds what the kernels counted and set aside.
   void add_news(MapNews& news);
 
-  /// For a batch whose status shows that it fitted. Returns the pinned batch that will have its
-  /// rows once the lane is idle again, or null if there are none.
+  // These are for a batch whose status shows that it fitted. The lane must be idle again before
+  // what they enqueue can be used.
+  bool has_rows() const { return output_.rows(status()) > 0; }
+  /// The first step of copying its rows to a block.
+  Gather enqueue_measuring(Workbench& bench);
+  void enqueue_copy(const Gather& rows, const DeviceBatch& to);
+  /// To a pinned batch.
   std::shared_ptr<const HostBatch> enqueue_download();
 
   void drain() const noexcept { stream_.drain(); }

@@ -32,7 +32,7 @@ void LaneInput::open(const Stage& stage, const BatchOrder& batch, Wants wants) {
   if (batch_.blocks.empty()) {
     shape_ = BatchShape::of(*batch_.items());
     // It may have become resident since it was cut: in its first attempt, or in another job.
-    if (auto block = cache_.find(stage.plan.input.cache, range_, wants.spelled_out).resident)
+    if (auto block = store_.find(stage.plan.input.cache, range_, wants.spelled_out).resident)
       batch_.blocks.push_back({range_, std::move(block)});
   }
   if (!batch_.blocks.empty()) shape_ = shape_of_all(batch_.blocks);
@@ -43,7 +43,7 @@ const HostBatch& LaneInput::on_host() {
   if (batch_.items()) return *batch_.items();
   const TimePoint start = Clock::now();
   const std::shared_ptr<HostBatch> items = gpu_.inputs.take();
-  const auto spilled = cache_.find(stage_->plan.input.cache, range_).spilled;
+  const auto spilled = store_.find(stage_->plan.input.cache, range_).spilled;
   if (spilled) {
     items->assign(spilled->batch());
   } else {
@@ -64,9 +64,9 @@ const DeviceBatch& LaneInput::on_device() {
   }
   if (was_uploaded_) return own_;
   std::shared_ptr<DeviceBatch> block;
-  if (stage_->plan.is_cached() && cache_.make_room(shape_.bytes())) {
+  if (stage_->plan.is_cached() && store_.make_room(shape_.bytes())) {
     block = DeviceBatch::make_if_free(gpu_, shape_);
-    if (!block) cache_.stop_growing();
+    if (!block) store_.stop_growing();
   }
   // A block keeps its positions, since any later job may ask for them.
   if (!block) own_.reshape(shape_, wants_.positions ? nullptr : batch_.read->origins.as<Origin>());
@@ -79,7 +79,7 @@ const DeviceBatch& LaneInput::on_device() {
   was_uploaded_ = true;
   if (block) {
     batch_.blocks.push_back({range_, block});
-    cache_.keep(stage_->plan.input.cache, range_, std::move(block));
+    store_.keep(stage_->plan.input.cache, range_, std::move(block));
   }
   return target;
 }
@@ -91,7 +91,7 @@ GpuBlocks LaneInput::blocks() {
 std::optional<ResultWork> LaneInput::remember() {
   if (!stage_->plan.is_cached() || batch_.found != Found::at_source) return std::nullopt;
   if (!batch_.blocks.empty() && !was_asked_on_host_) return std::nullopt;
-  std::optional<Reservation> memory = cache_.reserve_on_host(batch_.read->bytes());
+  std::optional<Reservation> memory = store_.reserve_on_host(batch_.read->bytes());
   if (!memory) return std::nullopt;
 
   struct Copy {
@@ -104,8 +104,8 @@ std::optional<ResultWork> LaneInput::remember() {
                       copy->block =
                           std::make_shared<HostBlock>(items->copy(), std::move(copy->memory));
                     },
-                    [copy, &cache = cache_, dataset = stage_->plan.input.cache, range = range_] {
-                      cache.keep_on_host(dataset, range, std::move(copy->block));
+                    [copy, &store = store_, dataset = stage_->plan.input.cache, range = range_] {
+                      store.keep_on_host(dataset, range, std::move(copy->block));
                     }};
 }
 

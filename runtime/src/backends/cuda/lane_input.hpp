@@ -21,8 +21,8 @@ class LaneInput {
     bool positions = false;
   };
 
-  LaneInput(Gpu& gpu, BlockCache& cache, const Stream& stream)
-      : gpu_(gpu), cache_(cache), stream_(stream), own_(gpu), table_(gpu) {}
+  LaneInput(Gpu& gpu, DeviceStore& store, const Stream& stream)
+      : gpu_(gpu), store_(store), stream_(stream), own_(gpu), table_(gpu) {}
 
   /// Also throws what the batch's reading threw.
   void open(const Stage& stage, const BatchOrder& batch, Wants wants);
@@ -47,7 +47,7 @@ class LaneInput {
 
  private:
   Gpu& gpu_;
-  BlockCache& cache_;
+  DeviceStore& store_;
   const Stream& stream_;
   DeviceBatch own_;
   BlockTable table_;

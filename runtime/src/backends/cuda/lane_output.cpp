@@ -1,6 +1,7 @@
 #include "backends/cuda/lane_output.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "backends/cuda/kernels.hpp"
 
@@ -10,6 +11,7 @@ void LaneOutput::begin(const JobType& type) {
   type_ = &type;
   emits_.reset();
   values_.reset();
+  is_sorted_ = false;
 }
 
 void LaneOutput::prepare_emits(const EmitRoom& room, Items items, std::uint32_t* block_sums,
@@ -58,6 +60,7 @@ bool LaneOutput::lies_by_row(const BatchStatus& status) const {
 }
 
 void LaneOutput::enqueue_sort(const Emits& emits) {
+  if (std::exchange(is_sorted_, true)) return;
   const auto& [items, block_sums, status, output] = emits;
   const Schema& schema = type_->output;
   const auto host_rows = static_cast<std::uint32_t>(items.known);
@@ -74,33 +77,40 @@ std::uint64_t LaneOutput::rows(const BatchStatus& status) const {
   return values_ ? values_->rows : EmitRoom::used_by(status).entries;
 }
 
+std::vector<ColumnView> LaneOutput::enqueue_in_order(const BatchStatus& status) {
+  if (values_) return {{device_.values.as(), nullptr, values_->row_bytes}};
+  const Emits& emits = emits_.value();
+  const bool by_row = lies_by_row(status);
+  if (!by_row) enqueue_sort(emits);
+  std::vector<ColumnView> columns;
+  for (const ColumnType& type : type_->output) {
+    const OutputColumn& column = device_.columns[columns.size()];
+    const std::byte* const entries =
+        by_row ? column.entries.as() + emits.output.capacity * entry_bytes(type)
+               : column.ordered.as();
+    columns.push_back(type.is_span
+                          ? ColumnView{column.heap.as(), reinterpret_cast<const Extent*>(entries)}
+                          : ColumnView{entries, nullptr, type.element_bytes});
+  }
+  return columns;
+}
+
 void LaneOutput::enqueue_download(const BatchStatus& status, HostBatch& to) {
-  const auto download = [&](Buffer& part, const std::byte* from, std::size_t bytes) {
+  const auto download = [&](Buffer& part, const void* from, std::size_t bytes) {
     gpu_.enqueue_download(stream_, part.extend(bytes), from, bytes);
   };
-  const Schema& schema = type_->output;
-  const bool by_row = lies_by_row(status);
-  if (emits_ && emits_->output.row_capacity > 0 && !by_row) enqueue_sort(*emits_);
-  const auto in_order = [&](std::size_t i) {
-    const OutputColumn& column = device_.columns[i];
-    return by_row ? column.entries.as() + emits_->output.capacity * entry_bytes(schema[i])
-                  : column.ordered.as();
-  };
-  to.reset(schema.size());
-  for (std::size_t i = 0; i < schema.size(); ++i) {
+  const std::vector<ColumnView> columns = enqueue_in_order(status);
+  to.reset(columns.size());
+  for (std::size_t i = 0; i < columns.size(); ++i) {
     Column& column = to.columns[i];
     column.rows = rows(status);
-    if (values_) {
-      column.row_bytes = values_->row_bytes;
-      download(column.data, device_.values.as(), column.rows * column.row_bytes);
-    } else if (schema[i].is_span) {
-      // Only the extents were put in order; the spans stay where they were written.
+    column.row_bytes = columns[i].row_bytes;
+    if (columns[i].extents != nullptr) {
       column.layout = Layout::ragged;
-      download(column.extents, in_order(i), column.rows * sizeof(Extent));
-      download(column.data, device_.columns[i].heap.as(), status.heap_bytes[i]);
+      download(column.extents, columns[i].extents, column.rows * sizeof(Extent));
+      download(column.data, columns[i].data, status.heap_bytes[i]);
     } else {
-      column.row_bytes = schema[i].element_bytes;
-      download(column.data, in_order(i), column.rows * column.row_bytes);
+      download(column.data, columns[i].data, column.rows * column.row_bytes);
     }
   }
 }

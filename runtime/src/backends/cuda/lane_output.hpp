@@ -9,7 +9,7 @@
 
 namespace yoke::detail {
 
-/// The rows that a transform makes of one lane's batch, from the kernels' emits to the download.
+/// The rows that a transform makes of one lane's batch, from the kernels' emits to their order.
 /// Its buffers only grow. Whatever makes room throws OutOfDeviceMemory.
 class LaneOutput {
  public:
@@ -34,8 +34,10 @@ class LaneOutput {
 
   /// The rows of a batch that has run, and whose `status` shows that it fitted.
   std::uint64_t rows(const BatchStatus& status) const;
-  /// For such a batch, if it has rows. Gives `to`, whose memory must be pinned, its columns and
-  /// their sizes at once; their bytes are there when the stream has run.
+  /// For such a batch, if it has rows. Their columns are there when the stream has run. Only the
+  /// extents of spans are put in order, and the spans stay where they were written.
+  std::vector<ColumnView> enqueue_in_order(const BatchStatus& status);
+  /// Likewise. Gives `to`, whose memory must be pinned, its columns and their sizes at once.
   void enqueue_download(const BatchStatus& status, HostBatch& to);
 
   void free_device_memory() { device_ = {}; }
@@ -74,6 +76,7 @@ class LaneOutput {
   const JobType* type_ = nullptr;
   std::optional<Emits> emits_;
   std::optional<Values> values_;
+  bool is_sorted_ = false;
 };
 
 }  // namespace yoke::detail

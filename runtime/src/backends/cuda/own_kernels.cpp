@@ -1,19 +1,42 @@
 #include "backends/cuda/own_kernels.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace yoke::detail {
 namespace {
+
+void gather_side(GpuState& state, const SourceCore& source, DeviceBatch& to) {
+  const std::uint64_t rows = source.shape().positions;
+  if (rows == 0) return to.reshape({.columns = {{}}});
+  Workbench bench(state.gpu, state.gpu.control);
+  const DeviceSlices slices = state.resident.bring(source, bench);
+  const Gather gather(bench, pick_columns(slices, nullptr), count_rows(slices));
+  if (gather.awaits_sizes()) bench.wait();
+  to.reshape(gather.shape());
+  gather.enqueue_copy(to);
+  bench.wait();
+}
 
 std::vector<DeviceBatch> sides_on_gpu(GpuState& state, const Stage& stage) {
   std::vector<DeviceBatch> sides = std::exchange(state.sides, {});
   if (std::exchange(state.sides_of, {}) == stage.plan.attempt) return sides;
   sides.clear();
   if (stage.plan.job.sides.empty()) return sides;
-  if (!stage.sides()) throw DeviceUnfit("the side data did not reach it");
-  for (const HostBatch& side : *stage.sides()) {
-    sides.emplace_back(state.gpu).reshape(BatchShape::of(side));
-    sides.back().upload(side);
+  if (!stage.given_sides()) throw DeviceUnfit("the side data did not reach it");
+  const std::vector<SourcePtr>& sources = stage.side_sources();
+  // The rank's devices share what the host gathers, so that serves where nothing lies here.
+  const bool gathers_here = std::ranges::any_of(
+      sources, [&](const SourcePtr& source) { return source && state.resident.has_any(source); });
+  for (const HostBatch& side : gathers_here ? *stage.given_sides() : *stage.sides()) {
+    const SourcePtr& source = sources[sides.size()];
+    DeviceBatch& copy = sides.emplace_back(state.gpu);
+    if (gathers_here && source) {
+      gather_side(state, *source, copy);
+    } else {
+      copy.reshape(BatchShape::of(side));
+      copy.upload(side);
+    }
   }
   return sides;
 }

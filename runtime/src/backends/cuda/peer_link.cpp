@@ -7,6 +7,7 @@
 
 #include <fmt/core.h>
 
+#include "backends/cuda/store/replica.hpp"
 #include "job/registry.hpp"
 #include "job/segment_output.hpp"
 
@@ -104,69 +105,76 @@ void PeerLink::take(const StageCells& step, PeerReply&) {
   const JobType& type = find_job(step.job_key);
   const std::uint64_t bytes = step.cell_count * type.reducer.state_bytes;
   struct Buffers {
-    DeviceBuffer identities;
+    std::shared_ptr<const DeviceBatch> own;
     DeviceBuffer reduced;
   };
   const auto buffers = std::make_shared<Buffers>();
-  const bool holds = state_.cells_of == step.attempt;
-  if (!holds) {
-    gpu_.upload(buffers->identities.reserve(gpu_.memory, bytes),
+  if (step.cells) {
+    Workbench bench(gpu_, gpu_.control);
+    buffers->own = state_.resident.bring(*step.cells->source, bench).front().batch;
+  } else {
+    DeviceBuffer identities;
+    gpu_.upload(identities.reserve(gpu_.memory, bytes),
                 identity_cells(type.reducer, step.cell_count));
+    buffers->own = DeviceBatch::of_one_row(gpu_, std::move(identities), bytes);
   }
   if (member_ == root_member) buffers->reduced.reserve(gpu_.memory, bytes);
-  staged_.push_back(
-      {{{Kind::reduce, root_member, (holds ? state_.cells : buffers->identities).as(),
-         buffers->reduced.as(), bytes, number_of(type.reducer), operator_of(type.reducer)}},
-       [this, buffers, bytes](PeerReply& reply) {
-         if (member_ == root_member) reply.cells = gpu_.download(buffers->reduced.as(), bytes);
-       }});
+  staged_.push_back({{{Kind::reduce, root_member, buffers->own->packed(), buffers->reduced.as(),
+                       bytes, number_of(type.reducer), operator_of(type.reducer)}},
+                     [this, buffers, bytes](PeerReply& reply) {
+                       if (member_ == root_member)
+                         reply.cells = gpu_.download(buffers->reduced.as(), bytes);
+                     }});
 }
 
-void PeerLink::take(const OfferBlocks& step, PeerReply& reply) {
-  Staged staged;
-  std::vector<std::shared_ptr<const DeviceBatch>> held;
-  for (const MovingBlock& wanted : step.blocks) {
-    const auto block = std::static_pointer_cast<const DeviceBatch>(
-        state_.cache.find(step.dataset, wanted.range).resident);
-    if (!block || block->packed_bytes() == 0) continue;
-    held.push_back(block);
-    staged.calls.push_back(
-        {Kind::send, wanted.peer, block->packed(), nullptr, block->packed_bytes()});
-    reply.blocks.push_back({wanted.range, wanted.peer, block->shape()});
+std::vector<Member> PeerLink::peers() const {
+  std::vector<Member> others;
+  for (std::uint32_t i = 0; i < member_count_; ++i) {
+    if (Member{i} != member_) others.push_back(Member{i});
   }
-  staged.then = [held](PeerReply&) {};
+  return others;
+}
+
+void PeerLink::offer(std::vector<OutgoingBlock> blocks, PeerReply& reply) {
+  Staged staged;
+  for (auto& [head, rows] : blocks) {
+    if (rows->packed_bytes() == 0) continue;
+    staged.calls.push_back({Kind::send, head.peer, rows->packed(), nullptr, rows->packed_bytes()});
+    head.shape = rows->shape();
+    reply.blocks.push_back(std::move(head));
+  }
+  staged.then = [held = std::move(blocks)](PeerReply&) {};
   staged_.push_back(std::move(staged));
 }
 
 void PeerLink::take(const ExpectBlocks& step, PeerReply&) {
+  DeviceStore& store = state_.store;
   Staged staged;
-  std::vector<std::pair<ItemRange, std::shared_ptr<DeviceBatch>>> arriving;
+  std::vector<std::shared_ptr<const DeviceBatch>> arriving;
   std::uint64_t bytes = 0;
   for (const MovingBlock& expected : step.blocks) {
     bytes += expected.shape.bytes();
-    const auto block =
-        state_.cache.make_room(bytes) ? DeviceBatch::make_if_free(gpu_, expected.shape) : nullptr;
+    const bool has_room = std::holds_alternative<ItemRange>(expected.contents)
+                              ? store.make_room(bytes)
+                              : store.make_room_for_own(bytes);
+    const auto block = has_room ? DeviceBatch::make_if_free(gpu_, expected.shape) : nullptr;
     if (!block) throw DeviceUnfit("it has no room for the blocks that were to move to it");
-    arriving.emplace_back(expected.range, block);
+    arriving.push_back(block);
     staged.calls.push_back(
         {Kind::receive, expected.peer, nullptr, block->packed(), block->packed_bytes()});
   }
-  staged.then = [this, arriving, dataset = step.dataset](PeerReply&) {
-    received_ = dataset;
-    for (const auto& [range, block] : arriving) state_.cache.keep(dataset, range, block);
+  staged.then = [this, &store, arriving, heads = step.blocks](PeerReply&) {
+    for (std::size_t i = 0; i < heads.size(); ++i) {
+      const MovingBlock& head = heads[i];
+      received_.insert(head.dataset);
+      if (const auto* contents = std::get_if<ReplicaContents>(&head.contents)) {
+        store.replicas().add(head.dataset, std::make_shared<Replica>(arriving[i], *contents));
+      } else {
+        store.keep(head.dataset, std::get<ItemRange>(head.contents), arriving[i]);
+      }
+    }
   };
   staged_.push_back(std::move(staged));
-}
-
-void PeerLink::take(const OfferKeys& step, PeerReply& reply) {
-  const std::vector<DeviceKeys> held = state_.held_keys.find(step.segments);
-  key_exchange_ = std::make_shared<KeyExchange>(gpu_, state_.held_keys.type(), held, step);
-  reply.key_shares = key_exchange_->outgoing_shares();
-}
-
-void PeerLink::take(const ExpectKeys& step, PeerReply&) {
-  staged_.push_back(
-      {key_exchange_->expect(member_, step.shares), [buffers = key_exchange_](PeerReply&) {}});
 }
 
 void PeerLink::take(const RunStaged&, PeerReply& reply) {
@@ -190,23 +198,16 @@ void PeerLink::take(const RunStaged&, PeerReply& reply) {
   for (const Staged& staged : std::exchange(staged_, {})) staged.then(reply);
 }
 
-void PeerLink::take(const MergeKeys& step, PeerReply&) {
-  state_.held_keys.add(step.result, std::exchange(key_exchange_, nullptr)->merge());
-}
-
 void PeerLink::take(const Unstage& step, PeerReply&) {
   if (step.leaves_group) leave();
   staged_.clear();
-  key_exchange_.reset();
+
   // A member that aborts stops copying, yet its peers may see their transfers complete.
-  if (step.leaves_group) state_.cache.drop(std::exchange(received_, {}));
+  for (const DatasetId dataset : std::exchange(received_, {})) {
+    if (step.leaves_group) state_.store.drop(dataset);
+  }
   state_.sides.clear();
   state_.sides_of = {};
-}
-
-void PeerLink::take(const SendCells& step, PeerReply& reply) {
-  if (state_.cells_of != step.attempt) throw Error("it no longer has its part of the result");
-  reply.cells = gpu_.download(state_.cells.as(), state_.cell_bytes);
 }
 
 bool PeerLink::poll(const char* action, TimePoint since, const std::function<bool()>& done) const {

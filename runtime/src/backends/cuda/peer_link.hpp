@@ -3,13 +3,14 @@
 #include <functional>
 #include <future>
 #include <memory>
+#include <set>
 #include <utility>
 #include <vector>
 
 #include "backends/cuda/gpu_state.hpp"
-#include "backends/cuda/key_exchange.hpp"
 #include "backends/cuda/peer_check.hpp"
 #include "backends/cuda/peer_threads.hpp"
+#include "backends/cuda/store/block_offers.hpp"
 #include "config/settings.hpp"
 #include "device/peer_steps.hpp"
 
@@ -33,22 +34,28 @@ class PeerLink {
     std::function<void(PeerReply&)> then{};
   };
 
-  static void take(const RollCall&, PeerReply&) {}
+  void take(const RollCall&, PeerReply&) { received_.clear(); }
+  static void take(const Resume&, PeerReply&) {}
   void take(const NameGroup& step, PeerReply& reply);
   void take(const JoinGroup& step, PeerReply& reply);
   void take(const StageCheck&, PeerReply&);
   void take(const RunCheck&, PeerReply&);
   void take(const StageSides& step, PeerReply&);
   void take(const StageCells& step, PeerReply&);
-  void take(const OfferBlocks& step, PeerReply& reply);
+  void take(const OfferBlocks& step, PeerReply& reply) { offer(pack_offer(state_, step), reply); }
+  void take(const OfferRows& step, PeerReply& reply) {
+    offer(pack_offer(state_, step, peers()), reply);
+  }
+  void take(const OfferRuns& step, PeerReply& reply) {
+    offer(pack_offer(state_, step, peers()), reply);
+  }
   void take(const ExpectBlocks& step, PeerReply&);
-  void take(const OfferKeys& step, PeerReply& reply);
-  void take(const ExpectKeys& step, PeerReply&);
   void take(const RunStaged&, PeerReply& reply);
-  void take(const MergeKeys& step, PeerReply&);
+
   void take(const Unstage& step, PeerReply&);
-  void take(const SendCells& step, PeerReply& reply);
-  void take(const KeysToRuns& step, PeerReply& reply) { state_.held_keys.make_runs(step, reply); }
+
+  std::vector<Member> peers() const;
+  void offer(std::vector<OutgoingBlock> blocks, PeerReply& reply);
 
   /// Returns `done()`, and throws if that is false past the deadline of what began at `since`.
   bool poll(const char* action, TimePoint since, const std::function<bool()>& done) const;
@@ -72,13 +79,11 @@ class PeerLink {
   std::shared_ptr<PeerCheck> check_;
   /// Moving blocks is staged in two steps, since a member may both give and get.
   std::vector<Staged> staged_;
-  /// From OfferKeys until MergeKeys.
-  std::shared_ptr<KeyExchange> key_exchange_;
   bool in_flight_ = false;
   /// Of transfers that were aborted. A peer that has not heard so may still write to their buffers.
   std::vector<Staged> abandoned_;
-  /// The last dataset of which blocks arrived.
-  DatasetId received_{};
+  /// The datasets of which blocks have arrived in this exchange.
+  std::set<DatasetId> received_;
   const std::function<bool()>* interrupted_ = nullptr;
   /// After the stream and the buffers, which must outlive the abort.
   PeerThreads threads_{settings_};

@@ -8,6 +8,7 @@
 #include <yoke/cuda/launch.hpp>
 
 #include "backends/cuda/memory.hpp"
+#include "backends/cuda/stream.hpp"
 #include "config/settings.hpp"
 
 namespace yoke::detail {
@@ -17,19 +18,6 @@ namespace {
 constexpr std::size_t least_pinned_block_bytes = std::size_t{64} << 10;
 /// Pinning takes time for each page, and other readers wait meanwhile.
 constexpr std::size_t most_pinned_slab_bytes = std::size_t{128} << 20;
-
-/// While a job's `map_batch` captures a graph, CUDA refuses an allocation on any other thread and
-/// spoils the capture, unless that thread has said that its calls are no part of it.
-class RelaxedCapture {
- public:
-  RelaxedCapture() { check_cuda(cudaThreadExchangeStreamCaptureMode(&mode_), "allocating memory"); }
-  RelaxedCapture(const RelaxedCapture&) = delete;
-  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
-  ~RelaxedCapture() { cudaThreadExchangeStreamCaptureMode(&mode_); }
-
- private:
-  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
-};
 
 }  // namespace
 

@@ -20,10 +20,10 @@ class States {
     return type.cuda->logs && !type.cuda->atomic_states;
   }
 
-  void enqueue_reset(const Gpu& gpu, const JobType& type) const {
+  void enqueue_reset(const Gpu& gpu, const JobType& type, const Stream& stream) const {
     type.cuda->fill_identity(states_.as(), count_,
-                             Gpu::grid(count_, gpu.resident_blocks(), gpu.control));
-    if (needs_chains(type)) gpu.control.zero(chains_.as(), count_ * sizeof(std::uint32_t));
+                             Gpu::grid(count_, gpu.resident_blocks(), stream));
+    if (needs_chains(type)) stream.zero(chains_.as(), count_ * sizeof(std::uint32_t));
   }
 
   void bind(GpuSink& sink) const {

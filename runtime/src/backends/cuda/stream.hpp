@@ -30,9 +30,11 @@ class Stream {
   void copy(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind) const {
     if (bytes > 0) check_cuda(cudaMemcpyAsync(to, from, bytes, kind, handle_), "copying");
   }
-  void zero(void* device, std::size_t bytes) const {
-    if (bytes > 0) check_cuda(cudaMemsetAsync(device, 0, bytes, handle_), "clearing memory");
+  void fill(void* device, unsigned char byte, std::size_t bytes) const {
+    if (bytes > 0) check_cuda(cudaMemsetAsync(device, byte, bytes, handle_), "clearing memory");
   }
+  void zero(void* device, std::size_t bytes) const { fill(device, 0, bytes); }
+
   void wait() const { check_cuda(cudaStreamSynchronize(handle_), "waiting for a stream"); }
   /// For clean-up, where an error has been reported already or no longer matters.
   void drain() const noexcept { cudaStreamSynchronize(handle_); }
@@ -43,12 +45,14 @@ class Stream {
 
 class Event {
  public:
-  enum Kind : std::uint8_t { plain, timed };
+  /// A thread that waits for a `sleepy` one does not spin.
+  enum Kind : std::uint8_t { plain, timed, sleepy };
 
   explicit Event(Kind kind = plain) {
-    check_cuda(cudaEventCreateWithFlags(&handle_,
-                                        kind == timed ? cudaEventDefault : cudaEventDisableTiming),
-               "creating an event");
+    const unsigned flags = kind == timed ? cudaEventDefault : cudaEventDisableTiming;
+    check_cuda(
+        cudaEventCreateWithFlags(&handle_, flags | (kind == sleepy ? cudaEventBlockingSync : 0)),
+        "creating an event");
   }
   Event(const Event&) = delete;
   Event& operator=(const Event&) = delete;
@@ -61,6 +65,7 @@ class Event {
   void hold(const Stream& stream) const {
     check_cuda(cudaStreamWaitEvent(stream.get(), handle_, 0), "ordering streams");
   }
+  void wait() const { check_cuda(cudaEventSynchronize(handle_), "waiting for a stream"); }
   bool reached() const {
     const cudaError_t status = cudaEventQuery(handle_);
     if (status == cudaErrorNotReady) return false;
@@ -77,6 +82,19 @@ class Event {
 
  private:
   cudaEvent_t handle_ = nullptr;
+};
+
+/// While a job's `map_batch` captures a graph, CUDA refuses allocations and waits on other threads
+/// and spoils the capture, unless such a thread has said that its calls are no part of it.
+class RelaxedCapture {
+ public:
+  RelaxedCapture() { check_cuda(cudaThreadExchangeStreamCaptureMode(&mode_), "leaving a capture"); }
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+  ~RelaxedCapture() { cudaThreadExchangeStreamCaptureMode(&mode_); }
+
+ private:
+  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
 };
 
 /// Work that runs one piece at a time, whichever streams the pieces are on.

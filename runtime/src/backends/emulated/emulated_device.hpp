@@ -16,7 +16,7 @@ struct EmulatedDevice {
   EmulatedTiming timing;
   WorkShape shape;
   MemoryBudget budget;
-  BlockCache cache{};
+  DeviceStore cache{};
   BatchPool inputs{};
   HostSetups setups{};
   CopiedBytes copied{};

@@ -90,7 +90,7 @@ class EmulatedExecutor final : public HostExecutor {
 
   /// Puts the batch in device memory. Null if it does not fit.
   const HostBatch* load(DeviceLane& lane, const BatchOrder& batch, BatchRecord& record) {
-    BlockCache& cache = device_.cache;
+    DeviceStore& cache = device_.cache;
     const DatasetId dataset = stage_.plan.input.cache;
     const ItemRange range = batch.range;
     if (!batch.input.blocks.empty()) {
@@ -135,7 +135,7 @@ class EmulatedEngine final : public Engine {
                 MemoryBudget(settings.memory.value_or(MemoryLimit{}).of(spec.memory_bytes))} {}
 
   MemoryBudget& budget() override { return device_.budget; }
-  BlockCache& cache() override { return device_.cache; }
+  DeviceStore& store() override { return device_.cache; }
   void trim_host_memory(std::uint64_t most_bytes) override { device_.inputs.trim(most_bytes); }
   CopiedBytes take_copied() override { return std::exchange(device_.copied, {}); }
   std::unique_ptr<StageExecutor> open(const Stage& stage, SeatId) override {

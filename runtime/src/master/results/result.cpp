@@ -37,9 +37,12 @@ class ResultSource final : public SourceCore {
 
 }  // namespace
 
-bool ResultPlace::lies_on(Rank rank) const {
-  return runs ? std::ranges::count(runs->runs, rank, &RunPlace::holder) > 0
-              : std::ranges::count(layout.parts, rank, &PartPlace::holder) > 0;
+bool ResultPlace::lies_at(SiteId site) const {
+  const auto is_there = [&](const auto& place) {
+    return static_cast<SiteId>(place.holder) == site || place.gpu == site;
+  };
+  return runs ? std::ranges::any_of(runs->runs, is_there)
+              : std::ranges::any_of(layout.parts, is_there);
 }
 
 void ReadLog::add(ItemRange range, Digest digest) {
@@ -105,7 +108,9 @@ std::shared_ptr<const ResultPlace> Result::await_place() {
 }
 
 SourcePtr Result::copy_of(const ResultPlace& place) const {
-  const auto is_here = [](const PartPlace& part) { return part.holder == master_rank; };
+  const auto is_here = [](const PartPlace& part) {
+    return part.holder == master_rank && !part.gpu;
+  };
   if (std::ranges::all_of(place.layout.parts, is_here)) return place.rows;
   return lineage->may_vary ? lineage->copier->copy(*place.rows, lineage->job)
                            : lineage->copier->copy_if_small(*place.rows, lineage->job);

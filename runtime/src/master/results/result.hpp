@@ -1,6 +1,6 @@
 #pragma once
 
-// A job's result that stays on the ranks, and the means to have it again when one of them is lost.
+// A job's result that stays on ranks and GPUs, and the means to have it again when one is lost.
 
 #include <condition_variable>
 #include <functional>
@@ -29,8 +29,11 @@ struct ResultPlace {
   SourcePtr rows{};
   /// In place of those two, from a job that leaves runs.
   std::optional<RunLayout> runs{};
+  /// The first GPU of each node whose GPUs have got each other's rows. Only for the master's loop.
+  mutable std::set<DeviceId> gathered_by{};
 
-  bool lies_on(Rank rank) const;
+  /// Whether any of it is lost with `site`.
+  bool lies_at(SiteId site) const;
 };
 
 /// What the driver has read of a result that rank 0 does not keep. Any thread may call.
@@ -68,7 +71,7 @@ struct Lineage {
   std::string job;
   SourceShape shape;
   std::optional<EntryId> entry;
-  /// Null in a lone process, which can lose no rank.
+  /// Null in a lone process with no GPU, which can lose nothing.
   std::shared_ptr<ResultCopier> copier;
   /// Whether the run has checkpoints.
   bool stays_once_read = false;

@@ -16,7 +16,10 @@ constexpr std::uint64_t most_chain_jobs = 8 * long_chain_jobs;
 constexpr std::uint64_t usual_small_result_bytes = std::uint64_t{32} << 20;
 
 std::shared_ptr<ResultCopier> copier_for(const MasterServices& master) {
-  if (master.messenger.rank_count() == 1) return nullptr;
+  const auto is_gpu = [](const ClusterDevice& it) { return it.info.kind == DeviceKind::cuda; };
+  if (master.messenger.rank_count() == 1 &&
+      std::ranges::none_of(master.report.roster.devices, is_gpu))
+    return nullptr;
   std::uint64_t small_bytes = usual_small_result_bytes;
   for (const ClusterDevice& device : master.report.roster.devices)
     small_bytes = std::min(small_bytes, device.info.work_bytes);
@@ -40,6 +43,40 @@ void add_fixed_sorts(const Lineage& lineage, std::set<const Lineage*>& seen,
   if (!seen.insert(&lineage).second) return;
   if (lineage.kept.get()) return sorts.insert(lineage.ordered_by.begin(), lineage.ordered_by.end());
   for (const std::shared_ptr<Lineage>& input : lineage.inputs) add_fixed_sorts(*input, seen, sorts);
+}
+
+/// Adds the jobs that must run to have `lineage` again.
+void add_rerun(const Lineage& lineage, std::set<const Lineage*>& rerun) {
+  if (lineage.kept.get() || !rerun.insert(&lineage).second) return;
+  for (const std::shared_ptr<Lineage>& input : lineage.inputs) {
+    const std::shared_ptr<Result> result = input->result.lock();
+    if (!result || !result->place()) add_rerun(*input, rerun);
+  }
+}
+
+bool may_stem_from(const std::set<const Lineage*>& rerun, const Lineage& lineage,
+                   std::set<const Lineage*>& seen) {
+  if (lineage.kept.get() || !seen.insert(&lineage).second) return false;
+  return rerun.contains(&lineage) || !lineage.definition ||
+         std::ranges::any_of(lineage.inputs, [&](const std::shared_ptr<Lineage>& input) {
+           return may_stem_from(rerun, *input, seen);
+         });
+}
+
+/// Takes their places from the results that stem from a job which must run again.
+void withdraw_dependents(const std::vector<std::shared_ptr<Result>>& results) {
+  std::set<const Lineage*> rerun;
+  for (bool has_grown = true; std::exchange(has_grown, false);) {
+    for (const std::shared_ptr<Result>& result : results) {
+      if (!result->place()) add_rerun(*result->lineage, rerun);
+    }
+    for (const std::shared_ptr<Result>& result : results) {
+      std::set<const Lineage*> seen;
+      if (!result->place() || !may_stem_from(rerun, *result->lineage, seen)) continue;
+      result->set_place(nullptr);
+      has_grown = true;
+    }
+  }
 }
 
 /// From its inputs'.
@@ -69,8 +106,8 @@ void forget_inputs(Lineage& lineage) {
 
 void refuse(Result& result, std::string_view cause) {
   result.fail({Failure::Kind::dataset_changed,
-               fmt::format("the result of job {} was lost with a rank, and {}", result.lineage->job,
-                           cause)});
+               fmt::format("the result of job {} was lost with a rank or a GPU, and {}",
+                           result.lineage->job, cause)});
 }
 
 }  // namespace
@@ -153,13 +190,20 @@ std::vector<std::shared_ptr<Result>> Results::live() {
   return found;
 }
 
-std::vector<SubmittedJob> Results::on_loss(Rank rank, bool rebuilding) {
+bool Results::any_lies_at(SiteId site) {
+  return std::ranges::any_of(live(), [&](const std::shared_ptr<Result>& result) {
+    const std::shared_ptr<const ResultPlace> place = result->place();
+    return place && place->lies_at(site);
+  });
+}
+
+std::vector<SubmittedJob> Results::on_loss(SiteId site, bool rebuilding) {
   ++losses_;
   std::vector<std::shared_ptr<Result>> results = live();
   std::erase_if(results, [](const auto& result) { return result->failure().has_value(); });
   for (const std::shared_ptr<Result>& result : results) {
     const std::shared_ptr<const ResultPlace> place = result->place();
-    if (!place || !place->lies_on(rank)) continue;
+    if (!place || !place->lies_at(site)) continue;
     // First, since Result::secure() on the driver's thread keeps nothing after this.
     result->set_place(nullptr);
     if (result->lineage->kept.get()) {
@@ -171,9 +215,7 @@ std::vector<SubmittedJob> Results::on_loss(Rank rank, bool rebuilding) {
   if (!rebuilding) return {};
 
   ++rebuilds_;
-  for (const std::shared_ptr<Result>& result : results) {
-    if (!result->lineage->kept.get()) result->set_place(nullptr);
-  }
+  withdraw_dependents(results);
   RebuildPlan plan;
   std::set<const Lineage*> seen;
   for (const std::shared_ptr<Result>& result : results)

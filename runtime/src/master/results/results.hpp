@@ -14,13 +14,13 @@ namespace yoke::detail {
 /// loop.
 ///
 /// Two results can be paired row by row, though a job that is run again may order its rows
-/// differently. So once one is lost, all are made again, each from the new versions of the others.
-/// Those that rank 0 keeps stay as they are.
+/// differently. So all that stem from a job that runs again are made again too, each from the new
+/// versions of the others. Those that rank 0 keeps stay as they are.
 class Results {
  public:
   explicit Results(const MasterServices& master);
 
-  /// How many ranks have been lost, and how often the results have been made again.
+  /// How many ranks and GPUs have been lost, and how often results have been made again.
   std::uint64_t losses() const { return losses_; }
   std::uint64_t rebuilds() const { return rebuilds_; }
 
@@ -35,9 +35,10 @@ class Results {
   void measure_chains();
   std::vector<std::shared_ptr<Result>> live();
 
-  /// Returns the jobs that make up for the loss of `rank`, in the order to run them. `rebuilding`
+  /// Returns the jobs that make up for the loss of `site`, in the order to run them. `rebuilding`
   /// says that the jobs for an earlier loss were interrupted.
-  std::vector<SubmittedJob> on_loss(Rank rank, bool rebuilding);
+  std::vector<SubmittedJob> on_loss(SiteId site, bool rebuilding);
+  bool any_lies_at(SiteId site);
   /// Takes what one of those jobs has made. Calls `done` once it is in place or refused, unless
   /// another rank is lost first.
   void replace(const std::shared_ptr<Result>& result,
@@ -62,7 +63,7 @@ class Results {
   const MasterServices& master_;
   std::uint64_t losses_ = 0;
   std::uint64_t rebuilds_ = 0;
-  /// Null in a lone process.
+  /// Null in a lone process with no GPU.
   std::shared_ptr<ResultCopier> copier_;
   std::uint64_t varying_sorts_ = 0;
   /// In the order made.

@@ -36,9 +36,21 @@ NodeGroup::Round NodeGroup::all(const PeerStep& step) const {
 }
 
 void NodeGroup::run(Exchange exchange) {
+  waiting_.push_back(std::move(exchange));
+  start_next();
+}
+
+void NodeGroup::start_next() {
+  while (!exchange_ && !waiting_.empty()) {
+    Exchange next = std::move(waiting_.front());
+    waiting_.pop_front();
+    begin(std::move(next));
+  }
+}
+
+void NodeGroup::begin(Exchange exchange) {
   exchange_ = std::move(exchange);
   replies_.clear();
-  if (!exchange_->needs_nccl) return next_round();
 
   std::set<std::string> cards;
   for (const DeviceId member : members_) {
@@ -56,7 +68,9 @@ void NodeGroup::run(Exchange exchange) {
     has_begun_ = true;
   }
   // A member may still be in a task that lost to its backup, and no deadline must run meanwhile.
-  if (!exchange_->rounds.empty()) exchange_->rounds.push_front(all(RollCall{}));
+  if (exchange_->rounds.empty()) return end("");
+  exchange_->rounds.push_front(all(RollCall{}));
+  if (channel_.is_any_open()) exchange_->rounds.push_front(all(RollCall{.is_tentative = true}));
   next_round();
 }
 
@@ -90,10 +104,15 @@ std::deque<NodeGroup::Round> NodeGroup::start_rounds() {
 
 void NodeGroup::next_round() {
   while (awaited_ == 0) {
-    if (exchange_->rounds.empty()) return end("");
+    if (exchange_->rounds.empty()) {
+      for (const DeviceId member : members_) channel_.ask(member, round_, Resume{});
+      return end("");
+    }
     const Round round = std::move(exchange_->rounds.front());
     exchange_->rounds.pop_front();
     Steps steps = round(replies_);
+    is_calling_roll_ =
+        !steps.empty() && steps.front() && std::holds_alternative<RollCall>(*steps.front());
     round_ = channel_.new_round();
     replies_ = Replies(members_.size());
     for (std::size_t member = 0; member < steps.size(); ++member) {
@@ -108,9 +127,13 @@ void NodeGroup::on(PeerReply reply) {
   if (!exchange_ || reply.round != round_) return;
   const std::size_t member = member_of(reply.device).value();
   if (exchange_->on_reply) exchange_->on_reply(reply);
-  if (reply.failure) return fail(member, *reply.failure);
-  replies_[member] = std::move(reply);
-  if (--awaited_ == 0) next_round();
+  if (reply.failure) {
+    fail(member, *reply.failure);
+  } else {
+    replies_[member] = std::move(reply);
+    if (--awaited_ == 0) next_round();
+  }
+  start_next();
 }
 
 void NodeGroup::fail(std::size_t member, const Failure& failure) {
@@ -120,8 +143,8 @@ void NodeGroup::fail(std::size_t member, const Failure& failure) {
     devices_.retire(device, failure.message);
     devices_.notify_fault(device, "retiring a device: " + reason);
   }
-  const bool is_starting = exchange_->needs_nccl && !is_ready_;
-  if (failure.kind == Failure::Kind::device_unfit && !is_starting) {
+  // A member that was only busy has not harmed the start.
+  if (failure.kind == Failure::Kind::device_unfit && (is_ready_ || is_calling_roll_)) {
     unstage(false);
     return end(reason);
   }
@@ -148,8 +171,9 @@ void NodeGroup::end(const std::string& failure) {
   ended.on_end(std::exchange(replies_, {}), failure);
 }
 
-void NodeGroup::cancel() {
-  if (!exchange_) return;
+void NodeGroup::cancel(const void* owner) {
+  std::erase_if(waiting_, [&](const Exchange& it) { return it.owner == owner; });
+  if (!exchange_ || exchange_->owner != owner) return;
   exchange_.reset();
   awaited_ = 0;
   has_begun_ = false;

@@ -22,8 +22,9 @@ class NodeGroup {
   using Round = std::function<Steps(const Replies&)>;
 
   struct Exchange {
+    /// For cancel().
+    const void* owner = nullptr;
     std::deque<Round> rounds;
-    bool needs_nccl = true;
     /// Sees every reply, for the report.
     std::function<void(const PeerReply&)> on_reply{};
     /// Gets the last round's replies, or else why the exchange failed. May be called at once.
@@ -52,13 +53,18 @@ class NodeGroup {
   /// The same step for every member.
   Round all(const PeerStep& step) const;
 
+  /// After those that came before it.
   void run(Exchange exchange);
   void on(PeerReply reply);
-  /// Drops the exchange under way, if there is one, and calls nothing of it.
-  void cancel();
+  /// Drops the exchanges of `owner`, and calls nothing of them.
+  void cancel(const void* owner);
+
+  /// After that, when it is safe for the next exchange to call its owner.
+  void start_next();
 
  private:
   bool waits_for_start() const { return nccl_.start_bytes() == 0; }
+  void begin(Exchange exchange);
   std::deque<Round> start_rounds();
   void next_round();
   void fail(std::size_t member, const Failure& failure);
@@ -79,7 +85,9 @@ class NodeGroup {
   std::string bypass_reason_;
 
   std::optional<Exchange> exchange_;
+  std::deque<Exchange> waiting_;
   RoundId round_{};
+  bool is_calling_roll_ = false;
   Replies replies_;
   std::size_t awaited_ = 0;
 };

@@ -57,12 +57,11 @@ struct Counters {
   std::uint64_t uploads = 0;
   std::uint64_t bytes_uploaded = 0;
   std::uint64_t downloads = 0;
+  std::uint64_t bytes_downloaded = 0;
+  /// Each of CUB's calls counts as one.
   std::uint64_t launches = 0;
   /// One for each thread's call, a compare-and-swap that fails too. Counted when the kernel runs.
   std::uint64_t global_atomics = 0;
-  /// CUB's, and the keys in them.
-  std::uint64_t sorts = 0;
-  std::uint64_t sorted_keys = 0;
   std::size_t live_device_bytes = 0;
   std::size_t peak_device_bytes = 0;
   /// Uploads that could overlap a kernel: one on another stream of the same device, which the
@@ -104,6 +103,8 @@ void crash_kernel(std::uint64_t nth, cudaError_t error = cudaErrorIllegalAddress
 /// The launch succeeds, and the kernel does not end before `end_hangs`. Queries answer "not ready",
 /// and a thread that waits for the kernel stays in its call while other threads go on.
 void hang_kernel(std::uint64_t nth, int device = any_device);
+/// The same for a copy to the host.
+void hang_download(std::uint64_t nth, int device = any_device);
 
 /// The NCCL group never completes, here or for a member that waits for it, until aborted.
 void hang_collective(std::uint64_t nth, int device = any_device);
@@ -120,17 +121,20 @@ void fail_nccl_init(int device);
 /// From now on, ncclCommInitRankConfig does not return on `device` before `end_hangs`.
 void hang_nccl_init(int device);
 
-/// Lets go on what `hang_kernel` and `hang_nccl_init` hold up.
+/// Lets go on what `hang_kernel`, `hang_download` and `hang_nccl_init` hold up.
 void end_hangs();
 
 /// From now on, every call in the process fails with `error` and no more work runs.
 void raise_sticky_error(cudaError_t error = cudaErrorIllegalAddress);
 
+/// From now on, every call that uses `device` fails with error 999, as after it fell off its bus.
+void lose_device(int device);
 /// From now on, launches and questions about kernels fail on `device` with error 209.
 void remove_kernel_image(int device);
 
 /// From now on, a kernel does nothing if `word` is in the name of the type of one of its
-/// parameters, as if nvcc had deleted its body. So does CUB's sort, if `word` is "SortKeys".
+/// parameters, as if nvcc had deleted its body. So does one of CUB's calls, if `word` is in its
+/// name.
 void empty_kernels(const std::string& word, int device = any_device);
 
 /// From now on it is as if another thread were capturing a graph in CUDA's default mode: pinned

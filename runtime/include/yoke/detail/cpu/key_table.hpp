@@ -62,7 +62,10 @@ class KeyTable {
   static Slot short_key(KeyBytes key, bool overreadable) {
     std::array<std::uint64_t, 2> words{};
     if (overreadable) {
-      std::memcpy(words.data(), key.data(), sizeof words);
+      // g++ would otherwise warn of this branch for a string literal, which never takes it.
+      const std::byte* first = key.data();
+      asm("" : "+r"(first));
+      std::memcpy(words.data(), first, sizeof words);
       words[0] &= byte_masks[key.size()][0];
       words[1] &= byte_masks[key.size()][1];
     } else if (!key.empty()) {

@@ -103,6 +103,8 @@ struct BatchCall;
 class GroupCall;
 struct CudaKernels;
 class GpuBackend;
+struct GpuLaunch;
+struct NewCells;
 struct PrepareCall;
 struct TileCall;
 
@@ -139,18 +141,23 @@ struct JobType {
   Schema group_output;
   /// For the key function of a sort: adds each item's key, as bytes that compare as it does.
   void (*write_sort_keys)(const void* function, const RowsView& items, Column& keys) = nullptr;
+  /// The same on a GPU, for items that are spelled out. Null if the function stays on the host.
+  void (*enqueue_sort_keys)(const void* function, const ColumnView* items, const NewCells& keys,
+                            const GpuLaunch& where) = nullptr;
   /// For a job's `prepare`, whose `output` is what that emits. `features` may be null.
   void (*prepare)(const PrepareCall&) = nullptr;
   void (*features)(const void* job, const RowsView& items, std::uint64_t row, double* to) = nullptr;
   /// For the code of a layer, which only a pass over tiles calls.
   LayerCalls layer;
-  /// Both null unless nvcc built the job; `cuda` also if the job runs only on CPUs.
+  /// Both null unless nvcc built the job; `cuda` also if it has no map for GPUs.
   const CudaKernels* cuda = nullptr;
   const GpuBackend* backend = nullptr;
 };
 
 /// Called before main. A job that both compilers built is registered twice, and keeps its kernels.
 bool register_job(JobType type);
+/// Likewise, for a program that may have no job with a backend.
+bool register_backend(const GpuBackend* backend);
 
 enum class CpuLevel : std::uint8_t { baseline, avx2, avx512 };
 CpuLevel cpu_level();

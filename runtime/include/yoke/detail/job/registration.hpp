@@ -6,9 +6,11 @@
 #include <yoke/detail/job/batch_job.hpp>
 #include <yoke/detail/job/erased_reducer.hpp>
 #include <yoke/detail/job/grouping.hpp>
+#include <yoke/detail/job/sort_keys.hpp>
 
 #if YOKE_BUILDS_KERNELS
 #include <yoke/cuda/job_kernels.hpp>
+#include <yoke/cuda/sort_kernels.hpp>
 #endif
 
 namespace yoke::detail {
@@ -73,16 +75,32 @@ struct JobRegistration {
   static inline const bool done = register_job(type());
 };
 
-template <class Sort>
+template <class Function, class Item>
 struct SortRegistration {
   static JobType type() {
-    JobType result = Sort::type();
+    JobType result = Sort<Function, Item>::type();
 #if YOKE_BUILDS_KERNELS
+    // A kernel's arguments have at most 4 KiB.
+    if constexpr (is_key_on_gpu<Function> &&
+                  sizeof(Function) + column_count<Item> * sizeof(ColumnView) <= 4000) {
+      result.enqueue_sort_keys = SortKeyCells<Function, Item>::enqueue;
+    }
     result.backend = &cuda_backend();
 #endif
     return result;
   }
+
   static inline const bool done = register_job(type());
+};
+
+/// A join has no code of the user's, and needs only the backend.
+template <class Item>
+struct JoinRegistration {
+#if YOKE_BUILDS_KERNELS
+  static inline const bool done = register_backend(&cuda_backend());
+#else
+  static inline const bool done = true;
+#endif
 };
 
 }  // inline namespace

@@ -3,12 +3,11 @@
 // Turns the keys of a sort into bytes that compare as the keys do. No key's bytes are the start of
 // another's, so the fields of a Tuple can simply follow one another.
 
-#include <algorithm>
-#include <bit>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <type_traits>
+#include <utility>
 
 #include <yoke/api/order.hpp>
 #include <yoke/detail/job/job_type.hpp>
@@ -38,117 +37,148 @@ class SortKeyWriter {
   template <class Key>
   static void write(const Key& key, Column& keys) {
     const std::size_t begin = keys.data.size();
-    auto* const first = reinterpret_cast<std::uint8_t*>(keys.data.extend(most_bytes(key)));
-    SortKeyWriter writer(first);
-    writer.put(key);
+    const std::size_t bytes = write(key, keys.data.extend(size_of<Size::at_most>(key)));
     // Adding the row leaves its bytes as they are, since there is room for them already.
     keys.data.resize(begin);
-    keys.extend(1, static_cast<std::size_t>(writer.next_ - first));
+    keys.extend(1, bytes);
+  }
+
+  /// Returns how many bytes it wrote.
+  template <class Key>
+  YOKE_HD static std::size_t write(const Key& key, std::byte* to) {
+    auto* const first = reinterpret_cast<std::uint8_t*>(to);
+    return static_cast<std::size_t>(put(key, first) - first);
+  }
+
+  /// How many it would write.
+  template <class Key>
+  YOKE_HD static std::size_t bytes_of(const Key& key) {
+    return size_of<Size::exact>(key);
   }
 
  private:
+  enum class Size : std::uint8_t { exact, at_most };
+
   template <class T>
   static constexpr bool is_byte =
       sizeof(T) == 1 &&
       (std::is_same_v<T, char> || std::is_same_v<T, std::byte> || std::is_unsigned_v<T>);
 
-  explicit SortKeyWriter(std::uint8_t* first) : next_(first) {}
-
-  template <class T>
-  static std::size_t most_bytes(const T&) {
+  template <Size Wanted, class T>
+  YOKE_HD static std::size_t size_of(const T&) {
     return sizeof(T);
   }
-  template <class T>
-  static std::size_t most_bytes(const Span<T>& span) {
-    return span.size() * (sizeof(T) + 1) + 1;
+  template <Size Wanted, class T>
+  YOKE_HD static std::size_t size_of(const Span<T>& span) {
+    std::size_t bytes = span.size() + 1;
+    for (const T& element : span) {
+      if constexpr (is_byte<T> && Wanted == Size::exact) {
+        bytes += static_cast<std::uint8_t>(element) <= 1 ? 1 : 0;
+      } else {
+        bytes += size_of<Wanted>(element);
+      }
+    }
+    return bytes;
   }
-  template <class T>
-  static std::size_t most_bytes(const Descending<T>& reversed) {
-    return most_bytes(reversed.key);
+  template <Size Wanted, class T>
+  YOKE_HD static std::size_t size_of(const Maybe<T>& maybe) {
+    return 1 + size_of<Wanted>(maybe.present ? maybe.value : T{});
   }
-  template <class... Ts>
-  static std::size_t most_bytes(const Tuple<Ts...>& tuple) {
-    return [&]<std::size_t... Index>(std::index_sequence<Index...>) {
-      return (most_bytes(get<Index>(tuple)) + ...);
-    }(std::index_sequence_for<Ts...>{});
+  template <Size Wanted, class T>
+  YOKE_HD static std::size_t size_of(const Descending<T>& reversed) {
+    return size_of<Wanted>(reversed.key);
   }
+  template <Size Wanted, class... Ts>
+  YOKE_HD static std::size_t size_of(const Tuple<Ts...>& tuple) {
+    return size_of_fields<Wanted>(tuple, std::index_sequence_for<Ts...>{});
+  }
+  template <Size Wanted, class Fields, std::size_t... Index>
+  YOKE_HD static std::size_t size_of_fields(const Fields& tuple, std::index_sequence<Index...>) {
+    return (size_of<Wanted>(get<Index>(tuple)) + ...);
+  }
+
+  // Each of these returns the end of what it wrote.
 
   /// Numbers by value, with NaN last.
   template <class T>
-  void put(T number) {
-    constexpr std::uint64_t sign = std::uint64_t{1} << (8 * sizeof(T) - 1);
-    std::uint64_t bits = 0;
+  YOKE_HD static std::uint8_t* put(T number, std::uint8_t* to) {
     if constexpr (std::is_enum_v<T>) {
-      return put(static_cast<std::underlying_type_t<T>>(number));
-    } else if constexpr (std::is_floating_point_v<T>) {
-      using Bits = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
-      bits = number == 0 ? 0 : std::bit_cast<Bits>(number);
-      bits = std::isnan(number) ? ~std::uint64_t{0} : (bits & sign) != 0 ? ~bits : bits | sign;
+      return put(static_cast<std::underlying_type_t<T>>(number), to);
     } else {
-      bits = static_cast<std::uint64_t>(+number);
-      if (std::is_signed_v<T> && !is_byte<T>) bits ^= sign;
+      const std::uint64_t bits = rising_bits(number);
+      put_bytes(bits, to, std::make_index_sequence<sizeof(T)>{});
+      return to + sizeof(T);
     }
-    bits = __builtin_bswap64(bits << (64 - 8 * sizeof(T)));
-    std::memcpy(next_, &bits, sizeof(T));
-    next_ += sizeof(T);
+  }
+  template <class T>
+  YOKE_HD static std::uint64_t rising_bits(T number) {
+    constexpr std::uint64_t sign = std::uint64_t{1} << (8 * sizeof(T) - 1);
+    if constexpr (std::is_floating_point_v<T>) {
+      constexpr std::uint64_t infinity = sizeof(T) == 4 ? 0x7f800000 : 0x7ff0000000000000;
+      std::uint64_t bits = 0;
+      std::memcpy(&bits, &number, sizeof(T));
+      if ((bits & ~sign) > infinity) return ~std::uint64_t{0};
+      return bits > sign ? ~bits : bits | sign;
+    } else {
+      return static_cast<std::uint64_t>(+number) ^ (std::is_signed_v<T> && !is_byte<T> ? sign : 0);
+    }
+  }
+  /// The highest first. A CPU's compiler makes one store of them.
+  template <std::size_t... Index>
+  YOKE_HD static void put_bytes(std::uint64_t bits, std::uint8_t* to,
+                                std::index_sequence<Index...>) {
+    ((to[Index] = static_cast<std::uint8_t>(bits >> 8 * (sizeof...(Index) - 1 - Index))), ...);
   }
 
   /// Ends in 0. Bytes stand for themselves, but 0 and 1 become 1 1 and 1 2; other elements follow
   /// a 1.
   template <class T>
-  void put(const Span<T>& span) {
-    std::uint8_t* next = next_;
+  YOKE_HD static std::uint8_t* put(const Span<T>& span, std::uint8_t* to) {
     for (const T element : span) {
       if constexpr (is_byte<T>) {
         auto byte = static_cast<std::uint8_t>(element);
         if (byte <= 1) [[unlikely]] {
-          *next++ = 1;
+          *to++ = 1;
           ++byte;
         }
-        *next++ = byte;
+        *to++ = byte;
       } else {
-        *next++ = 1;
-        put_at(next, element);
-        next += sizeof(T);
+        *to++ = 1;
+        to = put(element, to);
       }
     }
-    *next++ = 0;
-    next_ = next;
+    *to++ = 0;
+    return to;
   }
 
   template <class T>
-  void put(const Maybe<T>& maybe) {
-    put(maybe.present);
-    put(maybe.present ? maybe.value : T{});
+  YOKE_HD static std::uint8_t* put(const Maybe<T>& maybe, std::uint8_t* to) {
+    return put(maybe.present ? maybe.value : T{}, put(maybe.present, to));
   }
 
   template <class T>
-  void put(const Descending<T>& reversed) {
-    std::uint8_t* const first = next_;
-    put(reversed.key);
-    std::transform(first, next_, first,
-                   [](std::uint8_t byte) { return static_cast<std::uint8_t>(~byte); });
+  YOKE_HD static std::uint8_t* put(const Descending<T>& reversed, std::uint8_t* to) {
+    std::uint8_t* const end = put(reversed.key, to);
+    for (; to != end; ++to) *to = static_cast<std::uint8_t>(~*to);
+    return end;
   }
 
   template <class... Ts>
-  void put(const Tuple<Ts...>& tuple) {
-    [&]<std::size_t... Index>(std::index_sequence<Index...>) {
-      (put(get<Index>(tuple)), ...);
-    }(std::index_sequence_for<Ts...>{});
+  YOKE_HD static std::uint8_t* put(const Tuple<Ts...>& tuple, std::uint8_t* to) {
+    return put_fields(tuple, to, std::index_sequence_for<Ts...>{});
   }
-
-  template <class T>
-  static void put_at(std::uint8_t* place, T element) {
-    SortKeyWriter(place).put(element);
+  template <class Fields, std::size_t... Index>
+  YOKE_HD static std::uint8_t* put_fields(const Fields& tuple, std::uint8_t* to,
+                                          std::index_sequence<Index...>) {
+    ((to = put(get<Index>(tuple), to)), ...);
+    return to;
   }
-
-  std::uint8_t* next_;
 };
 
 /// Sorts by the whole item.
 struct WholeItem {
   template <class Item>
-  const Item& operator()(const Item& item) const {
+  YOKE_HD const Item& operator()(const Item& item) const {
     // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): the caller uses it at once
     return item;
   }
@@ -163,6 +193,14 @@ struct Reversed {
     return Descending{function(item)};
   }
 };
+
+/// Whether GPUs may call a key function.
+template <class Function>
+inline constexpr bool is_key_on_gpu = requires { requires Function::on_gpu; };
+template <>
+inline constexpr bool is_key_on_gpu<WholeItem> = true;
+template <class Function>
+inline constexpr bool is_key_on_gpu<Reversed<Function>> = is_key_on_gpu<Function>;
 
 template <class Function, class Item>
 constexpr bool check_sort_key() {

@@ -27,8 +27,11 @@ struct FailedCount {
 struct OutputPlace {
   /// The output is lost with any of these.
   std::vector<SiteId> sites{};
-  /// Some of it is still on the device, and lasts only as long as the attempt.
+  /// The device keeps some of it for the master to collect, and it lasts only as long as the
+  /// attempt.
   bool is_on_device = false;
+
+  bool includes(SiteId site) const { return std::ranges::count(sites, site) > 0; }
 };
 
 /// A committed segment whose output can still be lost.
@@ -50,10 +53,10 @@ class StageCommits {
   RangeSet done() const;
   FailedCount failed() const { return failed_; }
   bool has_output_on_devices() const;
+  bool has_output_at(SiteId site) const;
 
-  /// The devices have pooled what they held at `sites`, so those commits now stand or fall
-  /// together.
-  void move_off_devices(const std::vector<SiteId>& sites);
+  /// The master now has the output that was on devices.
+  void settle_collected();
   /// Removes the commits that `is_lost` picks, and returns them.
   std::vector<Commit> drop(const std::function<bool(const Commit&)>& is_lost);
 

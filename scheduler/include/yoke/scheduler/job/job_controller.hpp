@@ -83,6 +83,9 @@ class JobController {
   const StageScheduler* scheduler() const { return scheduler_.get(); }
   bool has_left(DeviceId device) const { return devices_[index_of(device)].role == Role::left; }
 
+  /// Whether losing `site` would cost the job anything that it has committed.
+  bool has_output_at(SiteId site) const;
+
   /// Begins an attempt at a job that is waiting.
   void start(double now);
   /// While a stage is prepared: the device cannot run this job.
@@ -90,8 +93,8 @@ class JobController {
   void open_stage(PreparedStage stage, double now);
   /// In place of open_stage(), for a stage with no items.
   void skip_stage();
-  /// `sites` now hold all that the devices held, and none means the master. Unset if some was lost.
-  void on_collected(const std::optional<std::vector<SiteId>>& sites);
+  /// Whether the master now has all that the devices kept for it.
+  void on_collected(bool is_whole);
 
   // These are only for the stage that is open.
   /// `place` and `failed` describe the segment that the task sealed, if any. Call

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include <yoke/scheduler/model/cost_hints.hpp>
@@ -15,6 +16,8 @@ namespace yoke::detail {
 struct Holding {
   std::uint64_t end = 0;
   SiteId site{};
+  /// Set if they are in the memory of a device there, which is a site of its own.
+  std::optional<SiteId> memory{};
 };
 
 /// The items that wait for a device, by the site that holds them.
@@ -31,11 +34,17 @@ class PendingItems {
   void remove(ItemRange range);
 
   std::uint64_t count() const { return count_; }
-  /// Whether a device at `site` has run out of items that need no shipping.
+  /// Whether the input has, or had, any items at `site`.
+  bool is_holder(SiteId site) const {
+    return index_of(site) < sites_.size() && sites_[index_of(site)].host;
+  }
+  /// Whether `site` itself has run out of items.
   bool must_ship_to(SiteId site) const;
-  /// The lowest run of items at `site` or, if it has none, at the site that has the most. Some must
-  /// be pending.
-  ItemRange next_for(SiteId site) const;
+  /// Whether the items at `position` must come to `host` from another.
+  bool lies_away_from(SiteId host, std::uint64_t position) const;
+  /// The lowest run of items at `site`. If it has none, that of the site which has the most, among
+  /// `host` and its devices if they have any. Some must be pending.
+  ItemRange next_for(SiteId site, SiteId host) const;
 
   /// Calls `visit(position, work)` for each site with pending items: its lowest, and about the
   /// hinted work of all.
@@ -47,6 +56,8 @@ class PendingItems {
 
  private:
   struct Site {
+    /// The site that it is, or is part of. Unset if it never had items.
+    std::optional<SiteId> host;
     /// Begin to end; the runs neither overlap nor touch.
     std::map<std::uint64_t, std::uint64_t> runs;
     std::uint64_t count = 0;

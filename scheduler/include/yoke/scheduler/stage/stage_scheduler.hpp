@@ -24,6 +24,8 @@ struct StageDevice {
   SiteId site{};
   /// Only a hint, for its first task.
   SpeedProfile profile{};
+  /// As Holding::memory, for a device that may hold items itself.
+  std::optional<SiteId> memory{};
 };
 
 struct StageSpec {
@@ -157,8 +159,10 @@ class StageScheduler {
 
  private:
   struct DeviceState {
+    SiteId host{};
+    /// Where its own items are: in its memory if the input has any there, and otherwise at `host`.
     SiteId site{};
-    /// Whether it has run out of its own site's items.
+    /// Whether it has run out of those.
     bool ships = false;
     /// The segment that its next task is to join, and what that holds.
     std::optional<SegmentId> unsealed{};

@@ -1,4 +1,4 @@
-#include "store/block_cache.hpp"
+#include "store/device_store.hpp"
 
 #include <algorithm>
 
@@ -7,8 +7,10 @@
 
 namespace yoke::detail {
 
-void BlockCache::begin_stage(const std::string& job_key, DatasetId dataset,
-                             std::uint64_t room_bytes) {
+void DeviceStore::begin_stage(const std::string& job_key, DatasetId dataset,
+                              std::uint64_t room_bytes) {
+  own_.begin_stage();
+  own_.sweep();
   room_bytes_ = room_bytes;
   job_key_ = job_key;
   if (dataset != DatasetId{}) ++stage_;
@@ -16,28 +18,28 @@ void BlockCache::begin_stage(const std::string& job_key, DatasetId dataset,
   if (ceiling_stage_ + passes_until_block_unused < stage_) ceiling_bytes_ = no_ceiling;
 }
 
-void BlockCache::stop_growing() {
+void DeviceStore::stop_growing() {
   ceiling_bytes_ = resident_bytes_;
   ceiling_job_key_ = job_key_;
   ceiling_stage_ = stage_;
 }
 
-std::uint64_t BlockCache::room_for(DatasetId dataset) const {
+std::uint64_t DeviceStore::room_for(DatasetId dataset) const {
   const auto own = resident_bytes_of_.find(dataset);
   const std::uint64_t own_bytes = own != resident_bytes_of_.end() ? own->second : 0;
   const std::uint64_t most_bytes = std::min(room_bytes_, ceiling_bytes_);
   return own_bytes + (most_bytes - std::min(most_bytes, resident_bytes_));
 }
 
-ItemRange BlockCache::next_batch(DatasetId dataset, ItemRange unstarted, std::uint64_t items,
-                                 const BatchSizer& sizer) const {
+ItemRange DeviceStore::next_batch(DatasetId dataset, ItemRange unstarted, std::uint64_t items,
+                                  const BatchSizer& sizer) const {
   return batch_around_blocks(
       unstarted, items, sizer, entries_.lower_bound({dataset, unstarted.begin}),
       entries_.lower_bound({dataset, unstarted.end}),
       [](const auto& entry) { return ItemRange{entry.first.second, entry.second.end}; });
 }
 
-BlockCache::Found BlockCache::find(DatasetId dataset, ItemRange range, bool spelled_out) {
+DeviceStore::Found DeviceStore::find(DatasetId dataset, ItemRange range, bool spelled_out) {
   const auto found = entries_.find({dataset, range.begin});
   if (found == entries_.end() || found->second.end != range.end) return {};
   Entry& entry = found->second;
@@ -48,32 +50,51 @@ BlockCache::Found BlockCache::find(DatasetId dataset, ItemRange range, bool spel
   return {entry.resident, entry.spilled};
 }
 
-bool BlockCache::make_room(std::uint64_t bytes) {
+bool DeviceStore::make_room(std::uint64_t bytes) {
   const auto fits = [&] {
     return resident_bytes_ + bytes <= std::min(room_bytes_, ceiling_bytes_);
   };
-  return fits() || (drop_unused() && fits());
+  if (!fits() && !(drop_unused() && fits())) return false;
+  while (resident_bytes() + bytes > room_bytes_) {
+    if (!own_.sweep() && !replicas_.drop_one() && !own_.evict_one(1)) return false;
+  }
+  return true;
 }
 
-void BlockCache::keep(DatasetId dataset, ItemRange range,
-                      std::shared_ptr<const CachedBlock> block) {
+bool DeviceStore::make_room_for_own(std::uint64_t bytes) {
+  // Evicting a block costs as much as downloading the new one, so it must be unlikely to be read.
+  constexpr std::uint64_t stages_until_unused = 8;
+  while (resident_bytes() + bytes > room_bytes_) {
+    if (bytes > room_bytes_ || (!own_.sweep() && !own_.evict_one(stages_until_unused)))
+      return false;
+  }
+  return true;
+}
+
+void DeviceStore::keep(DatasetId dataset, ItemRange range,
+                       std::shared_ptr<const BlockMemory> block) {
   Entry& entry = entry_for(dataset, range);
   entry.spilled.reset();
   set_resident(dataset, entry, std::move(block));
 }
 
-void BlockCache::spill(DatasetId dataset, ItemRange range, const HostBatch& batch) {
+void DeviceStore::spill(DatasetId dataset, ItemRange range, const HostBatch& batch) {
   if (std::optional<Reservation> memory = reserve_on_host(batch.bytes())) {
     keep_on_host(dataset, range, std::make_shared<HostBlock>(batch.copy(), std::move(*memory)));
   }
 }
 
-void BlockCache::keep_on_host(DatasetId dataset, ItemRange range,
-                              std::shared_ptr<const HostBlock> block) {
+void DeviceStore::keep_on_host(DatasetId dataset, ItemRange range,
+                               std::shared_ptr<const HostBlock> block) {
   entry_for(dataset, range).spilled = std::move(block);
 }
 
-bool BlockCache::evict_one() {
+bool DeviceStore::evict_one() {
+  return own_.sweep() || replicas_.drop_one() || own_.evict_one(1) || evict_copy() ||
+         own_.evict_one(0);
+}
+
+bool DeviceStore::evict_copy() {
   auto victim = entries_.end();
   for (auto next = entries_.begin(); next != entries_.end(); ++next) {
     if (next->second.resident.use_count() != 1) continue;
@@ -87,7 +108,7 @@ bool BlockCache::evict_one() {
   return true;
 }
 
-void BlockCache::evict(DatasetId dataset) {
+void DeviceStore::evict(DatasetId dataset) {
   try {
     auto next = entries_.lower_bound({dataset, 0});
     while (next != entries_.end() && next->first.first == dataset)
@@ -98,7 +119,7 @@ void BlockCache::evict(DatasetId dataset) {
   }
 }
 
-BlockCache::Entries::iterator BlockCache::move_to_host(Entries::iterator resident) {
+DeviceStore::Entries::iterator DeviceStore::move_to_host(Entries::iterator resident) {
   Entry& entry = resident->second;
   if (!entry.spilled && host_) {
     if (auto memory = Reservation::of(*host_, entry.resident->shape().bytes())) {
@@ -109,13 +130,15 @@ BlockCache::Entries::iterator BlockCache::move_to_host(Entries::iterator residen
   return entry.spilled ? std::next(resident) : erase(resident);
 }
 
-void BlockCache::drop(DatasetId dataset) {
+void DeviceStore::drop(DatasetId dataset) {
+  own_.sweep();
+  replicas_.drop(dataset);
   auto next = entries_.lower_bound({dataset, 0});
   while (next != entries_.end() && next->first.first == dataset) next = erase(next);
   if (resident_bytes_of_.erase(dataset) > 0) ceiling_bytes_ = no_ceiling;
 }
 
-BlockCache::Entry& BlockCache::entry_for(DatasetId dataset, ItemRange range) {
+DeviceStore::Entry& DeviceStore::entry_for(DatasetId dataset, ItemRange range) {
   auto next = entries_.upper_bound({dataset, range.begin});
   if (next != entries_.begin() && std::prev(next)->first.first == dataset) --next;
   while (next != entries_.end() && next->first < Key{dataset, range.end}) {
@@ -128,8 +151,8 @@ BlockCache::Entry& BlockCache::entry_for(DatasetId dataset, ItemRange range) {
   return entry;
 }
 
-void BlockCache::set_resident(DatasetId dataset, Entry& entry,
-                              std::shared_ptr<const CachedBlock> block) {
+void DeviceStore::set_resident(DatasetId dataset, Entry& entry,
+                               std::shared_ptr<const BlockMemory> block) {
   const std::uint64_t before = entry.resident ? entry.resident->shape().bytes() : 0;
   const std::uint64_t after = block ? block->shape().bytes() : 0;
   resident_bytes_ = resident_bytes_ - before + after;
@@ -138,17 +161,17 @@ void BlockCache::set_resident(DatasetId dataset, Entry& entry,
   entry.resident = std::move(block);
 }
 
-BlockCache::Entries::iterator BlockCache::erase(Entries::iterator entry) {
+DeviceStore::Entries::iterator DeviceStore::erase(Entries::iterator entry) {
   set_resident(entry->first.first, entry->second, nullptr);
   return entries_.erase(entry);
 }
 
-std::optional<Reservation> BlockCache::reserve_on_host(std::uint64_t bytes) {
+std::optional<Reservation> DeviceStore::reserve_on_host(std::uint64_t bytes) {
   if (!host_) return std::nullopt;
   return Reservation::of(*host_, bytes, [&] { return drop_unused(); });
 }
 
-bool BlockCache::drop_unused() {
+bool DeviceStore::drop_unused() {
   if (std::exchange(swept_in_stage_, stage_) == stage_) return false;
   for (auto next = entries_.begin(); next != entries_.end();) {
     next = next->second.last_stage + passes_until_block_unused < stage_ ? erase(next)
