@@ -17,7 +17,7 @@ if(starpu_FOUND)
 endif()
 
 if(YOKE_HAS_CUDA)
-  foreach(example wordcount kmeans limits)
+  foreach(example wordcount kmeans sort limits)
     add_executable(${example}_baseline baselines/${example}.cu)
     target_compile_options(${example}_baseline PRIVATE --Werror=all-warnings)
     target_link_libraries(${example}_baseline PRIVATE Threads::Threads yoke_warnings)

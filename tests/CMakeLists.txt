@@ -52,7 +52,7 @@ endfunction()
 set(form_checks forms/batch_checks.cpp forms/cache_checks.cpp forms/chain_checks.cpp
                 forms/exact_checks.cpp forms/helper_checks.cpp
                 forms/keyed_checks.cpp forms/prepare_checks.cpp forms/reduce_checks.cpp
-                forms/sort_checks.cpp forms/sum_checks.cpp forms/tile_checks.cpp
+                forms/operator_checks.cpp forms/sum_checks.cpp forms/tile_checks.cpp
                 forms/transform_checks.cpp)
 add_library(form_checks_on_host STATIC ${form_checks})
 target_link_libraries(form_checks_on_host PUBLIC backend_on_host test_base)

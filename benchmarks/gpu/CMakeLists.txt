@@ -11,7 +11,7 @@ if(TARGET knn)
 endif()
 
 if(YOKE_HAS_CUDA)
-  yoke_add_job(timed_jobs timed_jobs.cpp)
+  yoke_add_job(timed_jobs timed_jobs.cpp ../pipelines.cpp)
   target_link_libraries(timed_jobs PRIVATE example_support yoke_warnings)
 
   if(TARGET knn)

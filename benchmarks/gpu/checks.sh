@@ -43,9 +43,38 @@ check_forms() {
 }
 
 part_forms() {
-  check_forms "GPU only" forms_gpu "${gpu_only[@]}"
+  check_forms "GPU only" forms_gpu "${gpu_operators[@]}"
   check_forms "GPU with 8 MiB" forms_small_gpu "${gpu_only[@]}" --yoke-set devices.memory=8MiB
   check_forms "GPU and CPU" forms_both "${with_gpu[@]}"
+}
+
+# ran_on_gpu REPORT: whether GPUs did all the work of its operators. If not, sets problem.
+ran_on_gpu() {
+  problem=$(awk '
+    $1 == "\"operator_batches\":" { inside = 1 }
+    inside && $1 == "\"gpu\":" { on_gpu += $2 }
+    inside && $1 == "\"host\":" { on_host += $2 }
+    /}/ { inside = 0 }
+    $1 == "\"gpu_fallbacks\":" && $2 == "[" { getline; cause = $0 }
+    END {
+      if (on_gpu == 0 || on_host > 0 || cause != "")
+        printf "%d batches on the GPU, %d on the host%s", on_gpu, on_host, cause
+    }' "$1") && [[ -z $problem ]]
+}
+
+part_operators() {
+  local setting operator report
+  for setting in "${operator_settings[@]}"; do
+    for operator in sort reduce join; do
+      report=$logs/${operator}_${setting//[^a-zA-Z0-9]/_}.json
+      if packed 30 check_forms "operators: $operator" "${gpu_operators[@]}" --yoke-set "$setting" \
+        --yoke-report "$report" && ran_on_gpu "$report"; then
+        row ok "$operator, $setting" "right, and all on the GPU"
+      else
+        row FAIL "$operator, $setting" "$(grep -m 1 $'^FAIL\t' "$scratch/out" || echo "$problem")"
+      fi
+    done
+  done
 }
 
 part_rules() {
@@ -131,7 +160,7 @@ part_nccl() {
     # Every GPU must get items, but only `adaptive` moves blocks.
     policy=equal report=$logs/nccl_${form//[^a-z]/_}.json
     [[ $form != "moving blocks" ]] || policy=adaptive
-    if ! packed 40 check_forms "$form" "${gpu_only[@]}" --yoke-set nccl.min_bytes=1 \
+    if ! packed 40 check_forms "$form" "${gpu_operators[@]}" --yoke-set nccl.min_bytes=1 \
       --yoke-set nccl.timeout_seconds=25 --yoke-set "balance.policy=$policy" \
       --yoke-report "$report"; then
       tally "NCCL, $form"
@@ -179,7 +208,7 @@ part_sanitize() {
     return
   fi
   sanitized $(((deadline - SECONDS) / 3)) memcheck check_forms ${forms[@]+"${forms[@]}"} \
-    "${gpu_only[@]}"
+    "${gpu_operators[@]}"
   tally "job forms under memcheck"
   read -ra words <<<"$sanitized_convnet"
   if sanitized $(((deadline - SECONDS) / 3)) memcheck convnet_for_gpus "${words[@]}" \
@@ -191,7 +220,7 @@ part_sanitize() {
   # The slowest tool comes last, and gets all the time that is left.
   for tool in synccheck:2 racecheck:1; do
     sanitized $(((deadline - SECONDS) / ${tool#*:})) "${tool%:*}" check_forms \
-      ${forms[@]+"${forms[@]}"} "${gpu_only[@]}"
+      ${forms[@]+"${forms[@]}"} "${gpu_operators[@]}"
     tally "job forms under ${tool%:*}"
   done
 }

@@ -36,6 +36,7 @@ END {
     judge("cached sum", speed["cached_sum"], speed["device_copy"], "of the memory's bandwidth",
           "at least", 0.7)
   }
+  if (ran("chain")) judge("chain", speed["chain_fused"], limit, of_limit, "at least", 0.8)
   if (ran("wordcount")) {
     judge("word count", speed["wordcount_gpu"], limit, of_limit, "at least", 0.6)
   }
@@ -51,5 +52,15 @@ END {
   if (ran("montecarlo")) {
     judge("Monte Carlo, GPU and CPU", speed["montecarlo_both"],
           sum(speed["montecarlo_gpu"], speed["montecarlo_cpu"]), "of their sum", "at least", 0.97)
+  }
+  if (ran("sort")) {
+    judge("sort", speed["sort_gpu"], speed["sort_baseline"], "of the baseline's speed", "at least",
+          0.7)
+  }
+  if (ran("join")) {
+    judge("join", speed["join_gpu"], speed["join_cupy"], "times CuPy's speed", "above", 1)
+  }
+  if (ran("pagerank")) {
+    judge("PageRank", speed["pagerank_gpu"], speed["pagerank_cupy"], "times CuPy's speed", "above", 1)
   }
 }

@@ -21,14 +21,15 @@
 #include <unordered_map>
 #include <vector>
 
+#include "pipeline_answers.hpp"
 #include "timed_runs.hpp"
 
 namespace timed {
 namespace {
 
 constexpr const char* usage =
-    "usage: timed_input, and then samples, words PIECE COPIES FILE, table PIECE COPIES FILE or "
-    "points PIECE COPIES FILE K PASSES";
+    "usage: timed_input, and then samples, words PIECE COPIES FILE, table PIECE COPIES FILE, "
+    "points PIECE COPIES FILE K PASSES, sort FILE, join ROWS or pagerank NODES PASSES";
 
 std::uint64_t number_in(std::string_view text) {
   if (const auto number = parse_count<std::uint64_t>(text)) return *number;
@@ -72,10 +73,12 @@ void repeat_words(std::string_view piece, const Output& output) {
   }
   auto written = output.start("", piece);
   std::uint64_t sum = 0;
+  std::uint64_t chained_sum = 0;
   for (std::size_t at = 0; at < piece.size(); at += sizeof sum) {
     std::uint64_t number = 0;
     std::memcpy(&number, &piece[at], sizeof number);
     sum += number;
+    chained_sum += chained(number);
   }
   std::unordered_map<std::string, std::uint64_t> counts;
   for (std::string_view rest = piece; !rest.empty();) {
@@ -85,7 +88,8 @@ void repeat_words(std::string_view piece, const Output& output) {
   WordDigest digest;
   for (const auto& [word, count] : counts) digest.add(word, count * output.copies);
   written.get();
-  std::cout << "sum\t" << sum * output.copies << "\nwordcount\t" << digest.text() << '\n';
+  std::cout << "sum\t" << sum * output.copies << "\nchain\t" << chained_sum * output.copies
+            << "\nwordcount\t" << digest.text() << '\n';
 }
 
 /// Groups the prices by customer. They are added in whole cents, and so with no rounding.
@@ -229,6 +233,12 @@ void make_timed_input(const std::vector<std::string>& args) {
     repeat_table(read_file(args[1]), output());
   } else if (is_kind("points", 5)) {
     repeat_points(read_file(args[1]), output(), number_in(args[4]), number_in(args[5]));
+  } else if (is_kind("sort", 1)) {
+    std::cout << "sort\t" << sort_answer(read_file(args[1])) << '\n';
+  } else if (is_kind("join", 1)) {
+    std::cout << "join\t" << join_answer(number_in(args[1])) << '\n';
+  } else if (is_kind("pagerank", 2)) {
+    std::cout << "pagerank\t" << pagerank_answer(number_in(args[1]), number_in(args[2])) << '\n';
   } else {
     throw std::invalid_argument(usage);
   }

@@ -11,6 +11,7 @@
 
 #include "../../examples/mapreduce/lloyd.hpp"
 #include "../common_jobs.hpp"
+#include "../pipelines.hpp"
 #include "timed_runs.hpp"
 
 namespace timed {
@@ -18,7 +19,8 @@ namespace {
 
 constexpr const char* usage =
     "usage: timed_jobs RUNS, and then sum FILE, cached-sum FILE, wordcount FILE, groupby FILE, "
-    "kmeans FILE K PASSES or montecarlo MILLISECONDS";
+    "kmeans FILE K PASSES, montecarlo MILLISECONDS, chain FILE, steps FILE, sort FILE, join ROWS "
+    "or pagerank NODES PASSES";
 
 /// Adds a file up as 64-bit integers, modulo 2^64.
 struct AddUp {
@@ -123,6 +125,49 @@ void time_montecarlo(const yoke::Cluster& cluster, unsigned runs, double seconds
   });
 }
 
+void time_transforms(const yoke::Cluster& cluster, unsigned runs, const std::string& path,
+                     decltype(&pipelines::sum_in_chain) add_up) {
+  const auto numbers = yoke::records<std::uint64_t>(path);
+  print_runs(
+      runs, numbers.size() * sizeof(std::uint64_t), [&] { return add_up(cluster, numbers); },
+      [](std::uint64_t sum) { return std::to_string(sum); });
+}
+
+void time_sort(const yoke::Cluster& cluster, unsigned runs, const std::string& path) {
+  const auto records = yoke::records<pipelines::Record>(path);
+  print_runs(
+      runs, records.size() * sizeof(pipelines::Record),
+      [&] { return pipelines::sort_records(cluster, records); },
+      [&](const auto& sorted) { return std::to_string(pipelines::digest_of(cluster, sorted)); });
+}
+
+void time_join(const yoke::Cluster& cluster, unsigned runs, std::uint64_t rows) {
+  const pipelines::KeyedRows left = pipelines::make_left_side(cluster, rows);
+  pipelines::KeyedRows right = pipelines::make_right_side(cluster, rows);
+  print_runs(
+      runs, rows, [&] { return cluster.join(left, right); },
+      [&](const pipelines::JoinedRows& joined) {
+        // The next run must not find this one's table.
+        right = pipelines::make_right_side(cluster, rows);
+        return std::to_string(joined.size()) + ' ' +
+               std::to_string(pipelines::digest_of(cluster, joined));
+      });
+}
+
+void time_pagerank(const yoke::Cluster& cluster, unsigned runs, std::uint64_t nodes,
+                   unsigned passes) {
+  pipelines::PageRank pagerank(cluster, nodes);
+  print_runs(
+      runs, nodes * passes,
+      [&] {
+        pagerank.start_over();
+        std::array change{0.0};
+        for (unsigned pass = 0; pass < passes; ++pass) change[0] = pagerank.run_pass();
+        return change;
+      },
+      list_numbers<std::array<double, 1>>);
+}
+
 void time_job(const yoke::Cluster& cluster) {
   const std::vector<std::string>& args = cluster.args();
   const auto is_job = [&](std::string_view name, std::size_t arguments) {
@@ -145,6 +190,16 @@ void time_job(const yoke::Cluster& cluster) {
     time_kmeans(cluster, count_at(0), args[2], count_at(3), count_at(4));
   } else if (is_job("montecarlo", 1)) {
     time_montecarlo(cluster, count_at(0), count_at(2) / 1e3);
+  } else if (is_job("chain", 1)) {
+    time_transforms(cluster, count_at(0), args[2], pipelines::sum_in_chain);
+  } else if (is_job("steps", 1)) {
+    time_transforms(cluster, count_at(0), args[2], pipelines::sum_in_steps);
+  } else if (is_job("sort", 1)) {
+    time_sort(cluster, count_at(0), args[2]);
+  } else if (is_job("join", 1)) {
+    time_join(cluster, count_at(0), count_at(2));
+  } else if (is_job("pagerank", 2)) {
+    time_pagerank(cluster, count_at(0), count_at(2), count_at(3));
   } else {
     throw yoke::InputError(usage);
   }

@@ -43,17 +43,33 @@ use_input() {
   return 1
 }
 
+# use_answers KIND ARGUMENT...: leaves the right answers for a job with no such input.
+use_answers() {
+  input_kind=''
+  packed 60 timed_input "$@" && mv -- "$scratch/out" "$scratch/answers" && return
+  row FAIL "the right answer for $1" "$problem"
+  return 1
+}
+
 # on_first_gpu LIMIT PROGRAM ARGUMENT...
 on_first_gpu() {
   local visible=${CUDA_VISIBLE_DEVICES-0}
-  CUDA_VISIBLE_DEVICES=${visible%%,*} packed "$@"
+  if [[ $2 == *.py ]]; then
+    CUDA_VISIBLE_DEVICES=${visible%%,*} step "$1" python3 "$bundle/$2" "${@:3}"
+  else
+    CUDA_VISIBLE_DEVICES=${visible%%,*} packed "$@"
+  fi
 }
 
 # time_runs WHAT FIGURE JOB TOLERANCE PROGRAM ARGUMENT...: checks the answer of every run against
 # the right one for JOB, and only then keeps the speed as FIGURE.
 time_runs() {
   local what=$1 figure=$2 unit=B verdict
-  [[ $3 != montecarlo ]] || unit=' samples'
+  case $3 in
+    montecarlo) unit=' samples' ;;
+    join) unit=' rows' ;;
+    pagerank) unit=' nodes' ;;
+  esac
   value_of "$3" "$scratch/answers" >"$scratch/right"
   if ! on_first_gpu 60 "${@:5}"; then
     row FAIL "$what" "$problem"
@@ -105,6 +121,12 @@ part_sum() {
   time_job "cached sum" cached_sum sum 0 "$cached_runs" cached-sum "$input" "${gpu_only[@]}"
 }
 
+part_chain() {
+  use_input words || return
+  time_job "chain, as one job" chain_fused chain 0 "$runs" chain "$input" "${gpu_only[@]}"
+  time_job "chain, as three jobs" chain_steps chain 0 "$runs" steps "$input" "${gpu_only[@]}"
+}
+
 part_wordcount() {
   local job=(wordcount 0 "$runs" wordcount)
   use_input words || return
@@ -132,15 +154,50 @@ part_kmeans() {
 
 part_montecarlo() {
   local job=(montecarlo 0 "$runs" montecarlo "$montecarlo_milliseconds")
-  input_kind=''
-  if ! packed 10 timed_input samples; then
-    row FAIL "counting the samples" "$problem"
-    return
-  fi
-  mv -- "$scratch/out" "$scratch/answers"
+  use_answers samples || return
   time_job "Monte Carlo, GPU" montecarlo_gpu "${job[@]}" "${gpu_only[@]}"
   time_job "Monte Carlo, all cores" montecarlo_cpu "${job[@]}" "${cpu_only[@]}"
   time_job "Monte Carlo, GPU and CPU" montecarlo_both "${job[@]}" "${with_gpu[@]}"
+}
+
+# time_operator WHAT FIGURE JOB TOLERANCE ARGUMENT...: a job that the GPU must do all by itself.
+time_operator() {
+  time_job "$@" "${gpu_operators[@]}"
+  [[ ! -f $logs/$2.json ]] || ran_on_gpu "$logs/$2.json" || row FAIL "$1, on the GPU" "$problem"
+}
+
+# time_cupy WHAT FIGURE JOB TOLERANCE ARGUMENT...
+time_cupy() {
+  if step 60 python3 -c 'import cupy'; then
+    time_runs "${@:1:4}" cupy_rivals.py "${@:5}"
+  else
+    row skip "$1" "this machine has no CuPy"
+  fi
+}
+
+part_sort() {
+  [[ -n $inputs ]] || choose_input_folder
+  input_kind=''
+  if ! packed 60 make_input records "$input" "$sort_bytes"; then
+    row FAIL "making the records" "$problem"
+  elif use_answers sort "$input"; then
+    time_operator "sort, GPU" sort_gpu sort 0 "$runs" sort "$input"
+    time_runs "sort, plain CUB" sort_baseline sort 0 sort_baseline "$input" "$runs"
+  fi
+}
+
+part_join() {
+  local job=(join 0 "$runs" join "$join_rows")
+  use_answers join "$join_rows" || return
+  time_operator "join, GPU" join_gpu "${job[@]}"
+  time_cupy "join, CuPy" join_cupy "${job[@]}"
+}
+
+part_pagerank() {
+  local job=(pagerank 1e-9 "$runs" pagerank "$pagerank_nodes" "$pagerank_passes")
+  use_answers "${job[@]:3}" || return
+  time_job "PageRank, GPU" pagerank_gpu "${job[@]}" "${gpu_only[@]}"
+  time_cupy "PageRank, CuPy" pagerank_cupy "${job[@]}"
 }
 
 judge_targets() {

@@ -1,7 +1,14 @@
 # What `scripts/gpu-bundle --stand-in` packs beside the programs of other tests.
 
+add_library(pipelines_on_host OBJECT ${PROJECT_SOURCE_DIR}/benchmarks/pipelines.cpp)
+target_link_libraries(pipelines_on_host PUBLIC backend_on_host PRIVATE yoke_warnings)
+
+# For benchmarks/feeding.
+add_executable(resident_probe ${PROJECT_SOURCE_DIR}/benchmarks/resident_probe.cpp)
+target_link_libraries(resident_probe PRIVATE pipelines_on_host backend_on_host yoke_warnings)
+
 add_executable(timed_jobs_on_host ${PROJECT_SOURCE_DIR}/benchmarks/gpu/timed_jobs.cpp)
-target_link_libraries(timed_jobs_on_host PRIVATE example_support backend_on_host yoke_warnings)
+target_link_libraries(timed_jobs_on_host PRIVATE pipelines_on_host example_support backend_on_host yoke_warnings)
 
 if(TARGET knn)
   add_executable(knn_for_gpus_on_host $<TARGET_OBJECTS:knn_on_host>)

@@ -6,6 +6,7 @@ caveat="REHEARSAL on a stand-in for CUDA: no figure or verdict here says anythin
 
 input_bytes=120000 copies=3
 runs=1 cached_runs=2 kmeans_passes=2 montecarlo_milliseconds=1
+sort_bytes=50000 join_rows=700 pagerank_nodes=600 pagerank_passes=2
 
 point_rows=500 query_rows=3
 convnet_cases=("--height 33 --width 32 --channels 2")
@@ -13,4 +14,5 @@ convnet_memories=(80%)
 sanitized_convnet="--height 32 --width 32 --channels 2"
 
 forms=("one value: Sum" "keys: none emitted")
+operator_settings=(devices.memory=80% devices.memory=2MiB shuffle.memory=1MiB)
 nccl_forms=("large side data")

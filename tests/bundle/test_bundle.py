@@ -6,6 +6,7 @@ import re
 import shutil
 import signal
 import subprocess
+import sys
 import tarfile
 import time
 from collections import Counter, defaultdict
@@ -21,10 +22,14 @@ CARD = "Stand-in GPU (not real)"
 TARGETS = [
     "streamed sum",
     "cached sum",
+    "chain",
     "word count",
     "group-by",
     "k-means",
     "Monte Carlo, GPU and CPU",
+    "sort",
+    "join",
+    "PageRank",
 ]
 TIMED_JOBS = [
     "streamed_sum",
@@ -37,7 +42,29 @@ TIMED_JOBS = [
     "montecarlo_gpu",
     "montecarlo_cpu",
     "montecarlo_both",
+    "chain_fused",
+    "chain_steps",
+    "sort_gpu",
+    "join_gpu",
+    "pagerank_gpu",
 ]
+# What benchmarks/gpu/cupy_rivals.py uses of CuPy, from NumPy.
+CUPY = {
+    "cupy.py": """
+from types import SimpleNamespace
+from numpy import *
+from numpy import abs
+cuda = SimpleNamespace(runtime=SimpleNamespace(deviceSynchronize=lambda: None))
+""",
+    "cupyx/scipy/sparse.py": """
+import numpy
+class csr_matrix:
+    def __init__(self, arrays, shape):
+        self.shares, self.columns, self.starts = arrays
+    def __matmul__(self, vector):
+        return numpy.add.reduceat(self.shares * vector[self.columns], self.starts[:-1])
+""",
+}
 
 
 def pack(folder, needs, *options):
@@ -93,11 +120,16 @@ def test_a_whole_run_checks_every_answer_and_judges_every_target(rehearsal, tmp_
     for path in libraries.values():
         (tmp_path / "site/nvidia" / path).parent.mkdir(parents=True)
         (tmp_path / "site/nvidia" / path).touch()
-    run = Outcome(rehearsal, tmp_path, CUDA_ON_HOST_DEVICES=2, PYTHONPATH=tmp_path / "site")
+    for name, text in CUPY.items():
+        (tmp_path / "site" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "site" / name).write_text(text)
+    python = {"PYTHONPATH": tmp_path / "site"}
+    python["PATH"] = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+    run = Outcome(rehearsal, tmp_path, CUDA_ON_HOST_DEVICES=2, **python)
 
     assert run.named("FAIL") + run.named("MISS") + run.named("skip") == [], run.text
-    # The machine, the timed jobs, two baselines, the forms, the rules, three examples and NCCL.
-    assert len(run.named("ok")) == 1 + len(TIMED_JOBS) + 2 + 3 + 1 + 3 + 1
+    # The machine, the timed jobs, five rivals, forms, operators, rules, three examples and NCCL.
+    assert len(run.named("ok")) == 1 + len(TIMED_JOBS) + 5 + 3 + 9 + 1 + 3 + 1
     for name, path in libraries.items():
         assert run.rows[name][1] == str(tmp_path / "site/nvidia" / path)
     assert list(run.targets) == TARGETS
@@ -141,6 +173,13 @@ def test_a_failing_step_stops_no_later_one(rehearsal, tmp_path):
     assert run.rows["NCCL"] == ("skip", "there is one GPU")
     assert run.targets == {"k-means": ("MISS", f"not measured, target at most 1.1; {CARD}")}
     assert "histogram.wrong" in run.files
+
+
+def test_an_operator_that_falls_back_to_the_host_fails(rehearsal, tmp_path):
+    run = Outcome(rehearsal, tmp_path, "join", CUDA_ON_HOST_EMPTY_KERNELS="JoinIndex")
+    assert run.named("ok") == ["join, GPU"]
+    assert "wrong answer when joining" in run.rows["join, GPU, on the GPU"][1]
+    assert run.named("FAIL") == ["join, GPU, on the GPU"]
 
 
 def test_a_step_that_hangs_is_ended(rehearsal, tmp_path):
@@ -263,6 +302,8 @@ JUST_ENOUGH = {
     **{"streamed_sum": 801, "cached_sum": 7001, "wordcount_gpu": 601},
     **{"groupby_gpu": 101, "groupby_cpu": 100, "kmeans_gpu": 1000, "kmeans_baseline": 1099},
     **{"montecarlo_gpu": 900, "montecarlo_cpu": 100, "montecarlo_both": 971},
+    **{"chain_fused": 801, "sort_gpu": 701, "sort_baseline": 1000},
+    **{"join_gpu": 101, "join_cupy": 100, "pagerank_gpu": 101, "pagerank_cupy": 100},
 }
 
 
@@ -271,8 +312,8 @@ JUST_ENOUGH = {
     [
         ({}, []),
         ({"upload": 2000, "read": 1000}, []),
-        ({"upload": 1010}, ["streamed sum", "word count"]),
-        ({"read": None}, ["streamed sum", "word count"]),
+        ({"upload": 1010}, ["streamed sum", "chain", "word count"]),
+        ({"read": None}, ["streamed sum", "chain", "word count"]),
         ({"streamed_sum": 799}, ["streamed sum"]),
         ({"cached_sum": 6999}, ["cached sum"]),
         ({"wordcount_gpu": 599}, ["word count"]),
@@ -280,13 +321,16 @@ JUST_ENOUGH = {
         ({"kmeans_baseline": 1101}, ["k-means"]),
         ({"kmeans_baseline": None}, ["k-means"]),
         ({"montecarlo_both": 969}, ["Monte Carlo, GPU and CPU"]),
+        ({"chain_fused": 799}, ["chain"]),
+        ({"sort_gpu": 699}, ["sort"]),
+        ({"join_gpu": 100, "pagerank_cupy": None}, ["join", "PageRank"]),
         ({"montecarlo_cpu": None}, ["Monte Carlo, GPU and CPU"]),
     ],
 )
 def test_each_target_is_judged_at_its_line(tmp_path, changes, missed):
     speeds = {**JUST_ENOUGH, **changes}
     (tmp_path / "figures").write_text("".join(f"{n}\t{s}\n" for n, s in speeds.items() if s))
-    parts = "parts=machine sum wordcount groupby kmeans montecarlo"
+    parts = "parts=machine sum wordcount groupby kmeans montecarlo chain sort join pagerank"
     result = execute(["awk", "-v", parts, "-f", SCRIPTS / "targets.awk", tmp_path / "figures"])
     verdicts = [line.split("\t")[:2] for line in result.stdout.decode().splitlines()]
     assert verdicts == [["MISS" if what in missed else "ok", what] for what in TARGETS]

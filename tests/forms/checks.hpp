@@ -26,7 +26,7 @@ std::vector<FormCheck> chain_checks();
 std::vector<FormCheck> helper_checks();
 std::vector<FormCheck> batch_checks();
 std::vector<FormCheck> cache_checks();
-std::vector<FormCheck> sort_checks();
+std::vector<FormCheck> operator_checks();
 std::vector<FormCheck> tile_checks();
 std::vector<FormCheck> prepare_checks();
 /// Each takes one of NCCL's paths, on a node with several GPUs and a low nccl.min_bytes.
@@ -41,7 +41,7 @@ inline std::vector<FormCheck> all_form_checks() {
   std::vector<FormCheck> all;
   for (const auto& group :
        {reduce_checks(), keyed_checks(), sum_checks(), exact_checks(), transform_checks(),
-        chain_checks(), helper_checks(), batch_checks(), cache_checks(), sort_checks(),
+        chain_checks(), helper_checks(), batch_checks(), cache_checks(), operator_checks(),
         tile_checks(), prepare_checks(), peer_checks()}) {
     all.insert(all.end(), group.begin(), group.end());
   }

@@ -19,7 +19,7 @@ endif()
 add_executable(yoke_on_host ${PROJECT_SOURCE_DIR}/tools/bench.cpp ${PROJECT_SOURCE_DIR}/tools/doctor/form_jobs.cpp)
 target_link_libraries(yoke_on_host PRIVATE yoke_command backend_on_host yoke_warnings)
 
-foreach(example wordcount kmeans limits)
+foreach(example wordcount kmeans sort limits)
   set(source ${PROJECT_SOURCE_DIR}/benchmarks/baselines/${example}.cu)
   set_source_files_properties(${source} PROPERTIES LANGUAGE CXX)
   add_executable(${example}_baseline_on_host ${source})

@@ -50,7 +50,8 @@ TEST(Exchange, AGatherThatFailsGoesThroughTheHost) {
 
 TEST(Exchange, RunsOfASortAndAJoinGoStraightToTheGpuThatMergesThem) {
   const Rows rows = numbered_rows(20'000, 15'000, 100);
-  const ClusterSpec spec = on_gpus(3, {"nccl.min_bytes=1", "balance.policy=adaptive"}, 3);
+  const ClusterSpec spec =
+      on_gpus(3, {"nccl.min_bytes=1", "balance.policy=adaptive", "balance.backups=false"}, 3);
   const RunResult result = run_locally(spec, [&](Cluster& cluster) {
     const auto resident = cluster.run(CopyRows{}, dataset_of(rows));
     const auto ordered = cluster.sort(resident, ByText{});

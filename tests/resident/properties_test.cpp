@@ -35,8 +35,11 @@ class Trial {
     // Joins are then shuffled.
     if (hardship != Hardship::little_memory && any_in(0, 1) == 1)
       spec_.settings.emplace_back("shuffle.memory=100KiB");
-    if (hardship == Hardship::little_memory)
+    if (hardship == Hardship::little_memory) {
       spec_.settings.push_back("devices.memory=" + std::to_string(little_memory_bytes));
+      // More would make the batches smaller still, and the stand-in takes long over each.
+      spec_.settings.emplace_back("devices.streams=1");
+    }
   }
 
   /// Half of them may share one key. The others have long beginnings in common, and the bytes that
@@ -181,7 +184,8 @@ std::string name_of(const testing::TestParamInfo<Hardship>& hardship) {
 
 INSTANTIATE_TEST_SUITE_P(With, OnGpus,
                          testing::Values(Hardship::none, Hardship::little_memory,
-                                         Hardship::lost_gpu), name_of);
+                                         Hardship::lost_gpu),
+                         name_of);
 
 }  // namespace
 }  // namespace yoke::test

@@ -35,7 +35,7 @@ std::vector<PlacedRun> place_runs(Rank holder, SegmentId segment,
 
 ShufflePlanner::ShufflePlanner(const DevicePool& devices, Messenger& messenger, OutputKind kind,
                                OutputPlan& output, const SourceShape& input)
-    : messenger_(messenger), dataset_(output.dataset) {
+    : messenger_(messenger), hosts_(devices.roster().hosts), dataset_(output.dataset) {
   std::uint64_t threads = 0;
   std::uint64_t work_bytes = unlimited_bytes;
   for (std::uint32_t i = 0; i < devices.size(); ++i) {
@@ -63,13 +63,12 @@ void ShufflePlanner::announce(StageId stage) {
   const std::vector<RunPlace>& runs = planner_.runs();
   if (ranks_.size() < 2 || runs.size() == announced_runs_ || planner_.bytes() < least_early_bytes)
     return;
-  RunsReady ready{stage,
-                  dataset_,
-                  {runs.begin() + static_cast<std::ptrdiff_t>(announced_runs_), runs.end()},
-                  {}};
+  RunsReady ready{
+      stage, dataset_, {runs.begin() + static_cast<std::ptrdiff_t>(announced_runs_), runs.end()}};
   if (std::exchange(announced_runs_, runs.size()) == 0) {
     planner_.choose_homes(ranks_);
     ready.homes = planner_.homes();
+    ready.host_of_rank = hosts_;
   }
   messenger_.broadcast(std::move(ready));
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "master/device_pool.hpp"
@@ -31,6 +32,7 @@ class ShufflePlanner {
 
  private:
   Messenger& messenger_;
+  std::vector<std::string> hosts_;
   DatasetId dataset_;
   PartitionLimits limits_;
   std::vector<RankWeight> ranks_;

@@ -64,10 +64,11 @@ struct RunsReady {
   StageId stage{};
   DatasetId dataset{};
   std::vector<RunPlace> runs;
-  /// Only in a stage's first.
-  std::vector<KeyHome> homes;
+  /// These are only in a stage's first.
+  std::vector<KeyHome> homes{};
+  std::vector<std::string> host_of_rank{};
 
-  void fields(auto& archive) { archive(stage, dataset, runs, homes); }
+  void fields(auto& archive) { archive(stage, dataset, runs, homes, host_of_rank); }
 };
 
 struct DropDataset {

@@ -10,6 +10,7 @@ void Prefetcher::add(const RunsReady& ready) {
   const std::lock_guard lock(mutex_);
   const auto home = std::ranges::find(ready.homes, parts_->rank(), &KeyHome::rank);
   if (home != ready.homes.end()) {
+    hosts_ = ready.host_of_rank;
     const bool is_last = home + 1 == ready.homes.end();
     own_ = {ready.dataset,
             {{home->first_key}, is_last ? Cut{.kind = Cut::past_all} : Cut{home[1].first_key}}};
@@ -17,8 +18,8 @@ void Prefetcher::add(const RunsReady& ready) {
   if (!own_) return;
   for (const RunPlace& run : ready.runs) {
     // What lies on a GPU of this host may come over NCCL, and is quick to fetch otherwise.
-    const std::vector<std::string>& hosts = parts_->host_names();
-    const bool is_near = run.gpu ? hosts[index_of(run.holder)] == hosts[index_of(parts_->rank())]
+
+    const bool is_near = run.gpu ? hosts_[index_of(run.holder)] == hosts_[index_of(parts_->rank())]
                                  : run.holder == parts_->rank();
     if (!is_near) wanted_.push_back(run);
   }

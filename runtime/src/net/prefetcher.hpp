@@ -6,6 +6,8 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <string>
+#include <vector>
 
 #include "net/parts.hpp"
 
@@ -42,6 +44,8 @@ class Prefetcher {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::optional<OwnKeys> own_;
+  /// By rank.
+  std::vector<std::string> hosts_;
   std::deque<RunPlace> wanted_;
   bool closed_ = false;
 };

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <condition_variable>
 #include <cstdlib>
+#include <ctime>
 #include <mutex>
 #include <thread>
 
@@ -42,14 +43,27 @@ void unload() {
   if (calls_under_way > 0) broken_rule("main returned while another thread was in a CUDA call");
 }
 
+/// Zero unless the settings ask for it.
+double thread_cpu_seconds() {
+  if (current_runtime == nullptr || !current_runtime->settings.counts_cpu_time) return 0;
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return static_cast<double>(time.tv_sec) + 1e-9 * static_cast<double>(time.tv_nsec);
+}
+
+double turn_start_seconds = 0;
+
 void take_turn() {
   Turns& queue = turns();
   std::unique_lock guard(queue.mutex);
   const std::uint64_t mine = queue.taken++;
   queue.changed.wait(guard, [&] { return queue.served == mine; });
+  turn_start_seconds = thread_cpu_seconds();
 }
 
 void end_turn() {
+  if (turn_start_seconds > 0)
+    current_runtime->counters.cpu_seconds += thread_cpu_seconds() - turn_start_seconds;
   Turns& queue = turns();
   const std::lock_guard guard(queue.mutex);
   ++queue.served;

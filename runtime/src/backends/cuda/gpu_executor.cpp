@@ -61,6 +61,8 @@ class GpuExecutor final : public StageExecutor {
       // What they kept from the last job here would count against no share.
       for (Lane& lane : seat_.lanes) lane.free_device_memory();
     }
+    // A GPU that packs any table checks that path now, while it has room.
+    if (stage.output() == OutputKind::keys && state.paths.is_worth(false)) can_pack_keys(state);
     keeps_rows_ = stage.output() == OutputKind::rows && state.keeper.may_keep(stage);
     ++gpu_.open_runs;
   }

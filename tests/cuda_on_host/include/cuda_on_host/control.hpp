@@ -37,6 +37,8 @@ struct Settings {
   bool kernel_timeout = false;
   /// How long each cudaFree and cudaFreeHost takes. Other threads' calls go on meanwhile.
   unsigned free_milliseconds = 0;
+  /// Fills Counters::cpu_seconds, at the cost of two system calls in each call.
+  bool counts_cpu_time = false;
 };
 
 /// Starts over. Drops pending work, faults, errors and counts, and invalidates every allocation,
@@ -78,6 +80,8 @@ struct Counters {
   std::size_t live_pinned_bytes = 0;
   /// Devices on which the process has a context. cudaSetDevice makes one.
   std::uint64_t contexts = 0;
+  /// Spent inside the stand-in, which includes all kernels and copies.
+  double cpu_seconds = 0;
 };
 
 Counters counters();

@@ -14,18 +14,22 @@ bool is_packed_on_gpu(const GpuState& state, const DeviceKeys& keys) {
   return keys.live.keys > 0 && state.paths.is_worth(keys.live.keys >= least_keys);
 }
 
+bool can_pack_keys(GpuState& state) {
+  try {
+    for (const PathCheck* check : {&sorting_check, &hashing_check, &packing_check})
+      state.paths.require(*check, state.gpu);
+    return true;
+  } catch (const DeviceUnfit& refusal) {
+    state.paths.note_fallback(refusal);
+    return false;
+  }
+}
+
 void keep_keys(GpuState& state, const DeviceKeys& keys, const Stage& stage, SegmentOutput& output) {
   constexpr std::uint64_t most_list_bytes = std::uint64_t{256} << 20;
   Gpu& gpu = state.gpu;
-  if (!is_packed_on_gpu(state, keys)) return download_keys(gpu, keys, stage, output);
-  try {
-    for (const PathCheck* check : {&sorting_check, &hashing_check, &packing_check})
-      state.paths.require(*check, gpu);
-  } catch (const DeviceUnfit& refusal) {
-    state.paths.note_fallback(refusal);
+  if (!is_packed_on_gpu(state, keys) || !can_pack_keys(state))
     return download_keys(gpu, keys, stage, output);
-  }
-
   const auto keep = [&](const DeviceKeys& list) {
     SegmentOutput made;
     Workbench bench(gpu, gpu.control);

@@ -42,6 +42,8 @@ HostBatch merge_records(Workbench& bench, const SortedRecords& records, const Jo
   mark_last_records(records, slots, bench.grid(count));
   bench.run(exclusive_sum, slots, count + 1);
   const auto keys = static_cast<std::uint32_t>(bench.read(slots + count));
+  if (keys == 0)
+    throw CheckFailed("it gave a wrong answer when reducing the keys of " + short_name(*type.job));
 
   BatchStatus all_logged{};
   all_logged.emitted = count;
