@@ -96,7 +96,7 @@ struct Pull {
 
   YOKE_HD void map(yoke::Span<Link> links, auto& emit, yoke::Span<double> ranks) const {
     double pulled = 0;
-    for (const Link link : links) pulled = std::fma(link.share, ranks[link.source], pulled);
+    for (const Link link : links) pulled = std::fma(double{link.share}, ranks[link.source], pulled);
     emit(std::fma(0.85, pulled, 0.15));
   }
 };

@@ -21,19 +21,25 @@ struct MakeNamedRows {
 
   std::uint32_t names;
 
-  YOKE_HD void map(std::uint64_t item, auto& emit) const {
+  YOKE_HD Text name_of(std::uint64_t item, char* letters) const {
     std::uint32_t number = scramble(item) % names;
-    char name[20];
     std::size_t size = 0;
-    for (const std::size_t padding = number % 13; size < padding;) name[size++] = '\xe9';
-    for (; number > 0; number /= 7) name[size++] = static_cast<char>(number % 7);
-    emit(Value(Text(name, size), item));
+    for (const std::size_t padding = number % 13; size < padding;) letters[size++] = '\xe9';
+    for (; number > 0; number /= 7) letters[size++] = static_cast<char>(number % 7);
+    return {letters, size};
+  }
+
+  YOKE_HD void map(std::uint64_t item, auto& emit) const {
+    char letters[20];
+    emit(Value(name_of(item, letters), item));
   }
 
   std::vector<OwnedRow> on_host(std::uint64_t count) const {
     std::vector<OwnedRow> rows;
-    auto add = [&](const Value& row) { rows.push_back(owned(row)); };
-    for (std::uint64_t item = 0; item < count; ++item) map(item, add);
+    rows.reserve(count);
+    char letters[20];
+    for (std::uint64_t item = 0; item < count; ++item)
+      rows.push_back(owned({name_of(item, letters), item}));
     return rows;
   }
 

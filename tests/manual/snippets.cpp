@@ -161,6 +161,12 @@ struct WordCount {
   YOKE_HD void map(yoke::Text word, auto& emit) const { emit(word, 1); }
 };
 
+struct ByPrice {
+  static constexpr bool on_gpu = true;
+
+  YOKE_HD double operator()(yoke::Tuple<yoke::Text, double> sale) const { return get<1>(sale); }
+};
+
 struct LastPrice {
   using Key = yoke::Text;
   using Value = double;

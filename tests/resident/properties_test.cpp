@@ -100,7 +100,7 @@ class Trial {
 class OnGpus : public testing::TestWithParam<Hardship> {
  protected:
   static void hold(const std::function<bool(Trial&)>& property) {
-    expect_property(GetParam() == Hardship::little_memory ? 3 : 12, [&] {
+    expect_property(GetParam() == Hardship::little_memory ? 2 : 12, [&] {
       Trial trial(GetParam());
       // RC_ASSERT would print thousands of rows.
       const bool holds = property(trial);

@@ -63,15 +63,16 @@ TEST_F(Cub, MergesByAComparisonAndAddsUpInPlace) {
   EXPECT_EQ(fetch_three(words), (Three<Word>{0, 9, 13}));
 }
 
-TEST_F(Cub, CatchesHostPointersAndTooLittleStorage) {
-  const auto add_up = [](Word* words) {
-    return [words](void* storage, std::size_t& bytes) {
-      return cub::DeviceScan::ExclusiveSum(storage, bytes, words, words, 3);
-    };
+auto add_up(Word* words) {
+  return [words](void* storage, std::size_t& bytes) {
+    return cub::DeviceScan::ExclusiveSum(storage, bytes, words, words, 3);
   };
+}
+
+TEST_F(Cub, CatchesHostPointersAndTooLittleStorage) {
   EXPECT_EQ(with_storage(add_up(on_device<Word>(3)), -1), cudaErrorInvalidValue);
-  expect_caught("ExclusiveSum", [&] { with_storage(add_up(on_device<Word>(3)), -1, 1); });
-  expect_caught("ExclusiveSum got a host pointer", [&] {
+  expect_caught("ExclusiveSum", [] { with_storage(add_up(on_device<Word>(3)), -1, 1); });
+  expect_caught("ExclusiveSum got a host pointer", [] {
     Three<Word> on_host{};
     with_storage(add_up(on_host.data()));
   });
