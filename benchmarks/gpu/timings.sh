@@ -190,6 +190,7 @@ part_join() {
   local job=(join 0 "$runs" join "$join_rows")
   use_answers join "$join_rows" || return
   time_operator "join, GPU" join_gpu "${job[@]}"
+  grep -qs '"BroadcastJoin"' "$logs/join_gpu.json" || row "" "" "The join was shuffled."
   time_cupy "join, CuPy" join_cupy "${job[@]}"
 }
 

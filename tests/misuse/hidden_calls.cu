@@ -6,20 +6,20 @@
 
 #include <yoke/yoke.hpp>
 
-using Number = std::uint64_t;
+using Amount = std::uint64_t;
 
 /// std::string_view::find calls the host's memchr.
 template <bool Broken>
-constexpr Number hidden(Number number) {
+constexpr Amount hidden(Amount number) {
   const char letter = static_cast<char>(number);
   return Broken ? std::string_view(&letter, 1).find('x') : number;
 }
 
 template <bool Broken>
 struct Transforming {
-  using Value = Number;
+  using Value = Amount;
 
-  YOKE_HD void map(Number item, auto& emit) const { emit(hidden<Broken>(item)); }
+  YOKE_HD void map(Amount item, auto& emit) const { emit(hidden<Broken>(item)); }
 };
 
 template <bool Broken>
@@ -30,7 +30,7 @@ struct Adding : Transforming<Broken> {
 template <bool Broken>
 struct Counting {
   using Key = yoke::Text;
-  using Value = Number;
+  using Value = Amount;
   using Reduce = yoke::Sum;
 
   YOKE_HD void map(yoke::Text word, auto& emit) const { emit(word, hidden<Broken>(word.size())); }
@@ -52,9 +52,9 @@ struct AddingRows {
 template <bool Broken>
 struct Merging : Transforming<false> {
   struct Reduce {
-    YOKE_HD static Number identity() { return 0; }
-    YOKE_HD static void add(Number& into, Number value) { into += value; }
-    YOKE_HD static void merge(Number& into, Number from) { into += hidden<Broken>(from); }
+    YOKE_HD static Amount identity() { return 0; }
+    YOKE_HD static void add(Amount& into, Amount value) { into += value; }
+    YOKE_HD static void merge(Amount& into, Amount from) { into += hidden<Broken>(from); }
   };
 };
 
@@ -63,12 +63,12 @@ namespace yoke::detail {
 template <bool Broken>
 void use_kernels(const void** kernels) {
   const auto use = [&](auto* kernel) { *kernels++ = reinterpret_cast<const void*>(kernel); };
-  use(map_to_output<BoundJob<Transforming<Broken>, Number>>);
-  use(map_to_value<BoundJob<Adding<Broken>, Number>>);
+  use(map_to_output<BoundJob<Transforming<Broken>, Amount>>);
+  use(map_to_value<BoundJob<Adding<Broken>, Amount>>);
   use(map_to_log<BoundJob<Counting<Broken>, Text>>);
   use(map_to_cells<BoundJob<AddingRows<Broken>, Span<float>>>);
   use(map_to_block_cells<BoundJob<AddingRows<Broken>, Span<float>>>);
-  use(map_to_value<BoundJob<Merging<Broken>, Number>>);
+  use(map_to_value<BoundJob<Merging<Broken>, Amount>>);
   use(apply_chains<ReductionOf<Merging<Broken>>>);
 }
 template void use_kernels<false>(const void**);

@@ -47,7 +47,8 @@ TEST(KeyTable, PassesKeysOnWhileFewRepeat) {
 
 TEST(KeyTable, GoesBackToCombiningAHotKey) {
   const auto a_fifth_is_0 = [](std::uint64_t i) { return i % 5 == 0 ? 0 : i; };
-  EXPECT_EQ(entries_of_key_0(900'000, a_fifth_is_0), entries_of_key_0(450'000, a_fifth_is_0));
+  // It comes 90,000 times more, and each further table that fills up has it once.
+  EXPECT_LE(entries_of_key_0(900'000, a_fifth_is_0), entries_of_key_0(450'000, a_fifth_is_0) + 3);
 }
 
 }  // namespace

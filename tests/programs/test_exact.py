@@ -88,7 +88,8 @@ def test_groupby_rounds_each_sum_once(tmp_path, ranks, devices, setting):
     (tmp_path / "t.csv").write_text("k,v\n" + "".join(rng.permutation(lines)))
 
     command = ("groupby", tmp_path / "t.csv", "--key=k", "--value=v", "--exact")
-    result = run(*command, ranks=ranks, devices=devices, settings=[setting])
+    settings = [setting, "devices.gpu_operators=always"]
+    result = run(*command, ranks=ranks, devices=devices, settings=settings)
     assert result.exit_code == 0, result.stderr
     rows = [line.split(",") for line in result.stdout.decode().splitlines()[1:]]
     assert [(key, *map(float, numbers)) for key, *numbers in rows] == [

@@ -103,7 +103,8 @@ TEST_P(Nccl, MergesKeysSoThatEachLeavesTheGpusOnce) {
   EXPECT_LE(job.bytes_moved.at("nccl"), (gpus - 1) * (residue_bytes + gpus * 2 * 256));
   EXPECT_GE(job.bytes_moved.at("download"), result_bytes);
   EXPECT_LT(job.bytes_moved.at("download"), result_bytes + gpus * 1000);
-  EXPECT_EQ(job.bytes_moved.at("upload"), 0U);
+  // A GPU may take a partition beside those whose keys it was sent.
+  EXPECT_LT(job.bytes_moved.at("upload"), residue_bytes / 10);
   EXPECT_EQ(cuda_on_host::counters().live_device_bytes, 0U);
 }
 
@@ -342,7 +343,7 @@ TEST(NcclKeys, GpuWithNoRoomSendsThemThroughTheHost) {
                   [](Cluster& cluster) { EXPECT_TRUE(counts_residues(cluster, 50'000, 2)); });
   ASSERT_EQ(result.error, "");
   EXPECT_THAT(result.notices, IsEmpty());
-  EXPECT_THAT(result.jobs.at(0).nccl_fallbacks, testing::SizeIs(1));
+  EXPECT_GT(result.jobs.at(0).bytes_moved.at("upload"), 50'000 * sizeof(std::uint64_t));
 }
 
 TEST(NcclKeys, AnyOneFailedAllocationLeavesTheAnswerRight) {

@@ -71,7 +71,8 @@ TEST(Sum, WrapsOnlyUnsigned64BitsAndServesAUsersOwnTypes) {
 
 TEST(Sum, StaysWideOverNccl) {
   const std::set<std::string> names{"wide sums: dense numbers", "wide sums: keys"};
-  const ClusterSpec spec{1, {no_cpu, equal, "nccl.min_bytes=1", "devices.memory=16MiB"}, 4};
+  const ClusterSpec spec{
+      1, {no_cpu, equal, always_on_gpus, "nccl.min_bytes=1", "devices.memory=16MiB"}, 4};
   const RunResult result = run_locally(spec, [&](Cluster& cluster) {
     for (const FormCheck& check : sum_checks()) {
       if (names.contains(check.name)) check.run(cluster);

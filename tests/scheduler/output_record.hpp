@@ -48,9 +48,11 @@ class OutputRecord {
     std::erase_if(pieces_, [&](const Piece& it) { return it.stage >= command.first_stage; });
   }
   void on(const ItemSetAside& command) { add({0, {{command.position, command.position + 1}}}); }
+  /// Only a first attempt at the first stage collects, so the master now has all that there is.
   void on(CollectFromDevices) {
     for (Piece& piece : pieces_) {
-      if (std::exchange(piece.is_on_device, false)) piece.site.reset();
+      piece.is_on_device = false;
+      piece.site.reset();
     }
   }
   void on(AttemptEnded) { destroy(&Piece::is_on_device); }

@@ -31,9 +31,12 @@ struct DeviceInfo {
   Place place{};
   /// RankResources::work_bytes of its rank.
   std::uint64_t work_bytes = 0;
+  /// shuffle.memory of its rank.
+  std::uint64_t shuffle_bytes = 0;
 
   void fields(auto& archive) {
-    archive(name, kind, threads, pci_id, uuid, model, memory_bytes, place, work_bytes);
+    archive(name, kind, threads, pci_id, uuid, model, memory_bytes, place, work_bytes,
+            shuffle_bytes);
   }
 };
 

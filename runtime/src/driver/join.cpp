@@ -24,20 +24,22 @@ constexpr std::uint64_t most_gathered_bytes = std::uint64_t{2} << 30;
 struct JoinRoom {
   JoinRoom(const Roster& roster, const CallOptions& options)
       : has_one_rank(roster.hosts.size() == 1) {
-    std::uint64_t work_bytes = options.sharing.device_memory_bytes.value_or(unlimited_bytes);
+    const std::uint64_t job_bytes = options.sharing.device_memory_bytes.value_or(unlimited_bytes);
+    std::uint64_t work_bytes = job_bytes;
+    std::uint64_t shuffle_bytes = unlimited_bytes;
     std::uint64_t gpu_bytes = 0;
     for (const ClusterDevice& device : roster.devices) {
       work_bytes = std::min(work_bytes, device.info.work_bytes);
+      shuffle_bytes = std::min(shuffle_bytes, device.info.shuffle_bytes);
       threads += device.info.threads;
       if (device.info.kind == DeviceKind::cuda)
         gpu_bytes = std::max(gpu_bytes, device.info.memory_bytes);
     }
     small_side_bytes = std::min(usual_broadcast_bytes, work_bytes / 8);
-    table_bytes = std::min({work_bytes / 4 * (has_one_rank ? threads : 1), std::uint64_t{32} << 30,
-                            options.sharing.device_memory_bytes.value_or(unlimited_bytes) / 2});
-    if (gpu_bytes == 0) return;
-    table_bytes = std::min(table_bytes, gpu_bytes / gpu_bytes_per_table_byte);
-    small_side_bytes = std::min(small_side_bytes, table_bytes / 4);
+    table_bytes = std::min({shuffle_bytes / 4, std::uint64_t{32} << 30, job_bytes / 2});
+    if (gpu_bytes > 0) table_bytes = std::min(table_bytes, gpu_bytes / gpu_bytes_per_table_byte);
+    read_bytes = std::min(table_bytes, work_bytes / 4 * threads);
+    if (gpu_bytes > 0) small_side_bytes = std::min(small_side_bytes, table_bytes / 4);
   }
 
   bool has_one_rank;
@@ -47,6 +49,8 @@ struct JoinRoom {
   std::uint64_t small_side_bytes = 0;
   /// For sides together with their tables.
   std::uint64_t table_bytes = 0;
+  /// For one that the driver reads, in a batch for each thread.
+  std::uint64_t read_bytes = 0;
 };
 
 /// About the size of `side`, if it is a result that lies mostly on GPUs.
@@ -137,7 +141,7 @@ std::optional<BroadcastSide> DriverSession::choose_broadcast(const JoinRequest& 
   }
   ThreadTeam team(room.threads);
   if (auto rows =
-          read_in_parallel(*side_of(smaller), JoinTable::bytes_per_row, room.table_bytes, team))
+          read_in_parallel(*side_of(smaller), JoinTable::bytes_per_row, room.read_bytes, team))
     return keep_rows(smaller, std::move(*rows));
   return std::nullopt;
 }

@@ -73,7 +73,10 @@ Worker::Worker(const Settings& settings, const Share& share, Messenger& messenge
   const std::uint64_t shuffle_bytes = settings.shuffle_memory.of(share.host_memory_bytes);
   resources_ = {std::make_shared<MemoryBudget>(shuffle_bytes), settings.spill_folder(),
                 work_bytes_of(ready.devices, shuffle_bytes), parts_, threads_of(ready.devices)};
-  for (DeviceInfo& device : ready.devices) device.work_bytes = resources_.work_bytes;
+  for (DeviceInfo& device : ready.devices) {
+    device.work_bytes = resources_.work_bytes;
+    device.shuffle_bytes = shuffle_bytes;
+  }
   prefetcher_ = std::make_shared<Prefetcher>(parts_, resources_.shuffle_memory);
   if (messenger.rank_count() > 1)
     prefetch_thread_.post([prefetcher = prefetcher_] { prefetcher->serve(); });

@@ -64,7 +64,6 @@ void VirtualJob::on_report(const VirtualRanks::Report& report) {
     if (!holds_output_ && spec.output != SimulatedJob::Output::at_master) place.sites = {site};
     const auto committed =
         controller.on_completion(done.completion, std::move(place), done.failed, cluster_.now);
-
     if (committed && spec.on_commit) spec.on_commit(controller.stage(), *committed);
   }
   const std::shared_ptr<VirtualStage> stage = stage_;

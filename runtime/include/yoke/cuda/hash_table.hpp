@@ -125,12 +125,24 @@ __device__ std::uint32_t find_slot(const GpuTable& table, const Key& key) {
   }
 }
 
+/// Hands out the arena in order, and counts the keys.
+struct SharedArena {
+  /// Where `words` words may go.
+  __device__ __forceinline__ static Word take(const GpuTable& table, Word words) {
+    return add_by_warp(&table.counters->arena_words, words);
+  }
+  __device__ __forceinline__ static void note_key(const GpuTable& table, Word words) {
+    increment_by_warp(&table.counters->keys);
+    add_by_warp(&table.counters->live_words, words);
+  }
+};
+
 /// Returns the slot of `key`, or no_slot if the table is too full to take it.
 ///
 /// A new key is written to the arena first, and one compare-and-swap of its place then claims the
 /// slot. So whoever sees a slot can read its whole key, and no thread waits for another.
-template <class Key>
-__device__ std::uint32_t find_or_insert(const GpuTable& table, const Key& key) {
+template <class Key, class Arena = SharedArena>
+__device__ std::uint32_t find_or_insert(const GpuTable& table, const Key& key, Arena arena = {}) {
   constexpr std::uint32_t most_probes = 128;
 
   KeyHasher hasher;
@@ -144,7 +156,7 @@ __device__ std::uint32_t find_or_insert(const GpuTable& table, const Key& key) {
     Word slot = load_relaxed(&table.slots[index]);
     if (slot == 0) {
       if (own_place == 0) {
-        own_place = add_by_warp(&table.counters->arena_words, hasher.words + 1) + 1;
+        own_place = arena.take(table, hasher.words + 1) + 1;
         if (own_place + hasher.words > table.arena_capacity) return no_slot;
         table.arena[own_place - 1] = hash >> 32 << 32 | hasher.words;
         KeyWriter writer{table.arena + own_place};
@@ -152,8 +164,7 @@ __device__ std::uint32_t find_or_insert(const GpuTable& table, const Key& key) {
       }
       slot = compare_and_swap_release(&table.slots[index], Word{0}, tag | own_place);
       if (slot == 0) {
-        increment_by_warp(&table.counters->keys);
-        add_by_warp(&table.counters->live_words, hasher.words + 1);
+        arena.note_key(table, hasher.words + 1);
         return index;
       }
     }

@@ -18,7 +18,9 @@ namespace {
 /// What the store leaves to a batch, which is copied several times over.
 constexpr std::uint64_t most_operator_bytes = std::uint64_t{2} << 30;
 constexpr std::uint64_t work_bytes_per_batch_byte = 4;
-constexpr std::uint64_t largest_operator_batch_bytes = std::uint64_t{64} << 20;
+/// A batch of a source is uploaded beside the one before, so there must be many.
+constexpr std::uint64_t largest_source_batch_bytes = std::uint64_t{64} << 20;
+constexpr std::uint64_t largest_run_batch_bytes = std::uint64_t{256} << 20;
 /// For a row's key, its place in the order and the size of its spans.
 constexpr std::uint64_t work_bytes_per_row = 32;
 /// A batch that does not fit is halved down to this, and then left to the host.
@@ -28,7 +30,7 @@ constexpr std::uint64_t least_halved_bytes = std::uint64_t{4} << 10;
 constexpr std::uint64_t least_worthwhile_positions = std::uint64_t{1} << 15;
 constexpr std::uint64_t least_worthwhile_run_bytes = std::uint64_t{1} << 20;
 
-/// The feeding thread runs each batch to its end, asleep while kernels run. The next batch is
+/// The feeding thread runs each batch to its end, asleep while long kernels run. The next batch is
 /// uploaded meanwhile.
 class OperatorExecutor final : public HostExecutor {
  public:
@@ -42,8 +44,10 @@ class OperatorExecutor final : public HostExecutor {
     const std::uint64_t device_bytes = state.gpu.memory.budget().limit_bytes();
     const std::uint64_t work_bytes = std::min(device_bytes / 2, most_operator_bytes);
     state.store.begin_stage(stage.plan.job.key, DatasetId{}, device_bytes - work_bytes);
-    most_bytes_ = std::min({work_bytes / work_bytes_per_batch_byte, largest_operator_batch_bytes,
-                            stage.resources.work_bytes / 4});
+    most_bytes_ =
+        std::min({work_bytes / work_bytes_per_batch_byte,
+                  partitions_ != nullptr ? largest_run_batch_bytes : largest_source_batch_bytes,
+                  stage.resources.work_bytes / 4});
     for (Lane& lane : seat.lanes) lane.free_device_memory();
     seat.lanes_in_use = seat.lanes.size();
   }

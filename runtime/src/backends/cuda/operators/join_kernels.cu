@@ -21,10 +21,24 @@ __device__ __forceinline__ void for_each_key_word(const KeyOfRow& key, Take& tak
   }
 }
 
+/// Has room for every row's key, and counts nothing. Keys of one size need no atomic for a place.
+struct ArenaByRow {
+  std::uint32_t row;
+  bool has_spans;
+
+  __device__ __forceinline__ Word take(const GpuTable& table, Word words) const {
+    return has_spans ? SharedArena::take(table, words) : row * words;
+  }
+  __device__ __forceinline__ static void note_key(const GpuTable&, Word) {}
+};
+
 __global__ void __launch_bounds__(block_threads)
     insert_rows(KeyColumns keys, std::uint32_t rows, GpuTable table, RowsByWord to, Word* is_full) {
+  bool has_spans = false;
+  for (const KeyColumn& column : keys) has_spans |= column.is_span;
   for (std::uint32_t row = grid_thread(); row < rows; row += grid_threads()) {
-    const std::uint32_t slot = find_or_insert(table, KeyOfRow{keys, row});
+    const std::uint32_t slot =
+        find_or_insert(table, KeyOfRow{keys, row}, ArenaByRow{row, has_spans});
     if (slot == no_slot) store_relaxed(is_full, Word{1});
     to.words[row] = slot;
     to.rows[row] = row;

@@ -82,6 +82,12 @@ Gather::Gather(Workbench& bench, const std::vector<PickedColumn>& columns, std::
       for (const ColumnSlice& slice : column.from)
         bits |= reinterpret_cast<std::uintptr_t>(slice.cells.data);
       part.alignment = std::uint64_t{1} << std::countr_zero(bits);
+      // Many threads copy a wide cell, and should not each search the slices for it.
+      if (part.cells.slices != nullptr && part.row_bytes >= 4 * piece_bytes(part.alignment)) {
+        auto* const addresses = bench.make<const unsigned char*>(rows);
+        locate_cells(part.cells, addresses, nullptr, bench.grid(rows));
+        part.cells.addresses = addresses;
+      }
       continue;
     }
     part.addresses = bench.make<const unsigned char*>(rows);
@@ -119,7 +125,7 @@ void Gather::enqueue_copy(const DeviceBatch& to) const {
       bench_.stream().copy(to.data_of(i), part.cells.only.data, bytes, cudaMemcpyDeviceToDevice);
     } else {
       copy_even_cells(part.cells, part.row_bytes, part.alignment, to.data_of(i),
-                      bench_.grid(bytes / part.alignment));
+                      bench_.grid(bytes / piece_bytes(part.alignment) + 1));
     }
   }
 }

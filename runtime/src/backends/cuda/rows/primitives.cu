@@ -1,3 +1,14 @@
+// From 2.8 until 3.1, CUB's merge sort starts each kernel before the last has ended on Hopper, and
+// reads that one's partitions too soon (NVIDIA/cccl issue 5297). This turns such launches off.
+#if defined(__CUDACC__)
+#include <cub/version.cuh>
+#if CUB_VERSION >= 200800 && CUB_VERSION < 300100
+#include <cuda/std/detail/__config>
+#undef _CCCL_HAS_PDL
+#define _CCCL_HAS_PDL 0
+#endif
+#endif
+
 #include <cub/device/device_merge_sort.cuh>
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_scan.cuh>

@@ -14,15 +14,38 @@ __device__ __forceinline__ Cell picked_cell(const PickedCells& from, std::uint32
   return cell_of(from.slices[slice].cells, slice > 0 ? row - from.slices[slice - 1].end : row);
 }
 
+__device__ __forceinline__ const unsigned char* address_of(const PickedCells& from, Word index) {
+  return from.addresses != nullptr ? from.addresses[index]
+                                   : picked_cell(from, static_cast<std::uint32_t>(index)).first;
+}
+
 /// A thread to each `Piece` of a cell, so that stores coalesce, and the loads of wide cells too.
 template <class Piece>
 __global__ void __launch_bounds__(block_threads)
     copy_pieces(PickedCells from, Word pieces_per_cell, Piece* to) {
   for (Word i = grid_thread(); i < from.count * pieces_per_cell; i += grid_threads()) {
     const Word index = i / pieces_per_cell;
-    const auto* const cell =
-        reinterpret_cast<const Piece*>(picked_cell(from, static_cast<std::uint32_t>(index)).first);
+    const auto* const cell = reinterpret_cast<const Piece*>(address_of(from, index));
     to[i] = cell != nullptr ? cell[i - index * pieces_per_cell] : Piece{};
+  }
+}
+
+/// A thread to each word of the output, for cells that lie anywhere.
+__global__ void __launch_bounds__(block_threads)
+    copy_unaligned(PickedCells from, Word row_bytes, Word* to) {
+  for (Word i = grid_thread(); i * sizeof(Word) < from.count * row_bytes; i += grid_threads()) {
+    Word index = i * sizeof(Word) / row_bytes;
+    Word at = i * sizeof(Word) - index * row_bytes;
+    Word word = 0;
+    YOKE_DO_NOT_UNROLL
+    for (Word filled = 0; filled < sizeof(Word) && index < from.count; ++index, at = 0) {
+      const Word left = row_bytes - at;
+      const Word count = left < sizeof(Word) - filled ? left : sizeof(Word) - filled;
+      if (const unsigned char* const cell = address_of(from, index))
+        word |= load_padded_word(cell + at, static_cast<unsigned>(count)) << 8 * filled;
+      filled += count;
+    }
+    to[i] = word;
   }
 }
 
@@ -31,7 +54,7 @@ __global__ void __launch_bounds__(block_threads)
   for (std::uint32_t i = grid_thread(); i < from.count; i += grid_threads()) {
     const Cell cell = picked_cell(from, i);
     addresses[i] = cell.first;
-    sizes[i] = cell.bytes;
+    if (sizes != nullptr) sizes[i] = cell.bytes;
   }
 }
 
@@ -112,10 +135,11 @@ void copy_as(const PickedCells& from, Word row_bytes, std::byte* to, GpuLaunch w
 
 void copy_even_cells(const PickedCells& from, Word row_bytes, Word alignment, std::byte* to,
                      GpuLaunch where) {
+  if (alignment < 4)
+    return launch(copy_unaligned, where.config(), from, row_bytes, reinterpret_cast<Word*>(to));
   const auto copy = alignment >= 16  ? copy_as<uint4>
                     : alignment == 8 ? copy_as<Word>
-                    : alignment == 4 ? copy_as<std::uint32_t>
-                                     : copy_as<unsigned char>;
+                                     : copy_as<std::uint32_t>;
   copy(from, row_bytes, to, where);
 }
 

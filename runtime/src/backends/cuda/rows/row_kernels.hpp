@@ -27,13 +27,19 @@ struct PickedCells {
   /// Null for the first `count`.
   const std::uint32_t* rows = nullptr;
   std::uint32_t count = 0;
+  /// Null unless locate_cells() has found them.
+  const unsigned char* const* addresses = nullptr;
 };
 
+/// What one thread of copy_even_cells() copies.
+constexpr Word piece_bytes(Word alignment) { return alignment < 4 ? sizeof(Word) : alignment; }
+
 /// For cells that all have `row_bytes`. That and their addresses are multiples of `alignment`.
+/// `to` is aligned and padded to 16 bytes.
 void copy_even_cells(const PickedCells& from, Word row_bytes, Word alignment, std::byte* to,
                      GpuLaunch where);
 
-/// Notes each cell's address and size.
+/// Notes each cell's address, and its size unless `sizes` is null.
 void locate_cells(const PickedCells& from, const unsigned char** addresses, Word* sizes,
                   GpuLaunch where);
 

@@ -1,6 +1,7 @@
 #include "backends/cuda/rows/workbench.hpp"
 
 #include <algorithm>
+#include <chrono>
 
 namespace yoke::detail {
 
@@ -10,7 +11,11 @@ Workbench::~Workbench() {
 
 void Workbench::wait() const {
   gpu_.alarm.record(stream_);
-  gpu_.alarm.wait();
+  // Most steps end sooner than a sleeping thread would wake, and the GPU idles until the next.
+  const TimePoint sleep_at = Clock::now() + std::chrono::microseconds(100);
+  while (!gpu_.alarm.reached()) {
+    if (Clock::now() > sleep_at) return gpu_.alarm.wait();
+  }
 }
 
 std::shared_ptr<DeviceBatch> Workbench::make_batch(const BatchShape& shape) {

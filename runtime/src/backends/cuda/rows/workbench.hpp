@@ -25,7 +25,7 @@ class Workbench {
   GpuLaunch grid(std::uint64_t steps) const {
     return Gpu::grid(steps, gpu_.resident_blocks(most_blocks_per_multiprocessor), stream_);
   }
-  /// Sleeps until all that was enqueued has run.
+  /// Returns once all that was enqueued has run.
   void wait() const;
 
   template <class T>
