@@ -14,5 +14,5 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND NOT YOKE_SANITIZE)
 endif()
 
 if(YOKE_HAS_CUDA)
-  yoke_add_pytest(ptx YOKE_NVCC=${CMAKE_CUDA_COMPILER})
+  yoke_add_pytest(ptx YOKE_NVCC=${CMAKE_CUDA_COMPILER} YOKE_BACKEND=$<TARGET_FILE:yoke_cuda>)
 endif()

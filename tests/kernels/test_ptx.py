@@ -66,3 +66,13 @@ def test_no_kernel_needs_local_memory(kernels: Kernels) -> None:
     assert set(kernels) == {"CountWords", "AddPoints", "AddOwnArrays", "AddNumbers"}
     for job, code in kernels.items():
         assert places(code, r"\b(ld|st)\.local\b") == [], job
+
+
+def test_no_kernel_of_the_merge_sort_starts_before_the_last_has_ended() -> None:
+    """That is unsafe in CUDA 13.0's CUB, which asks for it through cudaLaunchKernelEx."""
+    version = subprocess.check_output([os.environ["YOKE_NVCC"], "--version"], text=True, timeout=60)
+    if "release 13.0" not in version:
+        pytest.skip("this toolkit's CUB does not have the fault")
+    symbols = subprocess.check_output(["nm", "-Au", os.environ["YOKE_BACKEND"]], text=True, timeout=60)
+    launches = re.findall(r":primitives\.cu\.o:.*cudaLaunchKernel(\w*)", symbols)
+    assert launches == [""]

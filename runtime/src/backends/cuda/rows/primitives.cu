@@ -1,9 +1,9 @@
-// From 2.8 until 3.1, CUB's merge sort starts each kernel before the last has ended on Hopper, and
-// reads that one's partitions too soon (NVIDIA/cccl issue 5297). This turns such launches off.
+// On Hopper, CUB 3.0's merge sort starts each kernel before the last has ended, and reads that
+// one's partitions too soon (NVIDIA/cccl issue 5297). This turns such launches off.
 #if defined(__CUDACC__)
 #include <cub/version.cuh>
-#if CUB_VERSION >= 200800 && CUB_VERSION < 300100
-#include <cuda/std/detail/__config>
+#if CUB_VERSION / 100 == 3000
+#include <cuda/std/__cccl/cuda_capabilities.h>
 #undef _CCCL_HAS_PDL
 #define _CCCL_HAS_PDL 0
 #endif
