@@ -71,7 +71,7 @@ HWY_INLINE void rank_panel(RowIndex index, std::uint32_t first_row, const float*
   const std::size_t columns = index.head().columns;
   const float* lines[Vectors];
   hn::Vec<Floats> scores[Points][Vectors];
-#pragma GCC unroll 4
+#pragma GCC unroll 8
   for (std::uint32_t v = 0; v < Vectors; ++v) {
     const std::uint32_t row = first_row + v * lanes;
     lines[v] = index.group(row / width) + row % width;
@@ -82,13 +82,13 @@ HWY_INLINE void rank_panel(RowIndex index, std::uint32_t first_row, const float*
 
   for (std::size_t column = 0; column < columns; ++column) {
     hn::Vec<Floats> values[Vectors];
-#pragma GCC unroll 4
+#pragma GCC unroll 8
     for (std::uint32_t v = 0; v < Vectors; ++v)
       values[v] = hn::LoadU(floats, lines[v] + (RowIndex::first_column_line + column) * width);
 #pragma GCC unroll 6
     for (std::size_t p = 0; p < Points; ++p) {
       const auto coordinate = hn::Set(floats, shrunk[p * columns + column]);
-#pragma GCC unroll 4
+#pragma GCC unroll 8
       for (std::uint32_t v = 0; v < Vectors; ++v)
         scores[p][v] = hn::NegMulAdd(coordinate, values[v], scores[p][v]);
     }
@@ -101,7 +101,7 @@ HWY_INLINE void rank_panel(RowIndex index, std::uint32_t first_row, const float*
     auto best = first_row == 0 ? infinite : hn::Load(floats, ranking.best_scores);
     auto second = first_row == 0 ? infinite : hn::Load(floats, ranking.second_scores);
     auto rows = first_row == 0 ? hn::Zero(numbers) : hn::Load(numbers, ranking.best_rows);
-#pragma GCC unroll 4
+#pragma GCC unroll 8
     for (std::uint32_t v = 0; v < Vectors; ++v) {
       const auto is_better = hn::RebindMask(numbers, hn::Lt(scores[p][v], best));
       rows = hn::IfThenElse(is_better, hn::Set(numbers, first_row + v * lanes), rows);
@@ -156,6 +156,22 @@ HWY_INLINE std::uint32_t decide(RowIndex index, Span<T> point, float norm, const
   return is_clear ? row : measure_candidates(index, point, &ranking, limit);
 }
 
+/// One point has no others to hide the latency of its sums, so it takes wider panels.
+template <class T>
+HWY_INLINE std::uint32_t search_one(RowIndex index, Span<T> point, float* shrunk) {
+  const float norm = shrink(point.data(), index.origin<T>(), static_cast<T>(index.head().scale),
+                            point.size(), shrunk);
+  const std::uint32_t end_row = (index.head().rows + lanes - 1) / lanes * lanes;
+  Ranking ranking;
+  std::uint32_t row = 0;
+  for (; row + 8 * lanes <= end_row; row += 8 * lanes)
+    rank_panel<1, 8>(index, row, shrunk, &ranking);
+  for (; row + 4 * lanes <= end_row; row += 4 * lanes)
+    rank_panel<1, 4>(index, row, shrunk, &ranking);
+  for (; row < end_row; row += lanes) rank_panel<1, 1>(index, row, shrunk, &ranking);
+  return decide(index, point, norm, ranking);
+}
+
 template <class T>
 HWY_INLINE void search(RowIndex index, const T* points, std::span<std::uint32_t> found,
                        Buffer& scratch) {
@@ -168,6 +184,10 @@ HWY_INLINE void search(RowIndex index, const T* points, std::span<std::uint32_t>
   scratch.clear();
   scratch.reserve(std::min(found.size(), block_points) * columns * sizeof(float));
   float* const shrunk = scratch.as<float>();
+  if (found.size() == 1) {
+    found[0] = search_one<T>(index, {points, columns}, shrunk);
+    return;
+  }
   const T* const origin = index.origin<T>();
   const auto scale = static_cast<T>(index.head().scale);
   const std::uint32_t end_row = (index.head().rows + lanes - 1) / lanes * lanes;

@@ -23,7 +23,10 @@ constexpr std::size_t most_staged_long_bytes = std::size_t{256} << 10;
 /// A core has only so many loads in flight, and one more prefetch would make it wait, not probe.
 constexpr std::size_t keys_ahead = 64;
 /// Up to this size, a table is in a core's own cache.
-constexpr std::size_t cached_table_bytes = std::size_t{256} << 10;
+constexpr std::size_t cached_table_bytes = std::size_t{512} << 10;
+/// Such a table is kept this sparse, since each key that is not at home costs a mispredicted
+/// branch.
+constexpr std::size_t cached_slots_per_key = 8;
 /// Below this, a table grows fourfold: moving its keys fewer times is worth the memory.
 constexpr std::size_t small_table_bytes = std::size_t{4} << 20;
 
@@ -113,8 +116,12 @@ void* const* KeyTable::resolve() {
   staging_limit_ = most_staged;
   const std::size_t most_keys = passed_keys_ ? capacity_ : capacity_ / 2;
   if (size_ + count > most_keys || long_key_bytes_ > most_bytes_ / 2) make_room(count);
+  if (!passed_keys_ && cached_slots_per_key * size_ > capacity_ &&
+      growth_of(slots_) * slots_.size() <= std::min(cached_table_bytes, most_bytes_ / 2))
+    rebuild(growth_of(slots_) * capacity_);
   passed_keys_ ? pass_staged(count) : find_staged(count);
   resolved_keys_ += count;
+  is_cached_ = !passed_keys_ && slots_.size() <= cached_table_bytes;
   staged_long_bytes_.clear();
   return resolved_.data();
 }

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include <yoke/detail/data/hash_short.hpp>
 #include <yoke/detail/job/job_type.hpp>
 
 namespace yoke::detail {
@@ -73,6 +74,16 @@ class KeyTable {
     }
     return {words[0], words[1] | std::uint64_t{key.size() + 1} << tag_shift};
   }
+
+  /// The state of a short key that lies in its home slot, or null. Null too unless the table fits a
+  /// core's cache, where waiting for the slot costs less than staging does.
+  void* find_at_home(const Slot& key) {
+    if (!is_cached_) return nullptr;
+    Slot& home = slot_at(hash_short(key.low, key.high) * salt_ >> home_shift_);
+    return ((home.low ^ key.low) | (home.high ^ key.high)) == 0 ? &home + 1 : nullptr;
+  }
+  /// Counts keys that were found that way.
+  void note_found(std::uint64_t keys) { resolved_keys_ += keys; }
 
   void stage(KeyBytes key, bool overreadable) {
     if (key.size() > most_inline_bytes) return stage_long(key);
@@ -167,6 +178,7 @@ class KeyTable {
   /// Null unless it passes keys.
   std::unique_ptr<DistinctCounter> passed_keys_;
   bool may_pass_keys_ = true;
+  bool is_cached_ = false;
 
   /// In a staged long key, `low` is an offset into `staged_long_bytes_`.
   std::array<Slot, most_staged> staged_{};

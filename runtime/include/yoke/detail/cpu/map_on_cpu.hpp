@@ -155,12 +155,21 @@ class CpuSinkFor<Job, JobForm::keyed> : public CpuSinkBase {
   }
 
   void add(const Key& key, const Value& value) {
+    if constexpr (!is_tuple<Key> && !is_span<Key> && sizeof(Key) <= KeyTable::most_inline_bytes) {
+      const KeyBytes bytes{reinterpret_cast<const std::byte*>(&key), sizeof key};
+      // Its earlier values have been added, since only a flush puts a key there.
+      if (void* const state = table_.find_at_home(KeyTable::short_key(bytes, false))) {
+        ++found_at_home_;
+        return ReductionOf<Job>::add(*static_cast<StateOfJob<Job>*>(state), value);
+      }
+    }
     new (waiting_ + table_.staged_count() * sizeof(Value)) Value(value);
     stage(key);
     if (most_waiting == 1 || table_.must_resolve()) flush();
   }
 
   void flush() {
+    table_.note_found(std::exchange(found_at_home_, 0));
     const std::size_t count = table_.staged_count();
     void* const* states = table_.resolve();
     const Value* values = std::launder(reinterpret_cast<const Value*>(waiting_));
@@ -187,6 +196,7 @@ class CpuSinkFor<Job, JobForm::keyed> : public CpuSinkBase {
   }
 
   KeyTable& table_;
+  std::uint64_t found_at_home_ = 0;
   std::uintptr_t text_begin_ = 0;
   std::uintptr_t text_bytes_ = 0;
   alignas(Value) std::byte waiting_[most_waiting * sizeof(Value)];
