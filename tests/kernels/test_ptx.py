@@ -73,6 +73,8 @@ def test_no_kernel_of_the_merge_sort_starts_before_the_last_has_ended() -> None:
     version = subprocess.check_output([os.environ["YOKE_NVCC"], "--version"], text=True, timeout=60)
     if "release 13.0" not in version:
         pytest.skip("this toolkit's CUB does not have the fault")
-    symbols = subprocess.check_output(["nm", "-Au", os.environ["YOKE_BACKEND"]], text=True, timeout=60)
+    symbols = subprocess.check_output(
+        ["nm", "-Au", os.environ["YOKE_BACKEND"]], text=True, timeout=60
+    )
     launches = re.findall(r":primitives\.cu\.o:.*cudaLaunchKernel(\w*)", symbols)
     assert launches == [""]
