@@ -1,7 +1,7 @@
 # Whole programs, alone and under mpirun. Each NAME_on_host is NAME with pretend GPUs.
 
 set(examples ${PROJECT_SOURCE_DIR}/examples/mapreduce)
-set(example_names wordcount groupby join pagerank terasort kmers kmeans sweep montecarlo histogram own_policy)
+set(example_names wordcount groupby join pagerank terasort kmers kmeans simple_kmeans sweep montecarlo histogram own_policy)
 set(suites wordcount tables terasort kmeans exact kmers histogram jobs own_policy failures globals output run
            chaos nccl simulate replay ulimit)
 if(TARGET knn)

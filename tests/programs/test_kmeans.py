@@ -46,7 +46,7 @@ def test_agrees_with_a_plain_lloyd_loop(tmp_path, ranks, devices):
     assert result.items_on(devices) == 4 * 8000
 
 
-@pytest.mark.parametrize("devices", ["cpu", "emulated"])
+@pytest.mark.parametrize("devices", ["cpu", "emulated", "cuda"])
 def test_the_simple_one_agrees_with_a_plain_lloyd_loop(tmp_path, devices):
     points = cloud(3000, 20).astype(np.float32)
     np.save(tmp_path / "points.npy", points)

@@ -106,7 +106,7 @@ class Engine {
   virtual MemoryBudget& budget() = 0;
   virtual DeviceStore& store() = 0;
   /// Before the first stage, for an engine that leaves results on its device.
-  virtual void report_losses_to(std::shared_ptr<BlockLoss>) {}
+  virtual void report_losses_to(std::shared_ptr<BlockLoss>) {}  // NOLINT(performance-*): a sink
   /// After the last. Waits for the reads of those results that are under way, and refuses more.
   virtual void close_store() {}
   /// The first items of `range`, if they are results that lie on this device. Otherwise there is no

@@ -66,6 +66,7 @@ std::vector<const Column*> JoinSide::column(std::size_t index) const {
 void JoinedRows::add(const JoinSide& left, const JoinSide& right, const RowPairs& pairs) {
   if (pairs.size() == 0) return;
   std::vector<PickedColumn> columns;
+  columns.reserve(step_.key.size() + step_.left.size() + step_.right.size());
   for (std::size_t i = 0; i < step_.key.size() + step_.left.size(); ++i)
     columns.push_back({left.column(i), pairs.left});
   for (std::size_t i = 0; i < step_.right.size(); ++i)

@@ -183,7 +183,7 @@ HWY_INLINE void search(RowIndex index, const T* points, std::span<std::uint32_t>
   }
   scratch.clear();
   scratch.reserve(std::min(found.size(), block_points) * columns * sizeof(float));
-  float* const shrunk = scratch.as<float>();
+  auto* const shrunk = scratch.as<float>();
   if (found.size() == 1) {
     found[0] = search_one<T>(index, {points, columns}, shrunk);
     return;

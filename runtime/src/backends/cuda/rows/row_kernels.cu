@@ -80,7 +80,8 @@ __global__ void __launch_bounds__(block_threads)
       Word word = 0;
       YOKE_DO_NOT_UNROLL
       for (Word filled = 0; filled < sizeof(Word) && at < bytes;) {
-        if (offsets[row + 1] <= at && offsets[++row + 1] <= at) row = row_with(at, offsets, rows);
+        if (offsets[row + 1] <= at)
+          row = offsets[row + 2] > at ? row + 1 : row_with(at, offsets, rows);
         const Word left = offsets[row + 1] - at;
         const Word count = left < sizeof(Word) - filled ? left : sizeof(Word) - filled;
         word |= load_padded_word(addresses[row] + (at - offsets[row]), static_cast<unsigned>(count))

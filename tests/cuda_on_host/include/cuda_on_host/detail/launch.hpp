@@ -32,7 +32,7 @@ void check_struct_argument(int index, const void* bytes, std::size_t size);
 template <class T>
 void check_argument(int index, const T& argument) {
   if constexpr (std::is_convertible_v<T, const void*> && std::is_pointer_v<T>) {
-    check_pointer_argument(index, argument);
+    check_pointer_argument(index, argument);  // NOLINT(bugprone-multi-level-*): any pointer
   } else if constexpr (std::is_class_v<T> && std::is_trivially_copyable_v<T> &&
                        alignof(T) >= alignof(void*)) {
 #if __has_builtin(__builtin_clear_padding)
