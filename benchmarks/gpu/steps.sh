@@ -8,13 +8,15 @@ passes=0 failures=0 skips=0 child='' logs='' inputs=''
 unpack() {
   scratch=$(mktemp -d -t yoke-bundle.XXXXXX) || die "cannot make a temporary folder; set TMPDIR"
   trap clean_up EXIT
-  tar -xzf - -C "$scratch" <"$bundle/programs.tar.gz" || die "cannot unpack into $scratch"
+  tar -xzf - -C "$scratch" <"$bundle/libraries.tar.gz" || die "cannot unpack into $scratch"
   bin=$scratch/bin
   # The packed loader finds the driver through the machine's ld.so.cache. Containers often mount it
   # without updating that, so its usual folders are named too.
   local folders="\$ORIGIN/../lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
   folders+=:/usr/local/nvidia/lib64:/usr/lib/wsl/lib
   loader=("$scratch/lib/ld-linux-x86-64.so.2" --library-path "$folders")
+  "${loader[@]}" "$scratch/lib/xz" -dc <"$bundle/programs.tar.xz" | tar -xf - -C "$scratch" ||
+    die "cannot unpack into $scratch"
   # The machine's hwloc plugins were not built for the packed library.
   export HWLOC_PLUGINS_PATH=
 }
