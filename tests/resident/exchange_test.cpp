@@ -67,6 +67,22 @@ TEST(Exchange, RunsOfASortAndAJoinGoStraightToTheGpuThatMergesThem) {
   }
 }
 
+TEST(Exchange, JobsThatArriveMeanwhileDoNotMakeItStartAgain) {
+  const Rows rows = numbered_rows(2000, 1500);
+  const Rows expected = sorted_by_text(rows);
+  run_locally(on_gpus(2, {"nccl.min_bytes=1", "balance.policy=adaptive"}, 2),
+              [&](Cluster& cluster) {
+                const auto resident = cluster.run(CopyRows{}, dataset_of(rows));
+                const auto sort_often = [&] {
+                  for (int round = 0; round < 5; ++round)
+                    EXPECT_TRUE(rows_of(cluster.sort(resident, ByText{})) == expected);
+                };
+                const std::jthread second(sort_often);
+                const std::jthread third(sort_often);
+                sort_often();
+              });
+}
+
 /// Lasts until it is cancelled.
 struct Endless {
   using Value = std::uint64_t;
