@@ -25,8 +25,12 @@ function(yoke_add_gtest name)
   target_link_libraries(${name} PRIVATE ${arg_LINK} test_base GTest::gmock GTest::gtest_main)
   yoke_optimise_lightly(${name})
   yoke_compile_by_folder(${name})
+  set(seconds 300)
+  if(YOKE_SANITIZE MATCHES thread)
+    set(seconds 900)
+  endif()
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
-                       PROPERTIES TIMEOUT 300)
+                       PROPERTIES TIMEOUT ${seconds})
 endfunction()
 
 function(has_test_packages result python)

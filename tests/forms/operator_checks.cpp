@@ -9,8 +9,12 @@
 namespace yoke::test {
 namespace {
 
-/// Enough for a GPU to find worth its launches.
+#if defined(YOKE_CUDA_ON_HOST)
+constexpr std::uint64_t row_count = 3000;
+#else
+/// More than a GPU with 2 MiB takes at once.
 constexpr std::uint64_t row_count = 40'000;
+#endif
 
 using NamedRow = Tuple<Text, std::uint64_t>;
 using OwnedRow = std::pair<std::string, std::uint64_t>;
