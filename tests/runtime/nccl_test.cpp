@@ -102,11 +102,11 @@ TEST_P(Nccl, MergesKeysSoThatEachLeavesTheGpusOnce) {
   EXPECT_GE(job.bytes_moved.at("nccl"), (gpus - 1) * residue_bytes);
   EXPECT_LE(job.bytes_moved.at("nccl"), (gpus - 1) * (residue_bytes + gpus * 2 * 256));
   EXPECT_GE(job.bytes_moved.at("download"), result_bytes);
-    // A GPU may take a few partitions beside those whose keys it was sent. Through the host alone,
+  // A GPU may take a few partitions beside those whose keys it was sent. Through the host alone,
   // each GPU would download all of `residue_bytes`.
   EXPECT_LT(job.bytes_moved.at("download"), result_bytes + gpus * 1000 + residue_bytes / 2);
   EXPECT_LT(job.bytes_moved.at("upload"), residue_bytes / 2);
-EXPECT_EQ(cuda_on_host::counters().live_device_bytes, 0U);
+  EXPECT_EQ(cuda_on_host::counters().live_device_bytes, 0U);
 }
 
 TEST_P(Nccl, MovesCachedBlocksOffAGpuThatSlowsDown) {
