@@ -140,8 +140,7 @@ bool Master::start_one() {
   for (JobRun& run : jobs_) {
     if (!is_running(run)) continue;
     const bool blocks = next != jobs_.end() && run.controller().needs_devices_to_itself();
-    // One that is between stages is waited for. Wound up, it would only come to that point again.
-    changed |= run.update_winding_up(blocks && run.controller().scheduler() != nullptr);
+    changed |= run.update_winding_up(blocks);
     is_blocked |= blocks;
   }
   if (changed || is_blocked || next == jobs_.end()) return changed;

@@ -18,7 +18,6 @@ void Prefetcher::add(const RunsReady& ready) {
   if (!own_) return;
   for (const RunPlace& run : ready.runs) {
     // What lies on a GPU of this host may come over NCCL, and is quick to fetch otherwise.
-
     const bool is_near = run.gpu ? hosts_[index_of(run.holder)] == hosts_[index_of(parts_->rank())]
                                  : run.holder == parts_->rank();
     if (!is_near) wanted_.push_back(run);

@@ -247,7 +247,9 @@ void JobController::drop_stages(std::size_t first_stage) {
 }
 
 bool JobController::update_winding_up(bool is_in_the_way) {
-  const bool is_wanted = state_ == State::running && (is_in_the_way || is_suspended_);
+  // A job that is between stages is waited for. Wound up, it would only come to that point again.
+  const bool makes_way = is_in_the_way && scheduler_;
+  const bool is_wanted = state_ == State::running && (makes_way || is_suspended_);
   if (std::exchange(winds_up_, is_wanted) == is_wanted) return false;
   share_.set_paused(spec_.claim.value(), is_wanted);
   return true;
