@@ -7,6 +7,7 @@ option(YOKE_INSTALL "Install yoke and its CMake package" ${PROJECT_IS_TOP_LEVEL}
 option(YOKE_WERROR "Make warnings in yoke's own code errors" OFF)
 set(YOKE_SANITIZE "" CACHE STRING "Sanitizers for -fsanitize, such as address,undefined")
 set(YOKE_NETWORKS_PREFIX ${PROJECT_SOURCE_DIR}/build/networks CACHE PATH "Where scripts/install-networks put libraries")
+set(YOKE_ARROW_PREFIX ${PROJECT_SOURCE_DIR}/build/arrow CACHE PATH "Where scripts/install-dependencies put pyarrow")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
@@ -19,9 +20,12 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 # Where find_package(yoke) finds it, in the build tree and below an install prefix.
 set(YOKE_BUILD_PACKAGE_DIR lib/cmake/yoke)
+# Where programs find the libraries that they open at run time.
+set(YOKE_MODULE_DIR ${PROJECT_BINARY_DIR}/lib/yoke)
 if(YOKE_INSTALL)
   include(GNUInstallDirs)
   set(YOKE_INSTALL_PACKAGE_DIR ${CMAKE_INSTALL_LIBDIR}/cmake/yoke)
+  set(YOKE_INSTALL_MODULE_DIR ${CMAKE_INSTALL_LIBDIR}/yoke)
 endif()
 
 include(cmake/compiler_cache.cmake)
@@ -34,6 +38,7 @@ include(cmake/unity.cmake)
 add_subdirectory(scheduler)
 add_subdirectory(comm)
 add_subdirectory(runtime)
+add_subdirectory(runtime/parquet)
 set(YOKE_LIBRARIES yoke_scheduler yoke_comm yoke_runtime)
 if(YOKE_HAS_CUDA)
   list(APPEND YOKE_LIBRARIES yoke_cuda)

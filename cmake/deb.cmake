@@ -18,6 +18,7 @@ set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 string(JOIN ", " CPACK_DEBIAN_PACKAGE_DEPENDS
   "cmake (>= 3.25)" "g++ (>= 4:12)" make pkg-config openmpi-bin
-  libfmt-dev libhwloc-dev libhwy-dev libopenmpi-dev libtomlplusplus-dev libxxhash-dev zlib1g-dev)
+  libfmt-dev libhwloc-dev libhwy-dev libopenmpi-dev libtomlplusplus-dev libxxhash-dev zlib1g-dev
+  libbz2-dev liblz4-dev liblzma-dev libsimdjson-dev libzstd-dev)
 
 include(CPack)

@@ -1,11 +1,13 @@
-# Defines PkgConfig::yoke_hwloc, yoke_xxhash and yoke_highway. The prefix keeps them apart from
+# Defines PkgConfig::yoke_hwloc and the like. The prefix keeps them apart from
 # what the user's project finds for itself. The result names one that is missing, or is empty.
 function(yoke_find_pkg_config_libraries result)
   set(hwloc "hwloc>=2.1")
   set(xxhash libxxhash)
   set(highway "libhwy>=1.0" libhwy-contrib)
+  set(codecs libzstd liblzma liblz4)
+  set(simdjson "simdjson>=3.0")
   set(${result} "" PARENT_SCOPE)
-  foreach(library hwloc xxhash highway)
+  foreach(library hwloc xxhash highway codecs simdjson)
     pkg_check_modules(yoke_${library} QUIET IMPORTED_TARGET ${${library}})
     if(NOT yoke_${library}_FOUND)
       list(JOIN ${library} " " modules)

@@ -21,6 +21,12 @@ dependencies:
   - tomlplusplus
   - xxhash
   - zlib
+  - bzip2
+  - libparquet
+  - liblzma-devel
+  - lz4-c
+  - simdjson
+  - zstd
   # For GPUs. CUDA 12 is the last that builds for the P100 and the V100.
   # - cuda-nvcc=12.9
   # - cuda-cudart-static=12.9

@@ -40,9 +40,12 @@ if(fmt_VERSION VERSION_GREATER_EQUAL 12)
 endif()
 
 set(libraries yoke_internals yoke_warnings Boost::headers nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus
-              PkgConfig::yoke_highway PkgConfig::yoke_hwloc PkgConfig::yoke_xxhash ZLIB::ZLIB)
+              PkgConfig::yoke_highway PkgConfig::yoke_hwloc PkgConfig::yoke_xxhash PkgConfig::yoke_codecs
+              PkgConfig::yoke_simdjson BZip2::BZip2 ZLIB::ZLIB ${CMAKE_DL_LIBS})
 target_link_libraries(yoke_runtime PUBLIC Threads::Threads PRIVATE ${libraries})
 target_link_libraries(yoke_control PRIVATE ${libraries})
+# So that a program finds libyoke_parquet.so. An installed yoke adds its own in yokeConfig.cmake.
+target_link_options(yoke_runtime INTERFACE $<BUILD_INTERFACE:$<HOST_LINK:LINKER:-rpath,${YOKE_MODULE_DIR}>>)
 
 # Users link this. The CUDA backend is pulled in only by jobs that nvcc built.
 add_library(yoke_library INTERFACE)

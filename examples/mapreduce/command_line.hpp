@@ -28,7 +28,9 @@ inline bool parse(CLI::App& app, const std::vector<std::string>& args) {
 }
 
 inline void add_output(CLI::App& app, std::string& output) {
-  app.add_option("--output", output, "A file to write in place of stdout")->type_name("FILE");
+  app.add_option("--output", output,
+                 "A file to write in place of stdout; a table may also go to FOLDER/")
+      ->type_name("FILE");
 }
 
 /// Decimal only. CLI11's own conversion reads 010 as eight, and wraps -1 around.

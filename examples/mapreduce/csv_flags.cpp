@@ -9,9 +9,9 @@
 namespace {
 
 char read_character(const std::string& flag, const std::string& text) {
-  static const std::map<std::string, char> names{{"tab", '\t'},  {"\\t", '\t'},
-                                                 {"comma", ','}, {"semicolon", ';'},
-                                                 {"space", ' '}, {"point", '.'}};
+  static const std::map<std::string, char> names{
+      {"tab", '\t'},  {"\\t", '\t'},  {"comma", ','},      {"semicolon", ';'},
+      {"space", ' '}, {"point", '.'}, {"backslash", '\\'}, {"quote", '"'}};
   if (const auto named = names.find(text); named != names.end()) return named->second;
   if (text.size() == 1) return text.front();
   throw CLI::ValidationError(flag + " must be one character, not '" + text + "'");
@@ -38,7 +38,7 @@ void add_csv_flags(CLI::App& app, yoke::CsvOptions& options) {
     app.add_option_function<std::string>(flag, set, help)->type_name(value);
   };
   add("--delimiter", "CHAR", options.delimiter, read_character,
-      "What stands between cells, or 'tab'; detected by default");
+      "What stands between cells, or 'tab' or 'space'; detected by default");
   add("--decimal", "CHAR", options.decimal, read_character, "'.' or ','; detected by default");
   add("--header-line", "N", options.header_line, read_count,
       "The header's line, or 0 for none: the columns are then #1, #2...; detected by default");
@@ -47,7 +47,12 @@ void add_csv_flags(CLI::App& app, yoke::CsvOptions& options) {
   add("--quotes", "BOOL", options.quotes, read_truth, "'false' makes quotes plain text");
   add("--most-row-bytes", "N", options.most_row_bytes, read_count,
       "The longest row; 4 MiB by default");
-  add_list_flag(app, "--missing", options.missing, "Cells that stand for no number, such as NA");
+  add_list_flag(app, "--missing", options.missing, "Cells that count as empty, such as NA");
+  add("--escape", "CHAR", options.escape, read_character,
+      "What precedes a quote inside quotes: 'quote' by default, or 'backslash'");
+  app.add_option("--encoding", options.encoding,
+                 "Such as windows-1252, or 'bytes' to take text as it is; UTF-8 by default")
+      ->type_name("NAME");
 }
 
 void add_list_flag(CLI::App& app, const std::string& flag, std::vector<std::string>& list,

@@ -30,15 +30,13 @@ struct Graph {
 /// Passes edges on, each with a weight.
 struct CheckEdges {
   using Value = Edge;
-  /// The code of emit.fail.
-  static constexpr int bad_weight = 1;
 
   YOKE_HD void map(yoke::Tuple<yoke::Text, yoke::Text> ends, auto& emit) const {
     emit(Edge(get<0>(ends), get<1>(ends), 1));
   }
   YOKE_HD void map(Edge edge, auto& emit) const {
     if (get<2>(edge) >= 0 && get<2>(edge) < yoke::highest<double>) return emit(edge);
-    emit.fail(bad_weight);
+    emit.fail("a weight must be finite, and 0 or more");
   }
 };
 

@@ -11,6 +11,7 @@
 
 #include "failed_items.hpp"
 #include "options.hpp"
+#include "read_table.hpp"
 
 namespace {
 
@@ -39,15 +40,22 @@ struct DropKey {
   }
 };
 
+bool is_number(const std::string& column) {
+  return column.size() > 1 && column.front() == '#' &&
+         column.find_first_not_of("0123456789", 1) == std::string::npos;
+}
+
 /// A key, and the whole row as CSV.
 auto keyed_rows(const std::string& file, const std::string& key, const Names& header,
                 const yoke::CsvOptions& options) {
   Names columns = header;
   for (std::size_t i = 0; i < header.size(); ++i) {
-    const bool is_clear = !header[i].empty() && std::ranges::count(header, header[i]) == 1;
+    // A key that is chosen by its number leaves it to the rows to show whether there is a header.
+    const bool is_clear =
+        !is_number(key) && !header[i].empty() && std::ranges::count(header, header[i]) == 1;
     if (!is_clear) columns[i] = "#" + std::to_string(i + 1);
   }
-  return yoke::csv<Text, Text>(file, {key, columns}, options);
+  return read_table<Text, Text>(file, {key, columns}, options);
 }
 
 std::string as_cell(const std::string& name) {
@@ -61,8 +69,8 @@ int main(int argc, char** argv) {
   return yoke::main(argc, argv, [](yoke::Cluster& cluster) {
     const auto options = parse_join_options(cluster.args());
     if (!options) return;
-    const Names left_header = yoke::csv_columns(options->left, options->csv);
-    const Names right_header = yoke::csv_columns(options->right, options->csv);
+    const Names left_header = table_columns(options->left, options->csv);
+    const Names right_header = table_columns(options->right, options->csv);
     const auto left = keyed_rows(options->left, options->left_key, left_header, options->csv);
     const auto right = cluster.run(DropEmptyKeys{}, keyed_rows(options->right, options->right_key,
                                                                right_header, options->csv));

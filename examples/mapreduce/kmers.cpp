@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
+#include <vector>
 
 #include <yoke/yoke.hpp>
 
@@ -9,11 +11,6 @@
 #include "options.hpp"
 
 namespace {
-
-/// The codes of emit.fail: each is the line of the record that is wrong.
-constexpr int no_at_sign = 1;
-constexpr int no_plus_sign = 3;
-constexpr int qualities_of_other_length = 4;
 
 YOKE_HD std::size_t after_line(yoke::Text record, std::size_t at) {
   while (record[at] != '\n') ++at;
@@ -33,10 +30,11 @@ struct CountKmers {
     const std::size_t first_base = after_line(record, 0);
     const std::size_t plus = after_line(record, first_base);
     const yoke::Text bases = record.subspan(first_base, plus - 1 - first_base);
-    if (record[0] != '@') return emit.fail(no_at_sign);
-    if (record[plus] != '+') return emit.fail(no_plus_sign);
+    if (record[0] == '>') return emit.fail("this is FASTA, and FASTQ is needed");
+    if (record[0] != '@') return emit.fail("a read must start with '@'");
+    if (record[plus] != '+') return emit.fail("a read's third line must start with '+'");
     if (record.size() - after_line(record, plus) != bases.size())
-      return emit.fail(qualities_of_other_length);
+      return emit.fail("a read must have as many qualities as bases");
 
     const Key mask = ~Key{0} >> (64 - 2 * k);
     Key forward = 0;
@@ -66,12 +64,22 @@ struct Spell {
   }
 };
 
+/// A FASTA file may be too short to give the job even one item of four lines.
+void refuse_fasta(const std::vector<std::string>& paths) {
+  const auto lines = yoke::lines(paths);
+  for (const yoke::Text line : lines.collect()) {
+    if (!line.starts_with(">")) return;
+    throw yoke::InputError("'" + lines.files().front() + "' is FASTA, and kmers reads FASTQ");
+  }
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   return yoke::main(argc, argv, [](yoke::Cluster& cluster) {
     const auto options = parse_kmers_options(cluster.args());
     if (!options) return;
+    refuse_fasta(options->paths);
     const CountKmers job{options->k, options->canonical};
     const auto counts = cluster.sort(cluster.run(job, yoke::lines(options->paths, 4)));
     cluster.write(cluster.run(Spell{options->k}, counts), options->output, yoke::TextFormat{});

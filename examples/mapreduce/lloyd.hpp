@@ -2,6 +2,7 @@
 
 // Lloyd's algorithm for k-means, in double precision.
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <string>
@@ -9,7 +10,9 @@
 
 #include <yoke/yoke.hpp>
 
+#include "failed_items.hpp"
 #include "options.hpp"
+#include "read_table.hpp"
 
 /// Adds each point to the row of its nearest centre: its coordinates, and then a count.
 template <class Real, class Adder>
@@ -50,18 +53,53 @@ struct LloydPass {
                          std::to_string(k));
 }
 
+/// Keeps a table's rows, so that they are parsed only once and a bad one is set aside only once.
+struct KeepPoints {
+  using Value = yoke::Span<double>;
+  YOKE_HD void map(Value point, auto& emit) const { emit(point); }
+};
+
+/// A list of coordinates may have any length.
+struct MeasurePoints {
+  using Value = yoke::Tuple<std::uint64_t, std::uint64_t>;
+  using Reduce = yoke::Tuple<yoke::Min, yoke::Max>;
+  YOKE_HD void map(yoke::Span<double> point, auto& emit) const {
+    emit(Value(point.size(), point.size()));
+  }
+};
+
+void with_table(const yoke::Cluster& cluster, PointsOptions& options, std::uint32_t k, auto use) {
+  auto& columns = options.columns;
+  if (columns.empty()) {
+    columns = table_columns(options.file, options.csv);
+    if (std::ranges::any_of(columns, [](const std::string& name) {
+          return name.empty() || name == "Unnamed: 0" || name == "__index_level_0__";
+        })) {
+      throw yoke::InputError(
+          "'" + options.file +
+          "' has a column with no name, such as pandas' index; choose the others with --columns");
+    }
+  }
+  const auto points = cluster.run(
+      KeepPoints{}, read_table<yoke::Span<double>>(options.file, {columns}, options.csv));
+  print_failed_items(cluster);
+  const auto [fewest, most] = cluster.run(MeasurePoints{}, points);
+  if (points.size() < k || most == 0) too_few(options, points.size(), most, k);
+  if (fewest != most) {
+    throw yoke::InputError("'" + options.file + "' has rows of " + std::to_string(fewest) +
+                           " and of " + std::to_string(most) + " numbers");
+  }
+  if (columns.size() != most) columns.clear();
+  use(cluster.cache(points), most);
+}
+
 /// Calls `use(points, columns)` with the file's rows, cached, as Spans of float or double.
 void with_points(const yoke::Cluster& cluster, PointsOptions& options, std::uint32_t k, auto use) {
-  if (options.is_csv) {
-    auto& columns = options.columns;
-    if (columns.empty()) columns = yoke::csv_columns(options.file, options.csv);
-    return use(cluster.cache(yoke::csv_rows<double>(options.file, columns, options.csv)),
-               columns.size());
-  }
+  if (options.is_table) return with_table(cluster, options, k, use);
   const yoke::NpyInfo info = yoke::npy_info(options.file);
   if (info.rows < k || info.columns == 0) too_few(options, info.rows, info.columns, k);
   // Floats stay floats until they reach the device, which halves what is copied.
-  if (info.type == yoke::NumberType::float32) {
+  if (info.type == yoke::NumberType::float32 || info.type == yoke::NumberType::float16) {
     use(cluster.cache(yoke::npy<float>(options.file)), info.columns);
   } else {
     use(cluster.cache(yoke::npy<double>(options.file)), info.columns);
@@ -108,9 +146,9 @@ class Centres {
   void move(std::size_t centre, auto sums, double count) {
     for (std::size_t column = 0; column < columns_; ++column) {
       if (!std::isfinite(sums[column])) {
-        throw yoke::InputError(
-            "'" + options_->file + "' has a NaN or an infinity in column " +
-            (options_->is_csv ? "'" + options_->columns[column] + "'" : std::to_string(column)));
+        throw yoke::InputError("'" + options_->file + "' has a NaN or an infinity in column " +
+                               (options_->columns.empty() ? std::to_string(column)
+                                                          : "'" + options_->columns[column] + "'"));
       }
       values_[centre * columns_ + column] = sums[column] / count;
     }

@@ -1,6 +1,9 @@
 #include "options.hpp"
 
+#include <algorithm>
+#include <array>
 #include <charconv>
+#include <filesystem>
 #include <locale>
 #include <set>
 
@@ -41,23 +44,30 @@ CLI::Option* add_column(CLI::App& app, const std::string& name, auto& column,
 /// In either case, and compressed or not.
 bool has_extension(std::string file, const std::string& extension) {
   for (char& letter : file) letter = std::tolower(letter, std::locale::classic());
-  return file.ends_with("." + extension) || file.ends_with("." + extension + ".gz");
+  return std::ranges::any_of(
+      std::array{"", ".gz", ".zst", ".bz2", ".xz", ".lz4"},
+      [&](const char* codec) { return file.ends_with("." + extension + codec); });
 }
 
 /// Adds the flags that all users of points share, and parses. False if it printed help.
 bool parse_points(CLI::App& app, const Args& args, PointsOptions& options) {
-  app.add_option("FILE", options.file, "A .npy or CSV file with a point in each row")->required();
+  app.add_option("FILE", options.file, "A .npy file or a table, with a point in each row")
+      ->required();
   add_count(app, "--iterations", options.iterations, 0U, "The number of passes")->required();
   add_list_flag(app, "--columns", options.columns,
-                "The columns of a CSV file; all by default, if it is named .csv, .tsv or .txt");
+                "The columns of a table; all by default, for a folder or a name such as a.csv");
   add_output(app, options.output);
   add_csv_flags(app, options.csv);
   if (!parse(app, args)) return false;
   if (!options.columns.empty() && has_extension(options.file, "npy")) {
-    throw yoke::InputError("--columns is for CSV files, and '" + options.file + "' is none");
+    throw yoke::InputError("--columns is for tables, and '" + options.file + "' is none");
   }
-  options.is_csv = !options.columns.empty() || has_extension(options.file, "csv") ||
-                   has_extension(options.file, "tsv") || has_extension(options.file, "txt");
+  std::error_code no_folder;
+  options.is_table =
+      !options.columns.empty() || std::filesystem::is_directory(options.file, no_folder) ||
+      std::ranges::any_of(
+          std::array{"csv", "tsv", "txt", "parquet", "jsonl", "ndjson", "json"},
+          [&](const char* extension) { return has_extension(options.file, extension); });
   return true;
 }
 
@@ -154,7 +164,8 @@ std::optional<KmersOptions> parse_kmers_options(const Args& args) {
 std::optional<GroupbyOptions> parse_groupby_options(const Args& args) {
   GroupbyOptions options;
   CLI::App app("Prints the count, sum, least and greatest of the values of each key.", "groupby");
-  app.add_option("FILE", options.paths, "CSV files and folders")->required();
+  app.add_option("FILE", options.paths, "Files and folders of CSV, Parquet or JSON Lines")
+      ->required();
   add_column(app, "--key", options.key, "What to group by, as text")->required();
   add_column(app, "--value", options.value, "The numbers; rows where it is empty are left out")
       ->required();
@@ -167,7 +178,8 @@ std::optional<JoinOptions> parse_join_options(const Args& args) {
   JoinOptions options;
   std::optional<std::string> right_key;
   CLI::App app("Prints each pair of rows whose keys are the same text, and not empty.", "join");
-  app.add_option("LEFT", options.left, "A CSV file")->required();
+  app.add_option("LEFT", options.left, "A file or a folder of CSV, Parquet or JSON Lines")
+      ->required();
   app.add_option("RIGHT", options.right, "Another")->required();
   add_column(app, "--on", options.left_key, "The key")->required();
   add_column(app, "--right-on", right_key, "The key in RIGHT, if it has another name there");
@@ -182,7 +194,8 @@ std::optional<PagerankOptions> parse_pagerank_options(const Args& args) {
   PagerankOptions options;
   CLI::App app("Prints the PageRank of each node of a directed graph, the highest first.",
                "pagerank");
-  app.add_option("EDGES", options.paths, "CSV files and folders, with an edge in each row")
+  app.add_option("EDGES", options.paths,
+                 "Files and folders of CSV, Parquet or JSON Lines, with an edge in each row")
       ->required();
   add_column(app, "--source", options.source, "Where an edge starts; the first by default");
   add_column(app, "--target", options.target, "Where it ends; the second by default");

@@ -15,8 +15,8 @@ using Args = std::vector<std::string>;
 
 struct PointsOptions {
   std::string file;
-  bool is_csv = false;
-  /// Of a CSV file; none stands for all.
+  bool is_table = false;
+  /// Of a table; none stands for all.
   std::vector<std::string> columns;
   yoke::CsvOptions csv;
   std::uint32_t iterations = 0;

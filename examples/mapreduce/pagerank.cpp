@@ -12,6 +12,7 @@
 #include "failed_items.hpp"
 #include "graph.hpp"
 #include "options.hpp"
+#include "read_table.hpp"
 
 namespace {
 
@@ -91,11 +92,11 @@ yoke::Dataset<Edge> read_edges(const yoke::Cluster& cluster, const PagerankOptio
   if (!options.weight) {
     return cluster.run(
         CheckEdges{},
-        yoke::csv<Text, Text>(options.paths, {options.source, options.target}, options.csv));
+        read_table<Text, Text>(options.paths, {options.source, options.target}, options.csv));
   }
   return cluster.run(
       CheckEdges{},
-      yoke::csv<Text, Text, double>(
+      read_table<Text, Text, double>(
           options.paths, {options.source, options.target, *options.weight}, options.csv));
 }
 

@@ -37,7 +37,7 @@ expect_compile_error(WRONG_TILE "a layer needs 'void map_tile")
 expect_compile_error(CAPTURING_SORT_KEY "a sort's key function must be a lambda that captures nothing")
 expect_compile_error(STRUCT_SORT_KEY "a sort key is a number")
 expect_compile_error(UNLIKE_JOIN_KEYS "a join needs two datasets")
-expect_compile_error(STRUCT_AS_CSV "text and CSV output need numbers")
+expect_compile_error(STRUCT_AS_CSV "text, CSV, JSON and Parquet output need numbers")
 
 # The error names both types, in under 20 lines.
 string(REPEAT "[^\n]*\n" 20 twenty_lines)

@@ -154,7 +154,9 @@ class Case:
         if self.rank_timeout:
             settings.append(f"faults.rank_timeout_seconds={self.rank_timeout}")
         options = [f"--yoke-report={folder / 'report'}", *(f"--yoke-set={it}" for it in settings)]
-        return [*launcher, "--restarts=1", "--", BIN / program, *options, *args]
+        # Runs start side by side, and would race to make Open MPI 4's folder.
+        apart = ["env", f"OMPI_MCA_orte_tmpdir_base={folder}"]
+        return [*apart, *launcher, "--restarts=1", "--", BIN / program, *options, *args]
 
     def await_moment(self, run: Started, rng: random.Random) -> None:
         if not self.while_printing:

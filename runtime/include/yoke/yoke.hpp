@@ -23,6 +23,7 @@
 #include <yoke/api/source.hpp>
 #include <yoke/api/sources.hpp>
 #include <yoke/api/span.hpp>
+#include <yoke/api/tables.hpp>
 #include <yoke/api/tile.hpp>
 #include <yoke/api/tiles.hpp>
 #include <yoke/api/tuple.hpp>

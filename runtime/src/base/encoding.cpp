@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <memory>
 #include <string>
+#include <utility>
 
 #include <fmt/core.h>
 #include <iconv.h>
@@ -50,37 +51,43 @@ Encoding encoding_of(std::string_view start) {
   return is_plainly_utf16(start, 0) ? Encoding::utf16be : Encoding::utf8;
 }
 
-void to_utf8(std::string_view name, Encoding from, const NextPiece& next, const WritePiece& write) {
-  const char* const encoding = iconv_names[static_cast<std::size_t>(from)];
-  iconv_t opened = ::iconv_open("UTF-8", encoding);
+std::string name_of(Encoding encoding) { return iconv_names[static_cast<std::size_t>(encoding)]; }
+
+Utf8Converter::Utf8Converter(std::string_view name, std::string encoding)
+    : name_(name), encoding_(std::move(encoding)), iconv_(nullptr, ::iconv_close) {
+  iconv_t opened = ::iconv_open("UTF-8", encoding_.c_str());
   if (reinterpret_cast<std::intptr_t>(opened) == -1) {
     throw InputError(
-        fmt::format("'{}' is {}, which this host's iconv lacks; save it as UTF-8", name, encoding));
+        fmt::format("cannot read '{}' as {}: this host has no such encoding; `iconv -l` lists "
+                    "those that it has",
+                    name_, encoding_));
   }
-  const std::unique_ptr<void, int (*)(iconv_t)> converter(opened, ::iconv_close);
+  iconv_.reset(opened);
+}
 
-  std::string input;
-  std::string output;
-  std::uint64_t converted_bytes = 0;
-  for (std::string_view piece = next(); !piece.empty(); piece = next()) {
-    input += piece;
-    output.resize(2 * input.size());
-    char* in = input.data();
-    char* out = output.data();
-    std::size_t in_left = input.size();
-    std::size_t out_left = output.size();
-    const bool stopped =
-        ::iconv(opened, &in, &in_left, &out, &out_left) == static_cast<std::size_t>(-1);
-    converted_bytes += input.size() - in_left;
-    if (stopped && errno != EINVAL) {
-      throw InputError(fmt::format("'{}' starts as {}, but has no such character at byte {}", name,
-                                   encoding, converted_bytes));
-    }
-    write({output.data(), output.size() - out_left});
-    input.erase(0, input.size() - in_left);
+std::string_view Utf8Converter::convert(std::string_view piece) {
+  constexpr std::size_t most_growth = 4;
+  input_ += piece;
+  output_.resize(most_growth * input_.size());
+  char* in = input_.data();
+  char* out = output_.data();
+  std::size_t in_left = input_.size();
+  std::size_t out_left = output_.size();
+  const bool stopped =
+      ::iconv(iconv_.get(), &in, &in_left, &out, &out_left) == static_cast<std::size_t>(-1);
+  converted_bytes_ += input_.size() - in_left;
+  if (stopped && errno != EINVAL) {
+    throw InputError(fmt::format("'{}' is read as {}, but has no such character at byte {}", name_,
+                                 encoding_, converted_bytes_));
   }
-  if (input.empty()) return;
-  throw InputError(fmt::format("'{}' is truncated: it ends inside a {} character", name, encoding));
+  input_.erase(0, input_.size() - in_left);
+  return {output_.data(), output_.size() - out_left};
+}
+
+void Utf8Converter::finish() const {
+  if (input_.empty()) return;
+  throw InputError(
+      fmt::format("'{}' is truncated: it ends inside a {} character", name_, encoding_));
 }
 
 }  // namespace yoke::detail

@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
+#include <string>
 #include <string_view>
 
 namespace yoke::detail {
@@ -23,7 +25,27 @@ inline constexpr std::size_t telling_bytes = 4096;
 
 Encoding encoding_of(std::string_view start);
 
-/// A byte-order mark becomes `utf8_mark`.
-void to_utf8(std::string_view name, Encoding from, const NextPiece& next, const WritePiece& write);
+/// As iconv calls it.
+std::string name_of(Encoding encoding);
+
+/// Turns text into UTF-8, a piece at a time. A byte-order mark becomes `utf8_mark`.
+class Utf8Converter {
+ public:
+  /// `encoding` is any name that iconv knows.
+  Utf8Converter(std::string_view name, std::string encoding);
+
+  /// Valid until the next call.
+  std::string_view convert(std::string_view piece);
+  /// Throws if the text has ended inside a character.
+  void finish() const;
+
+ private:
+  std::string name_;
+  std::string encoding_;
+  std::unique_ptr<void, int (*)(void*)> iconv_;
+  std::string input_;
+  std::string output_;
+  std::uint64_t converted_bytes_ = 0;
+};
 
 }  // namespace yoke::detail

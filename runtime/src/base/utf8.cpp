@@ -2,6 +2,7 @@
 
 #include <boost/locale/utf.hpp>
 #include <fmt/core.h>
+#include <simdjson.h>
 
 namespace yoke::detail {
 
@@ -27,5 +28,7 @@ std::size_t count_characters(std::string_view text) {
   for (; !text.empty(); ++count) take_character(text);
   return count;
 }
+
+bool is_utf8(std::string_view text) { return simdjson::validate_utf8(text.data(), text.size()); }
 
 }  // namespace yoke::detail

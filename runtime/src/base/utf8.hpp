@@ -26,4 +26,6 @@ std::string escaped_bytes(const Character& character);
 
 std::size_t count_characters(std::string_view text);
 
+bool is_utf8(std::string_view text);
+
 }  // namespace yoke::detail

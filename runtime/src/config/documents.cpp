@@ -44,11 +44,9 @@ std::string read_text(const std::string& path) {
 /// In UTF-8, with LF or CRLF, as TOML wants it.
 std::string plain_text(const std::string& path, std::string text) {
   if (const Encoding encoding = encoding_of(text); encoding != Encoding::utf8) {
-    const std::string saved = std::exchange(text, "");
-    std::string_view unread = saved;
-    to_utf8(
-        path, encoding, [&] { return std::exchange(unread, {}); },
-        [&](std::string_view piece) { text += piece; });
+    Utf8Converter converter(path, name_of(encoding));
+    text = converter.convert(text);
+    converter.finish();
   }
   if (text.starts_with(utf8_mark)) text.erase(0, utf8_mark.size());
   if (text.find('\n') == nowhere) std::ranges::replace(text, '\r', '\n');

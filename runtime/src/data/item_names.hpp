@@ -10,6 +10,9 @@
 
 namespace yoke::detail {
 
+/// Stands for the line of a position in a file that has rows and no lines.
+inline constexpr std::uint64_t offset_is_row = ~std::uint64_t{0};
+
 /// From 1, or 0 where there are no lines.
 std::uint64_t line_of(Position position, const SourceCore& source);
 

@@ -26,10 +26,13 @@ std::uint64_t read_and_split(const SourceCore& source, ItemRange range, HostBatc
 
 }  // namespace
 
-SequentialReader::SequentialReader(const SourceCore& source, std::uint32_t most_reads_ahead)
+SequentialReader::SequentialReader(const SourceCore& source, ItemRange positions,
+                                   std::uint32_t most_reads_ahead)
     : source_(source),
       most_reads_ahead_(source.shape().in_memory ? 0 : most_reads_ahead),
-      sizer_({.first_items = first_read_items(source.shape()), .most_bytes = usual_batch_bytes}) {}
+      sizer_({.first_items = first_read_items(source.shape()), .most_bytes = usual_batch_bytes}),
+      position_(positions.begin),
+      end_(positions.end) {}
 
 double SequentialReader::share_read() const {
   return static_cast<double>(position_) / static_cast<double>(source_.shape().positions);
@@ -44,7 +47,7 @@ const HostBatch* SequentialReader::next() {
 
 const HostBatch* SequentialReader::next_with_bad_rows() {
   try {
-    while (position_ < source_.shape().positions) {
+    while (position_ < end_) {
       advance();
       if (batch_->rows() > 0 || !batch_->bad_rows.empty()) return batch_.get();
     }
@@ -57,7 +60,7 @@ const HostBatch* SequentialReader::next_with_bad_rows() {
 }
 
 ItemRange SequentialReader::range_from(std::uint64_t begin) const {
-  return {begin, begin + sizer_.next(source_.shape().positions - begin)};
+  return {begin, begin + sizer_.next(end_ - begin)};
 }
 
 void SequentialReader::advance() {

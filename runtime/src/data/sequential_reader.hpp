@@ -22,7 +22,10 @@ class SequentialReader {
 
   /// With no reads ahead, only the caller's thread reads. `source` must outlive the reader.
   explicit SequentialReader(const SourceCore& source,
-                            std::uint32_t most_reads_ahead = usual_reads_ahead);
+                            std::uint32_t most_reads_ahead = usual_reads_ahead)
+      : SequentialReader(source, {0, source.shape().positions}, most_reads_ahead) {}
+  /// Reads only those `positions`.
+  SequentialReader(const SourceCore& source, ItemRange positions, std::uint32_t most_reads_ahead);
   SequentialReader(const SequentialReader&) = delete;
   SequentialReader& operator=(const SequentialReader&) = delete;
   /// Waits for the reads that are under way.
@@ -52,7 +55,8 @@ class SequentialReader {
   const SourceCore& source_;
   std::uint32_t most_reads_ahead_;
   BatchSizer sizer_;
-  std::uint64_t position_ = 0;
+  std::uint64_t position_;
+  std::uint64_t end_;
   std::uint64_t bytes_read_ = 0;
   std::shared_ptr<HostBatch> batch_ = std::make_shared<HostBatch>();
   /// The batch before that one, whose memory the next read ahead takes.

@@ -16,7 +16,9 @@ BatchLimits batch_limits_of(const Stage& stage) {
   const double own_timeout = stage.plan.job.needs.timeout_seconds;
   const double timeout = own_timeout > 0 ? own_timeout : stage.plan.faults.task_timeout_seconds;
   if (timeout > 0) limits.timeout_seconds = timeout;
-  if (partitions_of(stage.plan.step) != nullptr) limits.most_items = 1;
+  if (partitions_of(stage.plan.step) != nullptr ||
+      std::holds_alternative<WriteParts>(stage.plan.step))
+    limits.most_items = 1;
   // Every run adds a slice to every partition, so they should be few.
   if (stage.output() == OutputKind::runs) limits.target_seconds = 0.5;
   return limits;

@@ -6,6 +6,7 @@
 #include "base/type_names.hpp"
 #include "data/batch_digest.hpp"
 #include "data/reading.hpp"
+#include "data/sharded_source.hpp"
 #include "io/files.hpp"
 #include "job/registry.hpp"
 
@@ -71,7 +72,7 @@ DriverCall Identifier::of(const WriteRequest& request) {
   std::visit(
       [&](const auto& format) {
         if constexpr (requires { format.header; }) {
-          parameters.add(format.separator);
+          if constexpr (requires { format.separator; }) parameters.add(format.separator);
           for (const std::string& name : format.header) parameters.add(name);
           // Only what changes the bytes counts, and defaults add nothing, as in older checkpoints.
           if constexpr (requires { format.spreadsheet; }) {
@@ -143,9 +144,10 @@ Digest Identifier::of_external(const SourcePtr& source) {
     }
   }
 
-  // These show how the files are read. A whole file is an item, and may be of any size.
-  const std::uint64_t samples =
-      std::min(shape.positions, listed.files.empty() || shape.counts_bytes ? sample_count : 1);
+  // These show how the files are read. A whole file as an item, or a shard, may be of any size.
+  const bool has_cheap_reads =
+      listed.files.empty() || (shape.counts_bytes && ShardedSource::in(*source) == nullptr);
+  const std::uint64_t samples = std::min(shape.positions, has_cheap_reads ? sample_count : 1);
   HostBatch batch;
   bool is_range = false;
   for (std::uint64_t i = 0; i < samples; ++i) {

@@ -11,6 +11,7 @@
 #include "driver/broadcast_sides.hpp"
 #include "driver/identifier.hpp"
 #include "driver/ticket.hpp"
+#include "io/output_folder.hpp"
 #include "master/tile_speeds.hpp"
 #include "net/parts.hpp"
 #include "node/roster.hpp"
@@ -82,7 +83,10 @@ class DriverSession final : public Session {
   /// that is another job's.
   void enter(SubmittedJob& job);
   std::shared_ptr<const Ticket> start(SubmittedJob job);
-  void write_once(const WriteRequest& request, const CallOptions& options, OutputFile& file);
+  void write_file(const WriteRequest& request, const CallOptions& options, OutputFile& file);
+  void write_folder(const WriteRequest& request, const CallOptions& options, OutputFolder& folder);
+  /// For a writer that reads in order, and so cannot set a bad row aside itself.
+  SourcePtr without_bad_rows(const SourcePtr& rows, const CallOptions& options);
 
   std::vector<std::string> args_;
   const Settings& settings_;

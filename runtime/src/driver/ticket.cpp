@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include "data/item_names.hpp"
+
 namespace yoke::detail {
 
 void FailedItems::add(const std::vector<FailedItem>& items) {
@@ -103,8 +105,9 @@ void Ticket::list_failed_items(const JobResult& result) const {
     const Position position = item.row.position;
     const bool in_file = position.file < files.size();
     const std::uint64_t line = in_file ? *next_line++ : 0;
-    items.push_back({job_, position, in_file ? files[position.file] : "", line,
-                     item.code.value_or(0), describe(item, files, line)});
+    items.push_back({job_, position, in_file ? files[position.file] : "",
+                     line == offset_is_row ? 0 : line, item.code.value_or(0),
+                     describe(item, files, line)});
   }
   failed_->add(items);
   print_notice(

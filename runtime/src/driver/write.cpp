@@ -5,12 +5,16 @@
 #include <algorithm>
 #include <filesystem>
 #include <numeric>
+#include <set>
 
+#include "base/utf8.hpp"
 #include "data/reading.hpp"
 #include "driver/session.hpp"
 #include "io/npy_output.hpp"
+#include "io/own_output.hpp"
 #include "steps/format_rows.hpp"
 #include "steps/output_target.hpp"
+#include "steps/write_file.hpp"
 
 namespace yoke::detail {
 namespace {
@@ -24,23 +28,63 @@ struct FileContent {
 
 using Formatter = std::function<SourcePtr(const FormatRows&)>;
 
-FileContent lines_of(const Table& table, FormatRows::Style style, char separator,
-                     const std::vector<std::string>& header, const Formatter& format) {
-  const FormatRows step{table.schema, style, separator};
+FormatRows with_lines(FormatRows step) {
+  const char separator = step.separator;
   if (separator == '\n' || separator == '\r' || (step.is_csv() && separator == '"')) {
     throw InputError("a line end, or in CSV a quote, cannot separate fields");
   }
-  return {format_header(step, header), format(step)};
+  format_header(step);  // for its errors
+  return step;
 }
 
-FileContent content_of(const Table& table, const TextFormat& text, const Formatter& format) {
+FormatRows with_named_fields(const Table& table, FormatRows::Style style,
+                             const std::vector<std::string>& names) {
+  if (names.size() != table.schema.size()) {
+    throw InputError(fmt::format(
+        "JSON and Parquet need a header with a name for each of the {} fields, but it has {}",
+        table.schema.size(), names.size()));
+  }
+  if (std::set(names.begin(), names.end()).size() < names.size() ||
+      !std::ranges::all_of(names, is_utf8))
+    throw InputError("the names in the header of JSON or Parquet must differ, and be UTF-8");
+  return {.schema = table.schema, .style = style, .names = names};
+}
+
+FormatRows step_for(const Table& table, const TextFormat& text) {
   const auto style = text.raw ? FormatRows::Style::raw_text : FormatRows::Style::text;
-  return lines_of(table, style, text.separator, text.header, format);
+  return with_lines({table.schema, style, text.separator, {}, text.header});
 }
 
-FileContent content_of(const Table& table, const CsvFormat& csv, const Formatter& format) {
+FormatRows step_for(const Table& table, const CsvFormat& csv) {
   const auto style = csv.spreadsheet ? FormatRows::Style::spreadsheet_csv : FormatRows::Style::csv;
-  return lines_of(table, style, csv.separator, csv.header, format);
+  return with_lines({table.schema, style, csv.separator, {}, csv.header});
+}
+
+FormatRows step_for(const Table& table, const JsonLinesFormat& json) {
+  return with_named_fields(table, FormatRows::Style::json, json.header);
+}
+
+FormatRows step_for(const Table& table, const ParquetFormat& parquet) {
+  return with_named_fields(table, FormatRows::Style::parquet, parquet.header);
+}
+
+FormatRows step_for(const Table& table, BinaryFormat) {
+  return {table.schema, FormatRows::Style::packed};
+}
+
+FormatRows step_for(const Table&, const NpyFormat&) {
+  throw InputError("a .npy array is one file, so its path cannot end in '/'");
+}
+
+FormatRows step_for(const WriteRequest& request) {
+  return std::visit([&](const auto& format) { return step_for(request.table, format); },
+                    request.format);
+}
+
+/// For the formats that have a line for each item.
+FileContent content_of(const Table& table, const auto& lines, const Formatter& format) {
+  const FormatRows step = step_for(table, lines);
+  return {format_header(step), format(step)};
 }
 
 FileContent content_of(const Table& table, BinaryFormat, const Formatter& format) {
@@ -106,6 +150,25 @@ void stream(const FileContent& content, const OutputFile& file) {
   }
 }
 
+/// Enough for many devices to share, each of a size that readers like. The first rows stand for
+/// all.
+std::uint64_t parts_for(const SourceCore& rows) {
+  constexpr double usual_parts = 64;
+  constexpr double least_part_bytes = 4 << 20;
+  constexpr double most_part_bytes = 256 << 20;
+  constexpr std::uint64_t sampled_bytes = 256 << 10;
+  const Result::UnrecordedReads unrecorded;
+  SequentialReader reader(rows, 0);
+  std::uint64_t bytes = 0;
+  for (const HostBatch* batch = nullptr;
+       bytes < sampled_bytes && (batch = reader.next_with_bad_rows()) != nullptr;)
+    bytes += std::max(batch->bytes(), batch->rows());
+  if (bytes == 0) return 1;
+  const double all_bytes = static_cast<double>(bytes) / reader.share_read();
+  const double part_bytes = std::clamp(all_bytes / usual_parts, least_part_bytes, most_part_bytes);
+  return clamp_items(all_bytes / part_bytes, 1, std::min(most_parts, rows.shape().positions));
+}
+
 /// For a write that a checkpoint has finished.
 bool passes_over(Journal& journal, const JournalEntry& entry, const WriteRequest& request) {
   const std::optional<std::string> change = journal.change_of_output(entry, request.path);
@@ -121,32 +184,71 @@ bool passes_over(Journal& journal, const JournalEntry& entry, const WriteRequest
 void DriverSession::write(const WriteRequest& request, const CallOptions& options) {
   const bool one_host =
       std::ranges::count(roster_.hosts, roster_.hosts.front()) == std::ssize(roster_.hosts);
-  std::optional<OutputFile> file(std::in_place, request.path, one_host);
-  if (file->is_stream()) {
+  // The output is opened first, so that a bad path costs no work.
+  std::optional<OutputFile> file;
+  std::optional<OutputFolder> folder;
+  const auto open = [&] {
+    if (names_folder(request.path)) return static_cast<void>(folder.emplace(request.path));
+    refuse_to_replace_input(request.path);
+    file.emplace(request.path, one_host);
+  };
+  open();
+  if (file && file->is_stream()) {
     for (const auto& result : results_in(request.table.source)) result->note_read();
-    return write_once(request, options, *file);
+    return write_file(request, options, *file);
   }
-
   std::optional<JournalEntry> entry;
   if (journal_) entry = journal_->enter(identifier_.of(request), *parts_, leases_);
   if (entry && entry->finished && passes_over(*journal_, *entry, request)) return;
   // Each loss of a rank may cost one attempt.
   for (std::size_t attempts = 1;; ++attempts) {
     try {
-      write_once(request, options, *file);
+      file ? write_file(request, options, *file) : write_folder(request, options, folder.value());
       break;
     } catch (const DatasetChanged&) {
       if (attempts == roster_.hosts.size()) throw;
-      file.emplace(request.path, one_host);
+      open();
     }
   }
+  note_written(request.path);
   if (!entry) return;
   SavedJob saved{.identity = entry->identity, .kind = SavedJob::Kind::file};
   journal_->note({entry->id, std::move(saved), nullptr, std::filesystem::absolute(request.path)});
 }
 
-void DriverSession::write_once(const WriteRequest& request, const CallOptions& options,
+SourcePtr DriverSession::without_bad_rows(const SourcePtr& rows, const CallOptions& options) {
+  if (rows->shape().item_per_position ||
+      options.max_failed_items.value_or(settings_.max_failed_items) == 0)
+    return rows;
+  return run(prepare(CopyRows{}, "Read", rows, options)).rows;
+}
+
+void DriverSession::write_folder(const WriteRequest& request, const CallOptions& options,
+                                 OutputFolder& folder) {
+  const FormatRows format = step_for(request);
+  const SourcePtr rows = without_bad_rows(request.table.source, options);
+  const auto parts = std::make_shared<const PartedRows>(rows, parts_for(*rows));
+  // Only rank 0 is sure to reach the folder.
+  if (roster_.devices.front().rank != master_rank) {
+    for (std::uint64_t part = 0; part < parts->shape().positions; ++part)
+      write_part(format, *parts, part, folder.partial_path(), [] {});
+  } else {
+    run(prepare(WriteParts{{request.path, folder.partial_path(), "", {}}, format}, "Write", parts,
+                {options.name, {}, {}, options.sharing}));
+  }
+  folder.commit();
+}
+
+void DriverSession::write_file(const WriteRequest& request, const CallOptions& options,
                                OutputFile& file) {
+  // Its footer says where every page lies, so one thread writes it.
+  if (std::holds_alternative<ParquetFormat>(request.format)) {
+    const FormatRows format = step_for(request);
+    const SourcePtr rows = without_bad_rows(request.table.source, options);
+    SequentialReader reader(*rows);
+    write_rows(format, *rows, reader, file, [] {});
+    return file.commit();
+  }
   const Formatter format = [&](const FormatRows& step) {
     const auto make = [&] {
       return run(prepare(step, "Format", request.table.source, options)).rows;

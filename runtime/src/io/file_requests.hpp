@@ -19,7 +19,8 @@ struct RemoteListing {
   void fields(auto& archive) { archive(id, entries); }
 };
 
-RemoteListing ask_to_list(Hosts& hosts, Rank holder, const std::string& path, ListingRules rules);
+RemoteListing ask_to_list(Hosts& hosts, Rank holder, const std::string& path,
+                          const ListingRules& rules);
 void ask_to_forget(Hosts& hosts, Rank holder, ListingId listing);
 
 inline constexpr std::uint64_t most_shipped_bytes = 8 << 20;

@@ -9,6 +9,7 @@
 #include <yoke/api/error.hpp>
 
 #include "io/file_requests.hpp"
+#include "io/scratch_bytes.hpp"
 
 namespace yoke::detail {
 namespace {
@@ -90,6 +91,7 @@ Hosts& FileRoute::hosts() const {
 }
 
 OpenFile::OpenFile(const FileEntry& entry) : entry_(entry) {
+  if (entry.unpacked) return;
   if (const LocalFile* file = entry.route->local_file(entry.place)) local_.emplace(*file);
 }
 
@@ -100,6 +102,7 @@ void OpenFile::read(std::uint64_t offset, void* to, std::size_t bytes) const {
   }
   if (offset > size() || bytes > size() - offset)
     cannot_read(entry_.name, "a read went past its end");
+  if (entry_.unpacked) return entry_.unpacked->read(offset, to, bytes);
   const std::lock_guard lock(mutex_);
   for (std::uint64_t at = offset, end = offset + bytes; at < end;) {
     if (at < fetched_offset_ || at >= fetched_offset_ + fetched_.size()) {
@@ -113,7 +116,7 @@ void OpenFile::read(std::uint64_t offset, void* to, std::size_t bytes) const {
 }
 
 void OpenFile::expect(std::uint64_t begin, std::uint64_t end) const {
-  if (local_ || begin >= size()) return;
+  if (local_ || entry_.unpacked || begin >= size()) return;
   const std::lock_guard lock(mutex_);
   fetch(begin, end + least_shipped_bytes);
 }

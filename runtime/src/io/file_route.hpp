@@ -3,6 +3,7 @@
 #include <atomic>
 #include <memory>
 #include <mutex>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -31,6 +32,9 @@ class FileRoute {
   void check_copy(const FilePlace& place, std::uint64_t offset, std::uint64_t bytes);
 
   Hosts& hosts() const;
+
+  /// This rank's, for a shard. It is set before any thread reads.
+  std::string spill_folder;
 
  private:
   struct Chunk {

@@ -74,7 +74,7 @@ Rank rank_on(const HostsPtr& hosts, const std::string& host, const std::string& 
 }
 
 std::vector<FileEntry> list_own(const HostsPtr& hosts, const std::vector<std::string>& paths,
-                                ListingRules rules) {
+                                const ListingRules& rules) {
   std::vector<FileEntry> entries;
   for (auto& [entry, file] : list_here(paths, rules, spill_folder(hosts))) {
     entry.route = std::make_shared<FileRoute>(file);
@@ -84,7 +84,7 @@ std::vector<FileEntry> list_own(const HostsPtr& hosts, const std::vector<std::st
 }
 
 std::vector<FileEntry> list_remote(const HostsPtr& hosts, Rank holder, const std::string& path,
-                                   ListingRules rules) {
+                                   const ListingRules& rules) {
   RemoteListing listing = ask_to_list(*hosts, holder, path, rules);
   const auto lease = std::make_shared<const ListingId>(listing.id);
   hosts->borrowed_listings.push_back({holder, listing.id, lease});
@@ -93,7 +93,7 @@ std::vector<FileEntry> list_remote(const HostsPtr& hosts, Rank holder, const std
 }
 
 std::vector<FileEntry> list_on_host(const HostsPtr& hosts, const std::string& host,
-                                    const std::string& named, ListingRules rules) {
+                                    const std::string& named, const ListingRules& rules) {
   const Rank holder = rank_on(hosts, host, named);
   const std::string path = named.substr(host.size() + 1);
   std::vector<FileEntry> entries;
@@ -114,7 +114,10 @@ std::vector<FileEntry> list_on_host(const HostsPtr& hosts, const std::string& ho
 
 std::vector<FileEntry> list(const HostsPtr& hosts, const std::vector<std::string>& paths,
                             ListingRules rules) {
-  if (hosts) forget_dropped_listings(*hosts);
+  if (hosts) {
+    forget_dropped_listings(*hosts);
+    rules.as_in_old_checkpoint = hosts->resumes_old_checkpoint();
+  }
   std::vector<FileEntry> files;
   const auto add = [&](std::vector<FileEntry> more) {
     std::ranges::move(more, std::back_inserter(files));
@@ -132,14 +135,16 @@ std::vector<FileEntry> list(const HostsPtr& hosts, const std::vector<std::string
   add(list_own(hosts, own, rules));
   for (const FileEntry& file : files) {
     if (file.place.path.empty()) unadopted[{file.place.holder, file.place.id}] = file.route;
+    if (file.codec) file.route->spill_folder = spill_folder(hosts);
   }
   return files;
 }
 
 }  // namespace
 
-std::vector<FileEntry> list_files(const Paths& paths, Content content) {
-  return list(drivers_hosts, paths.list(), {content});
+std::vector<FileEntry> list_files(const Paths& paths, Content content,
+                                  const std::string& encoding) {
+  return list(drivers_hosts, paths.list(), {.content = content, .encoding = encoding});
 }
 
 FileEntry find_file(const std::string& name) {
@@ -157,7 +162,10 @@ ListedFiles ListedFiles::of(const SourceCore& source) {
 }
 
 void ListedFiles::connect(const std::shared_ptr<Hosts>& hosts) const {
-  for (const FileEntry& file : files) file.route->connect(hosts, file.place);
+  for (const FileEntry& file : files) {
+    file.route->connect(hosts, file.place);
+    if (file.codec) file.route->spill_folder = hosts->spill_folder();
+  }
 }
 
 std::vector<std::string> names_of(const std::vector<FileEntry>& files) {

@@ -15,6 +15,7 @@
 
 #include "base/archive.hpp"
 #include "io/local_file.hpp"
+#include "io/unpack/codec.hpp"
 
 namespace yoke::detail {
 
@@ -34,6 +35,7 @@ struct FilePlace {
 
 class FileRoute;
 class Hosts;
+class ScratchBytes;
 /// One that has yet to be connected.
 std::shared_ptr<FileRoute> make_route();
 
@@ -41,16 +43,20 @@ std::shared_ptr<FileRoute> make_route();
 struct FileEntry {
   /// As the user gave it.
   std::string name;
-  /// As delivered: unpacked, and for text in UTF-8.
+  /// As OpenFile delivers it: unpacked, and for text in UTF-8, unless it has a `codec`.
   std::uint64_t bytes = 0;
+  /// Set for a shard, which is left packed until a rank reads it.
+  std::optional<Codec> codec{};
   /// Listing it happened to show an LF.
   bool has_early_lf = false;
   FilePlace place;
   std::shared_ptr<FileRoute> route{};
+  /// In place of `place` and `route`, for a shard that this rank has unpacked.
+  std::shared_ptr<const ScratchBytes> unpacked{};
 
   template <class Direction>
   void fields(Archive<Direction>& archive) {
-    archive(name, bytes, has_early_lf, place);
+    archive(name, bytes, codec, has_early_lf, place);
     if constexpr (Direction::reads) route = make_route();
   }
 };
@@ -69,14 +75,24 @@ struct ListedFiles {
   void connect(const std::shared_ptr<Hosts>& hosts) const;
 };
 
-/// What a source takes its files to hold. Bytes are unpacked only if their name ends in ".gz".
-/// Text is unpacked if it is gzip, and comes as UTF-8, perhaps with a byte-order mark.
-enum class Content : std::uint8_t { bytes, text };
+/// What a source takes its files to hold.
+enum class Content : std::uint8_t {
+  /// They are unpacked only if their name ends in the extension of a codec.
+  bytes,
+  /// Bytes with a magic of their own, which are unpacked only if they are compressed.
+  marked_bytes,
+  /// It is unpacked whatever its name, and comes as UTF-8, perhaps with a byte-order mark. Shards
+  /// are left packed, so it must be read through text_source().
+  text,
+  /// As text, but a Parquet file is left as it is.
+  text_or_parquet,
+};
 
 /// Throws InputError for a path that cannot be read, and Error where it cannot spool. What it
 /// unpacks stays until adopt(), so that a look at a header does not cost a second unpacking.
-std::vector<FileEntry> list_files(const Paths& paths, Content content);
-
+/// `encoding` is as in Unpacking.
+std::vector<FileEntry> list_files(const Paths& paths, Content content,
+                                  const std::string& encoding = "");
 /// As list_files() of bytes, for a path that must stand for one file.
 FileEntry find_file(const std::string& name);
 
@@ -106,7 +122,7 @@ class OpenFile {
   void fetch(std::uint64_t begin, std::uint64_t end) const;
 
   const FileEntry& entry_;
-  /// None if the file is shipped.
+  /// None if the file is shipped, or is a shard that this rank has unpacked.
   std::optional<LocalReader> local_;
 
   mutable std::mutex mutex_;

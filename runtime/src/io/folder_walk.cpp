@@ -15,7 +15,7 @@ namespace fs = std::filesystem;
 
 class FolderWalk {
  public:
-  explicit FolderWalk(const fs::path& top) : last_seen_(top) {
+  FolderWalk(const fs::path& top, FolderFilter& filter) : filter_(filter), last_seen_(top) {
     try {
       for (fs::path above = fs::canonical(top); above.has_relative_path();)
         visited_.insert(above = above.parent_path());
@@ -37,6 +37,7 @@ class FolderWalk {
     if (!visited_.insert(fs::canonical(folder)).second) return;
     for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
       last_seen_ = entry.path();
+      if (!filter_.admits(entry.path())) continue;
       std::error_code broken;
       if (entry.is_regular_file(broken)) {
         files_.push_back(entry.path());
@@ -44,13 +45,13 @@ class FolderWalk {
         if (entry.is_directory()) read(entry.path());
       } else if (entry.is_directory(broken)) {
         links_.insert(entry.path());
-      } else if (broken && !entry.path().filename().string().starts_with('.')) {
-        // Editors mark their open files with hidden links that lead nowhere.
+      } else if (broken) {
         cannot_read(last_seen_.native(), "the link cannot be followed: " + broken.message());
       }
     }
   }
 
+  FolderFilter& filter_;
   fs::path last_seen_;
   std::set<fs::path> visited_;
   /// To folders that are yet to be read.
@@ -60,8 +61,8 @@ class FolderWalk {
 
 }  // namespace
 
-std::vector<std::string> files_below(const std::string& folder) {
-  return FolderWalk(folder).sorted_files();
+std::vector<std::string> files_below(const std::string& folder, FolderFilter& filter) {
+  return FolderWalk(folder, filter).sorted_files();
 }
 
 }  // namespace yoke::detail

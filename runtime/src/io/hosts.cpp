@@ -96,7 +96,8 @@ Buffer answer_file_request(Hosts& hosts, std::string_view request) {
                     from_state<Request>(request));
 }
 
-RemoteListing ask_to_list(Hosts& hosts, Rank holder, const std::string& path, ListingRules rules) {
+RemoteListing ask_to_list(Hosts& hosts, Rank holder, const std::string& path,
+                          const ListingRules& rules) {
   return from_buffer<RemoteListing>(ask(hosts, holder, List{path, rules}));
 }
 

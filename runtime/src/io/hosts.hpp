@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -37,6 +38,8 @@ class Hosts {
   /// Blocks, so the loop's thread must not call it.
   virtual Buffer ask(Rank to, std::string request) = 0;
 
+  /// On rank 0. As ListingRules::as_in_old_checkpoint.
+  std::function<bool()> resumes_old_checkpoint = [] { return false; };
   /// On rank 0. Only the driver's thread may touch these.
   std::vector<BorrowedListing> borrowed_listings;
   /// What this rank has listed for rank 0. Only answer_file_request() may touch these.

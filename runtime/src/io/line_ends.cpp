@@ -112,6 +112,14 @@ std::uint64_t count_byte(std::string_view text, char byte) {
   return total + static_cast<std::uint64_t>(std::ranges::count(text, byte));
 }
 
+char first_character_of(const FileEntry& text) {
+  const OpenFile file(text);
+  std::string start(std::min<std::uint64_t>(file.size(), telling_bytes), '\0');
+  file.read(0, start.data(), start.size());
+  const std::size_t first = start.find_first_not_of(" \t\r\n", byte_order_mark_bytes(file));
+  return first != std::string::npos ? start[first] : '\0';
+}
+
 std::uint64_t byte_order_mark_bytes(const OpenFile& file) {
   std::array<char, utf8_mark.size()> start{};
   if (file.size() >= start.size()) file.read(0, start.data(), start.size());

@@ -18,6 +18,14 @@ std::uint64_t count_byte(std::string_view text, char byte);
 /// 3 or 0.
 std::uint64_t byte_order_mark_bytes(const OpenFile& file);
 
+/// The first byte near the start of a file that is neither white space nor part of a mark, or 0.
+char first_character_of(const FileEntry& text);
+
+/// The words or lines of unpacked files, as unsplit text.
+SourcePtr text_files(std::vector<FileEntry> files, Layout layout);
+/// From the state that such a source has described.
+SourcePtr restore_lines(std::string_view state);
+
 /// What the sources of words and lines share. A position is a byte of all the files joined.
 struct JoinedTextFiles {
   static constexpr bool counts_bytes = true;

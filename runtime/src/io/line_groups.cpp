@@ -13,6 +13,7 @@
 #include "data/blocks.hpp"
 #include "data/text_split.hpp"
 #include "io/line_ends.hpp"
+#include "io/text_shards.hpp"
 
 namespace yoke {
 namespace detail {
@@ -192,18 +193,29 @@ void count_lines_by_block(LineGroups<Item>& source) {
 }
 
 template <class Item>
-Dataset<Item> line_groups(const Paths& paths, std::uint32_t item_lines) {
-  LineGroups<Item> source{{list_files(paths, Content::text)}, item_lines, 0, {}};
-  adopt(source.entries);
-  for (const FileEntry& entry : source.entries) {
-    const OpenFile file(entry);
-    const std::uint64_t end = item_lines > 1 ? end_of_content(file) : file.size();
-    source.grouped.push_back({line_end_of(entry), {byte_order_mark_bytes(file), end}, {}});
-    source.ends.push_back(source.size() + entry.bytes);
+struct LineGroupsReader {
+  std::uint32_t item_lines = 0;
+
+  static std::uint32_t columns() { return column_count<Item>; }
+  std::string identity() const { return to_state(item_lines); }
+  SourcePtr open(std::vector<FileEntry> files) const {
+    LineGroups<Item> source{{std::move(files)}, item_lines, 0, {}};
+    for (const FileEntry& entry : source.entries) {
+      const OpenFile file(entry);
+      const std::uint64_t end = item_lines > 1 ? end_of_content(file) : file.size();
+      source.grouped.push_back({line_end_of(entry), {byte_order_mark_bytes(file), end}, {}});
+      source.ends.push_back(source.size() + entry.bytes);
+    }
+    source.block_bytes = std::max(least_block_bytes, source.size() / most_blocks);
+    count_lines_by_block(source);
+    return untyped(dataset(std::move(source)));
   }
-  source.block_bytes = std::max(least_block_bytes, source.size() / most_blocks);
-  count_lines_by_block(source);
-  return dataset(std::move(source));
+};
+
+template <class Item>
+Dataset<Item> line_groups(const Paths& paths, std::uint32_t item_lines) {
+  return Dataset<Item>(
+      text_source(list_files(paths, Content::text), LineGroupsReader<Item>{item_lines}));
 }
 
 }  // namespace

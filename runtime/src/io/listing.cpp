@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <filesystem>
+#include <functional>
 #include <system_error>
 
 #include <fmt/core.h>
@@ -11,6 +12,7 @@
 #include "base/thread_team.hpp"
 #include "io/folder_walk.hpp"
 #include "io/spool.hpp"
+#include "io/unpack/file_kinds.hpp"
 
 namespace yoke::detail {
 namespace {
@@ -37,7 +39,7 @@ std::vector<std::string> matches_of(const std::string& path) {
   return names;
 }
 
-void find(const std::string& path, bool single_file, std::vector<Found>& found) {
+void find(const std::string& path, const ListingRules& rules, std::vector<Found>& found) {
   if (const std::size_t zero = path.find('\0'); zero != std::string::npos)
     cannot_read(path.substr(0, zero), "its name holds a zero byte");
   if (names_a_descriptor(path)) {
@@ -45,19 +47,25 @@ void find(const std::string& path, bool single_file, std::vector<Found>& found) 
     return found.push_back({path, path == "-" || !fs::is_regular_file(path, left_to_spooling)});
   }
   const std::vector<std::string> matches = matches_of(path);
-  if (single_file && matches.size() > 1) {
+  if (rules.single_file && matches.size() > 1) {
     cannot_read(path, fmt::format("it has {} matches, and one file is needed", matches.size()));
   }
+  FolderFilter filter(rules.as_in_old_checkpoint);
+  // As ".*.log" and "_part*" do.
+  const bool names_markers = fs::path(path).filename().string().find_first_of("._") == 0;
   for (const std::string& name : matches) {
+    if (name != path && !(names_markers ? filter.admits_own(name) : filter.admits(name))) continue;
     struct stat status{};
     if (::stat(name.c_str(), &status) != 0) cannot_read(name, last_error());
     if (!S_ISDIR(status.st_mode)) {
       found.push_back({name, !S_ISREG(status.st_mode)});
       continue;
     }
-    if (single_file) cannot_read(name, "it is a folder, and a file is needed");
-    for (std::string& below : files_below(name)) found.push_back({std::move(below)});
+    if (rules.single_file) cannot_read(name, "it is a folder, and a file is needed");
+    for (std::string& below : files_below(name, filter)) found.push_back({std::move(below)});
   }
+  if (rules.single_file && found.empty()) cannot_read(path, "it matches no file of data");
+  filter.print_notice(path);
 }
 
 std::string start_of(const LocalFile& file) {
@@ -66,24 +74,45 @@ std::string start_of(const LocalFile& file) {
   return start;
 }
 
-ListedFile unpack(const std::string& name, LocalFilePtr file, Content content, Spooler& spooler) {
-  const bool named_gzip = name.ends_with(".gz") || name.ends_with(".GZ");
-  std::string start = named_gzip || content == Content::text ? start_of(*file) : "";
-  if (named_gzip && !gzip_magic.starts_with(std::string_view(start).substr(0, gzip_magic.size()))) {
-    cannot_read(name, "it is not gzip data; if it is unpacked already, take '.gz' off its name");
+/// An open file, and what must be done to it.
+struct Opened {
+  LocalFilePtr file;
+  Unpacking unpacking;
+  bool needs_unpacking = false;
+  bool has_early_lf = false;
+
+  /// One core unpacks a shard, while its rank may have nothing else to do. A larger file is worth
+  /// unpacking only once for all ranks.
+  bool could_be_shard() const {
+    constexpr std::uint64_t most_shard_bytes = std::uint64_t{1} << 30;
+    return unpacking.is_text && unpacking.codec && !file->spool && file->bytes > 0 &&
+           file->bytes <= most_shard_bytes;
   }
-  if (named_gzip || start.starts_with(gzip_magic)) {
-    file = gunzipped(file, name, spooler);
-    start = start_of(*file);
-  }
-  if (const Encoding encoding = encoding_of(start);
-      content == Content::text && encoding != Encoding::utf8) {
-    file = as_utf8(file, name, encoding, spooler);
-    start = start_of(*file);
-  }
+};
+
+Opened look_at(const std::string& name, LocalFilePtr file, const ListingRules& rules) {
+  const bool is_plain = rules.content == Content::bytes && !codec_by_name(name, "");
+  const std::string start = is_plain ? "" : start_of(*file);
+  Content content = rules.content;
+  if (content == Content::text_or_parquet)
+    content = starts_like_parquet(start) ? Content::marked_bytes : Content::text;
+  Unpacking unpacking{.is_text = content == Content::text, .encoding = rules.encoding};
+  if (content != Content::marked_bytes) unpacking.codec = codec_by_name(name, start);
+  if (!unpacking.codec) unpacking.codec = codec_of(start);
+  const bool needs_unpacking = unpacking.changes(name, start);
+  return {std::move(file), std::move(unpacking), needs_unpacking,
+          !needs_unpacking && start.find('\n') != std::string::npos};
+}
+
+ListedFile listed_as(const std::string& name, const Opened& opened, bool is_shard,
+                     Spooler& spooler) {
+  const bool spools = opened.needs_unpacking && !is_shard;
+  const LocalFilePtr file =
+      spools ? spool_unpacked(opened.file, name, opened.unpacking, spooler) : opened.file;
   return {{.name = name,
            .bytes = file->bytes,
-           .has_early_lf = start.find('\n') != std::string::npos,
+           .codec = is_shard ? opened.unpacking.codec : std::nullopt,
+           .has_early_lf = opened.has_early_lf,
            .place = {.id = file->id,
                      .path = file->spool ? "" : file->path,
                      .stamp = file->stamp,
@@ -98,23 +127,33 @@ bool exists_literally(const std::string& path) {
   return ::lstat(path.c_str(), &status) == 0;
 }
 
-std::vector<ListedFile> list_here(const std::vector<std::string>& paths, ListingRules rules,
+std::vector<ListedFile> list_here(const std::vector<std::string>& paths, const ListingRules& rules,
                                   const std::string& spill_folder) {
   std::vector<Found> found;
-  for (const std::string& path : paths) find(path, rules.single_file, found);
-
+  for (const std::string& path : paths) find(path, rules, found);
   // In order, as one program may be feeding one pipe after another.
-  std::vector<ListedFile> listed(found.size());
+  std::vector<Opened> opened(found.size());
   for (std::size_t i = 0; i < found.size(); ++i) {
-    if (found[i].is_stream) listed[i].file = spool_stream(found[i].name, spill_folder);
+    if (found[i].is_stream) opened[i].file = spool_stream(found[i].name, spill_folder);
   }
-  ThreadTeam().run(std::ssize(found), [&](std::int64_t begin, std::int64_t end) {
-    Spooler spooler(spill_folder);
-    for (auto i = static_cast<std::size_t>(begin); std::cmp_less(i, end); ++i) {
-      const auto& [name, is_stream] = found[i];
-      listed[i] = unpack(name, is_stream ? listed[i].file : open_regular(name, spooler),
-                         rules.content, spooler);
-    }
+  ThreadTeam team;
+  const auto for_each_file = [&](const std::function<void(std::size_t, Spooler&)>& visit) {
+    team.run(std::ssize(found), [&](std::int64_t begin, std::int64_t end) {
+      for (Spooler spooler(spill_folder); begin < end; ++begin)
+        visit(static_cast<std::size_t>(begin), spooler);
+    });
+  };
+  for_each_file([&](std::size_t i, Spooler& spooler) {
+    const auto& [name, is_stream] = found[i];
+    opened[i] = look_at(name, is_stream ? opened[i].file : open_regular(name, spooler), rules);
+  });
+  // Every rank would have to unpack a lone file.
+  const bool has_shards =
+      !rules.as_in_old_checkpoint && std::ranges::count_if(opened, &Opened::could_be_shard) > 1;
+  std::vector<ListedFile> listed(found.size());
+  for_each_file([&](std::size_t i, Spooler& spooler) {
+    listed[i] =
+        listed_as(found[i].name, opened[i], has_shards && opened[i].could_be_shard(), spooler);
   });
   return listed;
 }

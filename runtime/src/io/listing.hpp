@@ -14,6 +14,13 @@ struct ListingRules {
   Content content{};
   /// Refuses a folder, and a pattern with several matches.
   bool single_file = false;
+  /// As in Unpacking.
+  std::string encoding{};
+  /// Leaves no shard packed, and keeps empty markers. A resumed run must find the same positions
+  /// and file numbers as the run that saved its checkpoint.
+  bool as_in_old_checkpoint = false;
+
+  void fields(auto& archive) { archive(content, single_file, encoding, as_in_old_checkpoint); }
 };
 
 struct ListedFile {
@@ -25,8 +32,9 @@ struct ListedFile {
 /// Whether something has this very name, if only a broken link.
 bool exists_literally(const std::string& path);
 
-/// Unpacks and spools what needs it. Throws InputError, or Error where it cannot spool.
-std::vector<ListedFile> list_here(const std::vector<std::string>& paths, ListingRules rules,
+/// Unpacks and spools what needs it, but for shards. Throws InputError, or Error where it cannot
+/// spool.
+std::vector<ListedFile> list_here(const std::vector<std::string>& paths, const ListingRules& rules,
                                   const std::string& spill_folder);
 
 }  // namespace yoke::detail

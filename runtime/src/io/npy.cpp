@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <span>
 #include <utility>
+#include <vector>
 
 #include <fmt/core.h>
 
@@ -11,31 +13,41 @@
 
 #include "base/archive.hpp"
 #include "io/npy_header.hpp"
+#include "io/number_types.hpp"
 
 namespace yoke {
 namespace detail {
 namespace {
 
-/// Calls `visit` with a zero of the C++ type that `type` names.
-template <class Visit>
-void with_number_type(NumberType type, Visit visit) {
-  [&]<class... Ts>(Ts...) {
-    static_cast<void>(((type == number_type<Ts>() && (visit(Ts{}), true)) || ...));
-  }(std::int8_t{}, std::int16_t{}, std::int32_t{}, std::int64_t{}, std::uint8_t{}, std::uint16_t{},
-    std::uint32_t{}, std::uint64_t{}, float{}, double{});
+/// IEEE 754's binary16, which a float holds exactly.
+float widen_half(std::uint16_t bits) {
+  const int exponent = bits >> 10 & 31;
+  const int fraction = bits & 1023;
+  const float size = exponent == 31
+                         ? (fraction == 0 ? std::numeric_limits<float>::infinity()
+                                          : std::numeric_limits<float>::quiet_NaN())
+                         : std::ldexp(static_cast<float>(exponent > 0 ? 1024 + fraction : fraction),
+                                      std::max(exponent, 1) - 25);
+  return bits >> 15 != 0 ? -size : size;
 }
 
-template <class To, class From>
-bool can_hold(From value) {
-  if constexpr (std::is_floating_point_v<To>) {
-    return true;
-  } else if constexpr (std::is_integral_v<From>) {
-    return std::in_range<To>(value);
-  } else {
-    const From past_highest = std::ldexp(From{1}, std::numeric_limits<To>::digits);
-    return value == std::trunc(value) && value < past_highest &&
-           value >= static_cast<From>(std::numeric_limits<To>::min());
-  }
+/// Leaves `numbers` as a type that C++ has, and returns that.
+NumberType make_native(NumberType type, Buffer& numbers) {
+  if (type == NumberType::boolean) return NumberType::uint8;
+  if (type != NumberType::float16) return type;
+  static const auto widened = [] {
+    std::vector<float> all(1 << 16);
+    for (std::size_t bits = 0; bits < all.size(); ++bits)
+      all[bits] = widen_half(static_cast<std::uint16_t>(bits));
+    return all;
+  }();
+  const std::span halves(numbers.as<std::uint16_t>(), numbers.size() / sizeof(std::uint16_t));
+  Buffer floats;
+  floats.resize(halves.size() * sizeof(float));
+  std::ranges::transform(halves, floats.as<float>(),
+                         [](std::uint16_t bits) { return widened[bits]; });
+  numbers = std::move(floats);
+  return NumberType::float32;
 }
 
 /// Converts `count` numbers to every `step`th place of `to`. Returns how many `To` could hold.
@@ -103,7 +115,7 @@ struct NpyFile {
       std::reverse(stored.data() + at, stored.data() + at + header.number_bytes);
     }
     std::uint64_t converted = 0;
-    with_number_type(header.info.type, [&]<class From>(From) {
+    with_number_type(make_native(header.info.type, stored), [&]<class From>(From) {
       with_number_type(wanted, [&]<class To>(To) {
         converted = convert(stored.as<From>(), count, reinterpret_cast<To*>(to), step);
       });

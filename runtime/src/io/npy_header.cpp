@@ -11,7 +11,7 @@
 
 #include "base/encoding.hpp"
 #include "data/text_split.hpp"
-#include "io/gzip.hpp"
+#include "io/unpack/codec.hpp"
 
 namespace yoke::detail {
 namespace {
@@ -24,8 +24,8 @@ constexpr std::size_t most_dimensions = 64;
 /// For what the size of the file does not limit: the width of no rows, and rows of no width.
 constexpr std::uint64_t most_empty_side = std::uint64_t{1} << 32;
 /// In the order of NumberType.
-constexpr std::array<std::string_view, 10> type_codes{"i1", "i2", "i4", "i8", "u1",
-                                                      "u2", "u4", "u8", "f4", "f8"};
+constexpr std::array<std::string_view, 12> type_codes{"i1", "i2", "i4", "i8", "u1", "u2",
+                                                      "u4", "u8", "f4", "f8", "f2", "b1"};
 
 class HeaderReader {
  public:
@@ -70,8 +70,8 @@ class HeaderReader {
     file.read(0, start.data(), present);
     const std::string_view seen(start.data(), std::min(present, magic.size()));
     if (seen.starts_with("PK")) fail("is a zip archive, perhaps .npz; unzip it to get .npy files");
-    if (seen.starts_with(gzip_magic))
-      fail("is gzip data; end its name in '.gz' to have it unpacked");
+    if (codec_of({start.data(), std::min(present, start.size())}))
+      fail("is compressed; end its name in '.gz', '.zst' or the like to have it unpacked");
     if (!magic.starts_with(seen)) fail("is not a .npy file; save it with numpy.save");
     if (present < start.size()) fail("is truncated: it ends inside its .npy header");
 
@@ -108,7 +108,7 @@ class HeaderReader {
     const std::string_view code = described.substr(described.find_first_of("<>|=") == 0 ? 1 : 0);
     const auto* found = std::ranges::find(type_codes, code);
     if (found == type_codes.end()) {
-      fail(fmt::format("holds values of type '{}'; save it as float32, float64 or integers",
+      fail(fmt::format("holds values of type '{}'; save it as floats, integers or bools",
                        described.substr(0, 32)));
     }
     header_.info.type = static_cast<NumberType>(found - type_codes.begin());

@@ -43,15 +43,6 @@ std::filesystem::path follow_links(const std::string& name) {
   return path;
 }
 
-/// Returns 0, or the errno. A folder that this user may write to but not list cannot be synced.
-int sync_folder_of(const std::filesystem::path& file) {
-  const int folder = ::open(file.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  if (folder < 0) return errno == EACCES ? 0 : errno;
-  const int error_number = sync_to_disk(folder);
-  ::close(folder);
-  return error_number;
-}
-
 }  // namespace
 
 OutputFile::OutputFile(std::string name, bool one_host, std::string_view role)
@@ -77,8 +68,7 @@ void OutputFile::open_stream() {
 void OutputFile::open_partial(bool one_host) {
   const std::filesystem::path path = follow_links(name_);
   final_path_ = path;
-  std::random_device random;
-  hidden_path_ = path.parent_path() / fmt::format(".yoke-{:08x}{:08x}.partial", random(), random());
+  hidden_path_ = hidden_path_beside(path);
   old_access_ = FileAccess::of(final_path_);
   // It is private from the start, since a chmod does not shut out whoever has opened it already.
   const mode_t mode = old_access_ ? 0600 : 0666;
@@ -188,6 +178,19 @@ void flush_stdout() {
   // NFS may tell of a failed write only at a close, and that of a copy will do.
   const int copy = ::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
   if (copy >= 0 && ::close(copy) != 0) throw Error(cannot_write("-", errno));
+}
+
+std::filesystem::path hidden_path_beside(const std::filesystem::path& path) {
+  std::random_device random;
+  return path.parent_path() / fmt::format(".yoke-{:08x}{:08x}.partial", random(), random());
+}
+
+int sync_folder_of(const std::filesystem::path& file) {
+  const int folder = ::open(file.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (folder < 0) return errno == EACCES ? 0 : errno;
+  const int error_number = sync_to_disk(folder);
+  ::close(folder);
+  return error_number;
 }
 
 int sync_to_disk(int descriptor) {

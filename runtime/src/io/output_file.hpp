@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -60,6 +61,12 @@ void check_replaceable(const std::string& name, std::string_view role = {});
 
 /// Throws Error unless stdout has taken all that std::cout and stdio were given.
 void flush_stdout();
+
+/// A new name for what will take the place of `path`.
+std::filesystem::path hidden_path_beside(const std::filesystem::path& path);
+
+/// Returns 0, or the errno. A folder that this user may write to but not list cannot be synced.
+int sync_folder_of(const std::filesystem::path& file);
 
 /// Calls fsync. Returns 0, or the errno; a file system that has no such call is no error.
 int sync_to_disk(int descriptor);

@@ -65,34 +65,6 @@ bool tells_its_size(int descriptor, const struct stat& status) {
   return ::fstat(descriptor, &later) == 0 && later.st_size != status.st_size;
 }
 
-enum class Step : std::uint8_t { gunzip, to_utf8 };
-
-LocalFilePtr decoded(const LocalFilePtr& file, Step step, const std::string& name, Spooler& spooler,
-                     const std::function<void(const NextPiece&, const WritePiece&)>& decode) {
-  struct Slot {
-    std::mutex mutex;
-    std::weak_ptr<const LocalFile> result;
-  };
-  Slot& slot = slot_for<Slot>(std::tuple(file->stamp, file->spool ? file->id : FileId{}, step));
-  const std::lock_guard lock(slot.mutex);
-  if (LocalFilePtr earlier = slot.result.lock()) return earlier;
-
-  const LocalReader reader(*file);
-  std::string piece;
-  std::uint64_t offset = 0;
-  const NextPiece next = [&]() -> std::string_view {
-    piece.resize(std::min<std::uint64_t>(piece_bytes, file->bytes - offset));
-    reader.read(offset, piece.data(), piece.size());
-    offset += piece.size();
-    return piece;
-  };
-  LocalFile made = spooler.spool(name, [&](const WritePiece& write) { decode(next, write); });
-  made.made_from = file;
-  LocalFilePtr result = offer(std::move(made));
-  slot.result = result;
-  return result;
-}
-
 }  // namespace
 
 LocalFile Spooler::spool(std::string name, const std::function<void(const WritePiece&)>& produce) {
@@ -159,18 +131,25 @@ LocalFilePtr open_regular(const std::string& name, Spooler& spooler) {
   return offer({std::filesystem::absolute(name), stamp.bytes, stamp});
 }
 
-LocalFilePtr gunzipped(const LocalFilePtr& file, const std::string& name, Spooler& spooler) {
-  return decoded(
-      file, Step::gunzip, name, spooler,
-      [&](const NextPiece& next, const WritePiece& write) { gunzip(name, next, write); });
-}
+LocalFilePtr spool_unpacked(const LocalFilePtr& file, const std::string& name,
+                            const Unpacking& unpacking, Spooler& spooler) {
+  struct Slot {
+    std::mutex mutex;
+    std::weak_ptr<const LocalFile> result;
+  };
+  Slot& slot = slot_for<Slot>(std::tuple(file->stamp, file->spool ? file->id : FileId{},
+                                         unpacking.is_text, unpacking.encoding));
+  const std::lock_guard lock(slot.mutex);
+  if (LocalFilePtr earlier = slot.result.lock()) return earlier;
 
-LocalFilePtr as_utf8(const LocalFilePtr& file, const std::string& name, Encoding encoding,
-                     Spooler& spooler) {
-  return decoded(file, Step::to_utf8, name, spooler,
-                 [&](const NextPiece& next, const WritePiece& write) {
-                   to_utf8(name, encoding, next, write);
-                 });
+  const LocalReader reader(*file);
+  LocalFile made = spooler.spool(name, [&](const WritePiece& write) {
+    unpacking.run(name, pieces_of(reader, file->bytes), write);
+  });
+  made.made_from = file;
+  LocalFilePtr result = offer(std::move(made));
+  slot.result = result;
+  return result;
 }
 
 }  // namespace yoke::detail

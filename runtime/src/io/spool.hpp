@@ -2,13 +2,14 @@
 
 // Input that cannot be read at any offset as it is, copied once to where it can.
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 #include <string>
 #include <utility>
 
-#include "io/gzip.hpp"
 #include "io/local_file.hpp"
+#include "io/unpack/unpacking.hpp"
 
 namespace yoke::detail {
 
@@ -36,9 +37,19 @@ LocalFilePtr spool_stream(const std::string& name, const std::string& folder);
 /// Spools a file that does not tell its size, as those of /proc and /sys do not.
 LocalFilePtr open_regular(const std::string& name, Spooler& spooler);
 
-/// These two give what they made before, if that is still held and `file` has not changed.
-LocalFilePtr gunzipped(const LocalFilePtr& file, const std::string& name, Spooler& spooler);
-LocalFilePtr as_utf8(const LocalFilePtr& file, const std::string& name, Encoding encoding,
-                     Spooler& spooler);
+/// Gives what it made before, if that is still held and `file` has not changed.
+LocalFilePtr spool_unpacked(const LocalFilePtr& file, const std::string& name,
+                            const Unpacking& unpacking, Spooler& spooler);
+
+/// Gives the bytes of `file`, a LocalReader or an OpenFile, in pieces. `file` must outlive it.
+NextPiece pieces_of(const auto& file, std::uint64_t bytes) {
+  static constexpr std::uint64_t most_bytes = 256 << 10;
+  return [&file, bytes, piece = std::string(), offset = std::uint64_t{0}]() mutable {
+    piece.resize(std::min(most_bytes, bytes - offset));
+    file.read(offset, piece.data(), piece.size());
+    offset += piece.size();
+    return std::string_view(piece);
+  };
+}
 
 }  // namespace yoke::detail

@@ -10,6 +10,7 @@
 #include "data/blocks.hpp"
 #include "data/text_split.hpp"
 #include "io/line_ends.hpp"
+#include "io/text_shards.hpp"
 
 namespace yoke {
 namespace detail {
@@ -83,20 +84,41 @@ struct TextFiles : JoinedTextFiles {
   }
 };
 
-Dataset<Text> text_files(const Paths& paths, Layout layout) {
-  TextFiles source{{list_files(paths, Content::text)}, layout, {}};
-  adopt(source.entries);
+struct TextFilesReader {
+  Layout layout{};
+
+  static std::uint32_t columns() { return 1; }
+  static std::string identity() { return ""; }
+  SourcePtr open(std::vector<FileEntry> files) const {
+    return text_files(std::move(files), layout);
+  }
+};
+
+}  // namespace
+
+SourcePtr text_files(std::vector<FileEntry> files, Layout layout) {
+  TextFiles source{{std::move(files)}, layout, {}};
   for (const FileEntry& entry : source.entries) {
     source.ends.push_back(source.size() + entry.bytes);
     source.line_ends += layout == Layout::lines ? line_end_of(entry) : '\n';
   }
-  return dataset(std::move(source));
+  return untyped(dataset(std::move(source)));
 }
 
-}  // namespace
+SourcePtr restore_lines(std::string_view state) {
+  return untyped(dataset(TextFiles::restore(state)));
+}
+
 }  // namespace detail
 
-Dataset<Text> words(const Paths& paths) { return detail::text_files(paths, detail::Layout::words); }
-Dataset<Text> lines(const Paths& paths) { return detail::text_files(paths, detail::Layout::lines); }
+Dataset<Text> words(const Paths& paths) {
+  return Dataset<Text>(text_source(list_files(paths, detail::Content::text),
+                                   detail::TextFilesReader{detail::Layout::words}));
+}
+
+Dataset<Text> lines(const Paths& paths) {
+  return Dataset<Text>(text_source(list_files(paths, detail::Content::text),
+                                   detail::TextFilesReader{detail::Layout::lines}));
+}
 
 }  // namespace yoke

@@ -73,18 +73,21 @@ struct JoinRows {
   }
 };
 
-/// Turns rows into bytes, a row of the result to each byte.
+/// Turns rows into bytes, a row of the result to each byte. Only WriteParts takes the style
+/// parquet.
 struct FormatRows {
-  enum class Style : std::uint8_t { text, raw_text, csv, spreadsheet_csv, packed };
+  enum class Style : std::uint8_t { text, raw_text, csv, spreadsheet_csv, packed, json, parquet };
 
   Schema schema;
   Style style{};
   char separator = 0;
   /// If set, every packed row must have this size.
   std::optional<std::uint64_t> row_bytes{};
+  /// For a header, or for the fields of JSON and Parquet.
+  std::vector<std::string> names{};
 
   bool is_csv() const { return style == Style::csv || style == Style::spreadsheet_csv; }
-  void fields(auto& archive) { archive(schema, style, separator, row_bytes); }
+  void fields(auto& archive) { archive(schema, style, separator, row_bytes, names); }
 };
 
 /// A file that rank 0 has made for others to fill.
@@ -114,8 +117,20 @@ struct WriteRows {
   void fields(auto& archive) { archive(target, first_offset, row_bytes); }
 };
 
+/// Keeps rows as they are, and so sets the bad ones of their source aside.
+struct CopyRows {};
+
+/// Writes each part of a PartedRows, which is its input, to a file of its own.
+struct WriteParts {
+  /// A folder with a random name.
+  OutputTarget target;
+  FormatRows format;
+
+  void fields(auto& archive) { archive(target, format); }
+};
+
 using Step = std::variant<MapItems, ComputeTiles, SortRuns, HashRuns, ReduceKeys, MergeRuns,
-                          ReduceGroups, JoinRows, FormatRows, WriteRows>;
+                          ReduceGroups, JoinRows, FormatRows, WriteRows, CopyRows, WriteParts>;
 
 /// The runs whose partitions are the step's items, or null for a step over a source.
 RunLayout* partitions_of(Step& step);

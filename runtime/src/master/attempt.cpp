@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "data/reading.hpp"
+#include "data/sharded_source.hpp"
 #include "job/registry.hpp"
 #include "master/balance/policies.hpp"
 
@@ -134,6 +135,8 @@ PreparedStage Attempt::plan_first_stage() {
       settings_.balance);
   stage.spec.devices = std::move(first_devices_);
   stage.spec.hints = job_.hints;
+  if (const ShardedSource* sharded = ShardedSource::in(*job_.input))
+    stage.spec.shard_ends = sharded->shard_ends();
   stage.cached = cached_pass_ ? &*cached_pass_ : nullptr;
   stage.needs_devices_to_itself = transfers().relies_on_nccl();
   stage.seals_only_at_end = transfers().reduces_at_end();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "data/sharded_source.hpp"
 #include "job/registry.hpp"
 
 namespace yoke::detail {
@@ -33,6 +34,11 @@ JobSpec JobRun::controller_spec() const {
   for (const ClusterDevice& device : context_.devices.roster().devices)
     spec.devices.push_back(
         {static_cast<SiteId>(device.rank), device.info.kind == DeviceKind::cuda});
+  if (const ShardedSource* sharded = ShardedSource::in(*job_.input)) {
+    spec.positions_before = [sharded, owner = job_.input](std::uint64_t index) {
+      return sharded->positions_before(index);
+    };
+  }
   if (is_debugged()) {
     spec.selection = {Selection::Purpose::debug};
     spec.selection.left_out.add_all_but(context_.run.settings.debug.items, spec.items);
@@ -135,7 +141,7 @@ void JobRun::on_loss(SiteId site) {
   const bool has_input =
       std::ranges::all_of(job_.reads, [](auto& read) { return !!read->place(); });
   // A rank that wakes up could still write the old rows to that file.
-  if (!has_input && job_.starts_with<WriteRows>())
+  if (!has_input && (job_.starts_with<WriteRows>() || job_.starts_with<WriteParts>()))
     return fail({FaultKind::dataset_changed, "its input was lost with a rank or a GPU"});
   tell([&](JobController& controller, double) {
     has_input ? controller.on_site_lost(site) : controller.on_input_lost();

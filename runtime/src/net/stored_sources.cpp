@@ -5,6 +5,7 @@
 
 #include "base/archive.hpp"
 #include "data/blocks.hpp"
+#include "io/parted_rows.hpp"
 #include "io/zip.hpp"
 #include "job/registry.hpp"
 #include "steps/tiles/stored_rows.hpp"
@@ -100,6 +101,8 @@ SourcePtr restore_source(const SourceSpec& spec, const std::shared_ptr<Parts>& p
   inputs.reserve(spec.inputs.size());
   for (const SourceSpec& input : spec.inputs) inputs.push_back(restore_source(input, parts));
   if (spec.kind == zip_kind) return zip_sources(inputs.at(0), inputs.at(1));
+  if (spec.kind == parted_kind)
+    return std::make_shared<PartedRows>(inputs.at(0), from_state<std::uint64_t>(spec.state));
   if (spec.kind == array_rows_kind || spec.kind == bands_kind)
     return restore_array_source(spec, std::move(inputs));
   SourcePtr source = restore_registered_source(spec);

@@ -85,6 +85,10 @@ class MasterRank {
     if (program_.twin) session.check_globals(program_.twin);
     const std::jthread driver([&] {
       drivers_hosts = loop_.parts();
+      if (journal)
+        drivers_hosts->resumes_old_checkpoint = [it = journal.get()] {
+          return it->has_old_listings();
+        };
       const Ending ending = call_driver(program_.driver, session, journal.get());
       if (journal) journal->stop_reading();
       loop_.events()->post([this, ending] { call_roll(ending); });

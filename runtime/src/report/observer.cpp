@@ -4,6 +4,8 @@
 #include <functional>
 #include <utility>
 
+#include "io/own_output.hpp"
+
 namespace yoke::detail {
 namespace {
 
@@ -22,7 +24,10 @@ Observer::Observer(const LogSettings& log, RunReport& report)
       report_(report),
       display_(log, report.roster),
       work_seconds_(report.roster.devices.size()) {
-  if (!log.trace_file.empty()) trace_.emplace(log.trace_file, report);
+  if (!log.trace_file.empty()) {
+    trace_.emplace(log.trace_file, report);
+    note_report(log.trace_file);
+  }
   report.timelines.assign(work_seconds_.size(), Timeline(most_spans_each(work_seconds_.size())));
   for (std::uint32_t i = 0; level_ >= LogLevel::debug && i < work_seconds_.size(); ++i) {
     print_notice(fmt::format("using {}, with {}", report.roster.place_of(DeviceId{i}),

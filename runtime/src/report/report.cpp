@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "io/output_file.hpp"
+#include "io/own_output.hpp"
 
 namespace yoke::detail {
 namespace {
@@ -216,7 +217,10 @@ void RunReport::notify(const RunEvent& event) {
 
 std::string json_string(std::string_view text) { return text_of(text); }
 
-void check_report_path(const std::string& path) { check_replaceable(path, "the report"); }
+void check_report_path(const std::string& path) {
+  check_replaceable(path, "the report");
+  note_report(path);
+}
 
 void write_report(const RunReport& report, const std::string& path) {
   Json json{{"format", report_format},

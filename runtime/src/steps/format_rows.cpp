@@ -2,10 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
-#include <cmath>
 #include <cstring>
-#include <limits>
 #include <utility>
 
 #include <fmt/core.h>
@@ -15,44 +12,13 @@
 #include "data/item_names.hpp"
 #include "io/csv/cells.hpp"
 #include "io/csv/quoting.hpp"
+#include "steps/format_json.hpp"
+#include "steps/print_number.hpp"
 
 namespace yoke::detail {
 namespace {
 
-/// More than any number takes.
-constexpr std::size_t most_number_chars = 40;
 constexpr std::string_view number_characters = "0123456789+-.einfa";
-
-/// With the fewest digits that read back as the same value, and no exponent at everyday sizes.
-template <class Float>
-char* print_float(char* to, Float value) {
-  const Float size = std::abs(value);
-  if (size >= 1 && size < std::ldexp(Float{1}, std::numeric_limits<Float>::digits)) {
-    const auto whole = static_cast<std::int64_t>(value);
-    if (static_cast<Float>(whole) == value)
-      return std::to_chars(to, to + most_number_chars, whole).ptr;
-  }
-  if (std::isnan(value)) return std::copy_n("nan", 3, to);
-  if (size >= Float{1e-4F} && size < Float{1e16F}) {
-    return std::to_chars(to, to + most_number_chars, value, std::chars_format::fixed).ptr;
-  }
-  return std::to_chars(to, to + most_number_chars, value).ptr;
-}
-
-char* print_number(char* to, const std::byte* from, ElementKind kind, std::size_t bytes) {
-  if (kind == ElementKind::floating) {
-    return bytes == sizeof(float) ? print_float(to, load_bytes<float>(from))
-                                  : print_float(to, load_bytes<double>(from));
-  }
-  // The slack behind every column allows the wide load.
-  const auto unused_bits = static_cast<int>(64 - 8 * bytes);
-  const std::uint64_t high = load_bytes<std::uint64_t>(from) << unused_bits;
-  if (kind == ElementKind::signed_integer) {
-    return std::to_chars(to, to + most_number_chars, static_cast<std::int64_t>(high) >> unused_bits)
-        .ptr;
-  }
-  return std::to_chars(to, to + most_number_chars, high >> unused_bits).ptr;
-}
 
 /// The starts that OWASP lists under CSV injection, which include the full-width forms of =+-@.
 bool starts_like_formula(std::string_view text) {
@@ -197,6 +163,7 @@ void pack_rows(const FormatRows& format, const HostBatch& rows, Buffer& out) {
 void format_rows(const FormatRows& format, const HostBatch& rows, const SourceCore& source,
                  Buffer& out) {
   if (format.style == FormatRows::Style::packed) return pack_rows(format, rows, out);
+  if (format.style == FormatRows::Style::json) return format_json(format, rows, source, out);
   const Schema& schema = format.schema;
   LineWriter line(format, schema.size() > 1 || is_span_of_numbers(schema.front()), out);
   std::uint32_t row = 0;
@@ -212,8 +179,9 @@ void format_rows(const FormatRows& format, const HostBatch& rows, const SourceCo
   }
 }
 
-std::string format_header(const FormatRows& format, const std::vector<std::string>& names) {
-  if (names.empty()) return "";
+std::string format_header(const FormatRows& format) {
+  const std::vector<std::string>& names = format.names;
+  if (names.empty() || format.style == FormatRows::Style::json) return "";
   if (format.is_csv() && names.size() != format.schema.size() &&
       std::ranges::none_of(format.schema, is_span_of_numbers)) {
     throw InputError(fmt::format("a CSV header needs a name for each of the {} fields, but has {}",

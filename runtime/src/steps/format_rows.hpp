@@ -1,7 +1,6 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "job/steps.hpp"
 
@@ -12,7 +11,7 @@ namespace yoke::detail {
 void format_rows(const FormatRows& format, const HostBatch& rows, const SourceCore& source,
                  Buffer& out);
 
-/// A line of names, in the style of `format`; for no names, nothing. Throws InputError.
-std::string format_header(const FormatRows& format, const std::vector<std::string>& names);
+/// A line of the names, if the style has one and there are any. Throws InputError.
+std::string format_header(const FormatRows& format);
 
 }  // namespace yoke::detail

@@ -15,6 +15,8 @@ std::unique_ptr<const HostStep> make_host_step(const Step& step);
 std::unique_ptr<const HostStep> make_step(const ReduceGroups& step);
 std::unique_ptr<const HostStep> make_step(const FormatRows& step);
 std::unique_ptr<const HostStep> make_step(const WriteRows& step);
+std::unique_ptr<const HostStep> make_step(const CopyRows& step);
+std::unique_ptr<const HostStep> make_step(const WriteParts& step);
 
 /// The two ways to join: with a side that was broadcast, and after a shuffle.
 void join_batch(const JoinRows& step, const StepCall& call);

@@ -21,6 +21,11 @@ OutputTarget target_of(const OutputFile& file) {
   return target;
 }
 
+void require_shared_folder(const OutputTarget& target) {
+  if (::access(target.path.c_str(), W_OK | X_OK) != 0)
+    throw DeviceUnfit(fmt::format("its rank does not share the folder of '{}'", target.name));
+}
+
 void write_to_target(const OutputTarget& target, std::uint64_t offset, Span<std::byte> bytes) {
   // The file's random name, or its identity, shows whether this rank shares the folder.
   const int descriptor = ::open(target.path.c_str(), O_WRONLY | O_CLOEXEC | O_NONBLOCK);

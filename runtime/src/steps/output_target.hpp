@@ -16,4 +16,7 @@ OutputTarget target_of(const OutputFile& file);
 /// Throws DeviceUnfit if this rank cannot reach the file.
 void write_to_target(const OutputTarget& target, std::uint64_t offset, Span<std::byte> bytes);
 
+/// For a target that is a folder. Throws DeviceUnfit if this rank cannot reach it.
+void require_shared_folder(const OutputTarget& target);
+
 }  // namespace yoke::detail

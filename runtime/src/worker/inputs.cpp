@@ -4,6 +4,7 @@
 
 #include <yoke/api/sources.hpp>
 
+#include "data/sharded_source.hpp"
 #include "net/stored_sources.hpp"
 #include "worker/prepare/reader.hpp"
 #include "worker/prepare/service.hpp"
@@ -22,7 +23,7 @@ class PreparedFeed final : public InputFeed {
 
   void expect(std::uint32_t device, ItemRange task) override { reader_.expect(device, task); }
   void forget(std::uint32_t device, ItemRange task) override { reader_.forget(device, task); }
-  bool take_progress() override { return reader_.take_progress(); }
+  bool take_progress() override { return reader_.take_progress() || InputFeed::take_progress(); }
   void add_counts(TasksDone& message) override { message.prepared += reader_.take_counts(); }
 
  private:
@@ -30,6 +31,11 @@ class PreparedFeed final : public InputFeed {
 };
 
 }  // namespace
+
+bool InputFeed::take_progress() {
+  const ShardedSource* const sharded = ShardedSource::in(*source);
+  return sharded != nullptr && sharded->take_progress();
+}
 
 Inputs::Inputs(const Settings& settings, const Share& share, std::shared_ptr<Parts> parts)
     : parts_(std::move(parts)) {

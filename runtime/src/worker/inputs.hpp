@@ -23,8 +23,8 @@ class InputFeed {
   /// A device has been given that task, or is done with it.
   virtual void expect(std::uint32_t /*device*/, ItemRange /*task*/) {}
   virtual void forget(std::uint32_t /*device*/, ItemRange /*task*/) {}
-  /// Whether work ahead has got on since the last call.
-  virtual bool take_progress() { return false; }
+  /// Whether work ahead, or the decoding of a shard, has got on since the last call.
+  virtual bool take_progress();
   /// Adds what it has counted since the last call.
   virtual void add_counts(TasksDone& /*message*/) {}
 };

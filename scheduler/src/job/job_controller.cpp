@@ -39,7 +39,7 @@ Selection JobController::selection() const {
   RangeSet done = spec_.stages[stage_].done();
   if (search_) {
     chosen.purpose = Selection::Purpose::search;
-    done.add_all_but({0, search_->blamed.position}, spec_.items);
+    done.add_all_but({0, spec_.positions_before(search_->blamed.position)}, spec_.items);
     for (const ItemRange range : search_->cleared.ranges()) done.add(range);
   }
   if (trial_) {

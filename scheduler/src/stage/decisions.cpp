@@ -219,11 +219,14 @@ std::vector<ItemRange> StageScheduler::next_run(DeviceId device) {
     SpeedModel& speed = view_.devices[index_of(device)].speed;
     speed = SpeedModel({speed.speed(), speed.fixed_seconds()});
   }
-  const ItemRange range = first_.empty() ? pending.next_for(state.site, state.host) : first_.back();
+  const ItemRange range = !first_.empty()   ? first_.back()
+                          : shards_.empty() ? pending.next_for(state.site, state.host)
+                                            : shards_.next_for(state.host, pending);
   view_.offer = {range, costs_.at(range.begin)};
   const std::uint64_t items = policy_->next_task_items(view_, device);
   if (items == 0) return {};
   const ItemRange task{range.begin, range.begin + std::min(items, range.size())};
+  if (!shards_.empty()) shards_.note_task(state.host, task);
   if (!first_.empty()) {
     first_.back().begin = task.end;
     if (first_.back().empty()) first_.pop_back();

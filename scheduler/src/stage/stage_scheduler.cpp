@@ -18,6 +18,7 @@ StageScheduler::StageScheduler(const StageSpec& spec, std::unique_ptr<Policy> po
           spec.devices, [](const StageDevice& device) { return device.least_items > 0; }))),
       home_patience_seconds_(spec.home_patience_seconds),
       first_(spec.first.ranges()),
+      shards_(spec.shard_ends),
       last_completion_(now),
       next_review_(now) {
   view_.started = view_.now = now;

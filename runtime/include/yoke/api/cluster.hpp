@@ -189,7 +189,8 @@ class Cluster {
   }
 
   /// Writes the items to one file on the driver's host, which appears whole or not at all. A `path`
-  /// of "-" is stdout.
+  /// of "-" is stdout. One that ends in "/" is a folder of parts, which the ranks write side by
+  /// side.
   template <detail::JobData Data, detail::FormatFor<detail::ItemOf<Data>> Format>
   void write(Data&& data, const std::string& path, Format format) const {
     session_->write({detail::table_of<detail::ItemOf<Data>>(

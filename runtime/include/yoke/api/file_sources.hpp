@@ -2,7 +2,7 @@
 
 // The built-in sources that read files. Each lists and checks its files when called, and throws
 // InputError. A rank reads its share itself where it sees the file, and else has it shipped.
-// docs/reference/files.md has the rules for paths, gzip and encodings.
+// docs/reference/files.md has the rules for paths, compression and encodings.
 
 #include <concepts>
 #include <cstdint>
@@ -17,8 +17,7 @@
 namespace yoke {
 
 /// Files, folders, patterns, pipes, `-` and `host:/path`, in the order given. A folder stands for
-/// all files below it, sorted by path. Inside it, links to files are followed and links to folders
-/// are not.
+/// the files below it, sorted by path, less hidden names and markers such as _SUCCESS.
 class Paths {
  public:
   Paths(std::vector<std::string> paths) : paths_(std::move(paths)) {}
@@ -43,6 +42,8 @@ enum class NumberType : std::uint8_t {
   uint64,
   float32,
   float64,
+  float16,
+  boolean,
 };
 
 struct NpyInfo {
@@ -87,7 +88,7 @@ Dataset<Text> lines(const Paths& paths, std::uint32_t lines_per_item);
 Dataset<Tuple<std::uint64_t, Text>> numbered_lines(const Paths& paths);
 
 /// An item for each file, empty ones too: its bytes as they are, unpacked if its name ends in
-/// ".gz".
+/// ".gz", ".zst", ".bz2", ".xz" or ".lz4".
 Dataset<Text> files(const Paths& paths);
 
 /// Binary files that hold one `Record` after another, as it lies in memory.
@@ -101,8 +102,8 @@ NpyInfo npy_info(const std::string& path);
 /// All the dimensions of a NumPy array.
 std::vector<std::uint64_t> npy_shape(const std::string& path);
 
-/// The rows of a NumPy array of integers or floats, converted to `T`. A value that an integer `T`
-/// cannot hold is an error.
+/// The rows of a NumPy array of integers, floats or bools, converted to `T`. A value that an
+/// integer `T` cannot hold is an error.
 template <detail::NpyNumber T>
 Dataset<Span<T>> npy(const std::string& path) {
   return Dataset<Span<T>>(detail::npy_file(path, detail::number_type<T>()));

@@ -28,6 +28,18 @@ struct CsvFormat {
   bool spreadsheet = false;
 };
 
+/// A line for each item, with a JSON object. A missing Maybe, a NaN and an infinity are null.
+struct JsonLinesFormat {
+  /// A name for each field.
+  std::vector<std::string> header{};
+};
+
+/// A column for each field, compressed with zstd. A Span is a list, and a missing Maybe is null.
+struct ParquetFormat {
+  /// A name for each field.
+  std::vector<std::string> header{};
+};
+
 /// The bytes of each item's fields, with nothing between them.
 struct BinaryFormat {};
 

@@ -34,9 +34,15 @@ std::string_view cell_text(std::string_view cell, Syntax syntax, std::string& sp
   const std::size_t close = cell.rfind('"');
   if (close == open) return cell;
   const std::string_view inner = cell.substr(open + 1, close - open - 1);
-  if (inner.find('"') == std::string_view::npos) return inner;
+  if (inner.find('"') == std::string_view::npos &&
+      inner.find(syntax.escape) == std::string_view::npos)
+    return inner;
   spare.clear();
-  for (std::size_t i = 0; i < inner.size(); i += inner[i] == '"' ? 2U : 1U) spare += inner[i];
+  for (std::size_t i = 0; i < inner.size(); ++i) {
+    spare += inner[i];
+    if (inner[i] == '"' || (inner[i] == syntax.escape && inner.substr(i + 1).starts_with(inner[i])))
+      ++i;
+  }
   return spare;
 }
 
@@ -74,6 +80,12 @@ std::string option(std::string_view member) {
   std::string flag(member);
   std::ranges::replace(flag, '_', '-');
   return fmt::format("the CSV option {} (--{})", member, flag);
+}
+
+std::string not_utf8(std::string_view text) {
+  return fmt::format(
+      "{} is not UTF-8; set {} to the file's encoding, such as windows-1252, or to bytes",
+      shown(text), option("encoding"));
 }
 
 }  // namespace yoke::detail::csv

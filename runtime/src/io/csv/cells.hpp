@@ -33,4 +33,7 @@ std::string shown(std::string_view text);
 /// Names a member of CsvOptions, and its flag, for a message.
 std::string option(std::string_view member);
 
+/// Why `text` is refused, and the way out.
+std::string not_utf8(std::string_view text);
+
 }  // namespace yoke::detail::csv

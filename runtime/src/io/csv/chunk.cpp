@@ -25,13 +25,43 @@ std::string lines_taken(std::string_view row) {
 }
 
 std::string quote_fault(std::string_view fault, std::string_view row) {
+  if (row.find("\\\"") != std::string_view::npos) {
+    return fmt::format("{}{}; if a backslash escapes quotes here, as Spark's do, set {} to '\\'",
+                       fault, lines_taken(row), option("escape"));
+  }
   return fmt::format("{}{}; double the quotes inside a quoted cell, or set {} to false", fault,
                      lines_taken(row), option("quotes"));
 }
 
+/// Calls `visit(line)` for each line of `row` that is not empty.
+void for_each_line(std::string_view row, auto visit) {
+  for (std::size_t begin = 0; begin < row.size();) {
+    const std::size_t end = std::min(row.find_first_of("\r\n", begin), row.size());
+    if (end > begin) visit(row.substr(begin, end - begin));
+    begin = end + 1;
+  }
+}
+
+/// Whether it has several lines, and each would be a whole row if quotes were plain text.
+bool swallows_rows(std::string_view row, const Table& table) {
+  std::size_t lines = 0;
+  bool are_whole = true;
+  for_each_line(row, [&](std::string_view line) {
+    ++lines;
+    are_whole &= std::ranges::count(line, table.syntax.delimiter) + 1 == table.cells;
+  });
+  return lines > 1 && are_whole;
+}
+
+/// As where files are joined end to end, each perhaps with its byte-order mark.
+[[gnu::always_inline]] inline bool repeats_header(std::string_view row, std::string_view header) {
+  return row.size() - header.size() <= byte_order_mark.size() && row.ends_with(header) &&
+         !header.empty() && (row.size() == header.size() || row.starts_with(byte_order_mark));
+}
+
 }  // namespace
 
-void Chunk::load(const OpenFile& file, std::uint64_t offset, std::size_t bytes, Syntax syntax) {
+void Chunk::load(const FileText& file, std::uint64_t offset, std::size_t bytes, Syntax syntax) {
   constexpr std::size_t margin_bytes = 64;
   memory_.clear();
   memory_.resize(margin_bytes + bytes + 1);
@@ -49,12 +79,13 @@ std::optional<Row> Chunk::take_regular_rows(const Table& table, std::uint64_t ow
   const std::uint32_t cells = table.cells;
   const std::size_t count = marks_.rows;
   if (count * cells > marks_.ends().size() || !marks_.faults.empty() ||
-      cells != table.header_cells) {
+      cells != table.header_cells || (table.doubts_quoted_lines && marks_.may_quote_newlines)) {
     return std::nullopt;
   }
   const char* const text = text_.data();
   const std::uint32_t* const last_ends = marks_.ends().data() + cells - 1;
   const char delimiter = table.syntax.delimiter;
+  const std::string_view header = table.header;
   Row* const rows = rows_.as<Row>();
   std::uint32_t begin = 0;
   std::uint32_t first_mark = 0;
@@ -67,6 +98,7 @@ std::optional<Row> Chunk::take_regular_rows(const Table& table, std::uint64_t ow
       if (is_newline(text[begin]) || may_be_blank({text + begin, end - begin}, table.syntax))
         return std::nullopt;
     }
+    if (repeats_header({text + begin, end - begin}, header)) return std::nullopt;
     row = {begin, first_mark};
     begin = end + 1;
     first_mark += cells;
@@ -107,7 +139,8 @@ Chunk::Cut Chunk::cut_rows(const Table& table, std::uint64_t owned_bytes,
   if (row.begin >= owned_bytes) return {row.begin, false};
   if (file_bytes - row.begin > most_row_bytes) return {row.begin, true};
   if (!ends_file_) return {row.begin, false};
-  reject(row, quote_fault("a quote is never closed", text_.substr(row.begin)));
+  reject_lines(text_.substr(row.begin),
+               quote_fault("a quote is never closed", text_.substr(row.begin)));
   return {file_bytes, false};
 }
 
@@ -117,10 +150,22 @@ bool Chunk::admit(const Table& table, Row row, std::uint32_t last_mark) {
   const auto fault = std::ranges::lower_bound(marks_.faults, row.begin);
   if (fault != marks_.faults.end() && *fault < ends[last_mark]) {
     const std::string_view rest = line.substr(*fault - row.begin);
-    reject(row, quote_fault(shown(rest) + " follows a closing quote", line));
+    reject_lines(line, quote_fault(shown(rest) + " follows a closing quote", line));
     return false;
   }
   if (is_blank(line, table.syntax)) return false;
+  if (table.doubts_quoted_lines && swallows_rows(line, table)) {
+    reject_lines(
+        line, fmt::format("a quote opens a cell{}, each of which looks like a row; if quotes are "
+                          "plain text here, set {} to false, and otherwise set {} to '\"'",
+                          lines_taken(line), option("quotes"), option("escape")));
+    return false;
+  }
+  if (repeats_header(line, table.header)) {
+    reject(row, fmt::format("the row repeats the header; remove it, or if it is data, set {}",
+                            option("header_line")));
+    return false;
+  }
 
   const std::uint32_t count = last_mark - row.first_mark + 1;
   if (count == table.cells) {
@@ -130,9 +175,17 @@ bool Chunk::admit(const Table& table, Row row, std::uint32_t last_mark) {
   }
   if (has_no_text(line, table.syntax)) return false;
   const std::uint32_t expected = count == table.cells ? table.header_cells : table.cells;
-  reject(row, fmt::format("{} cell{} where {} {} expected{}: {}", count, count == 1 ? "" : "s",
-                          expected, expected == 1 ? "is" : "are", lines_taken(line), shown(line)));
+  reject_lines(line,
+               fmt::format("{} cell{} where {} {} expected{}: {}", count, count == 1 ? "" : "s",
+                           expected, expected == 1 ? "is" : "are", lines_taken(line), shown(line)));
   return false;
+}
+
+void Chunk::reject_lines(std::string_view row, const std::string& cause) {
+  for_each_line(row, [&](std::string_view line) {
+    rejected_.push_back({static_cast<std::uint32_t>(line.data() - text_.data()),
+                         line.data() == row.data() ? cause : "it is part of the bad row above it"});
+  });
 }
 
 bool Chunk::drop_rejected() {

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "io/csv/file_text.hpp"
 #include "io/csv/marks.hpp"
 #include "io/csv/table.hpp"
 
@@ -54,7 +55,7 @@ struct CellFinder {
 class Chunk {
  public:
   /// A row may start at `offset`. Drops the rows of the stretch before.
-  void load(const OpenFile& file, std::uint64_t offset, std::size_t bytes, Syntax syntax);
+  void load(const FileText& file, std::uint64_t offset, std::size_t bytes, Syntax syntax);
 
   struct Cut {
     /// Up to the first row that was not taken.
@@ -79,13 +80,15 @@ class Chunk {
   std::span<Rejected> rejected() { return rejected_; }
 
  private:
-  /// Takes all rows, if each is seen at a unrecorded to be data. Returns what follows the last
+  /// Takes all rows, if each is seen at a glance to be data. Returns what follows the last
   /// taken.
   std::optional<Row> take_regular_rows(const Table& table, std::uint64_t owned_bytes);
   Row take_rows_one_by_one(const Table& table, std::uint64_t owned_bytes,
                            std::uint64_t most_row_bytes);
   /// Whether a row that is out of the ordinary is data. It rejects one that is bad.
   bool admit(const Table& table, Row row, std::uint32_t last_mark);
+  /// A stray quote may have swallowed good rows, so each line of `row` counts as a bad one.
+  void reject_lines(std::string_view row, const std::string& cause);
 
   Buffer memory_;
   std::string_view text_;

@@ -2,28 +2,17 @@
 
 #include <algorithm>
 #include <cstring>
-#include <limits>
 
-#include <yoke/api/error.hpp>
-
+#include "base/utf8.hpp"
 #include "io/csv/cells.hpp"
 #include "io/csv/number_column.hpp"
 
 namespace yoke::detail::csv {
 namespace {
 
-/// Adds `count` rows to a column of text, for the caller to fill.
-Extent* add_extents(Column& column, std::size_t count) {
-  // Rows of one length that are there already need extents too, which another length gives them.
-  if (column.layout == Layout::even && column.rows > 0) column.extend(0, column.row_bytes + 1);
-  column.layout = Layout::ragged;
-  column.rows += count;
-  return reinterpret_cast<Extent*>(column.extents.extend(count * sizeof(Extent)));
-}
-
 [[gnu::noinline]] void write_text(const Chunk& chunk, Syntax syntax, std::uint32_t index,
                                   Column& column) {
-  Extent* const extents = add_extents(column, chunk.rows().size());
+  Extent* const extents = add_spans(column, chunk.rows().size());
   std::size_t size = column.data.size();
   column.data.extend(chunk.bytes());
   std::byte* const data = column.data.data();
@@ -60,24 +49,11 @@ Extent* add_extents(Column& column, std::size_t count) {
   column.data.resize(size);
 }
 
-void append_as_csv(std::string_view text, Buffer& data) {
-  const auto needs_quotes = [](char byte) {
-    return byte == ',' || byte == '"' || is_newline(byte);
-  };
-  if (std::ranges::none_of(text, needs_quotes)) return data.append(text.data(), text.size());
-  data.append("\"", 1);
-  for (const char& byte : text) {
-    if (byte == '"') data.append("\"", 1);
-    data.append(&byte, 1);
-  }
-  data.append("\"", 1);
-}
-
 void write_list(const Chunk& chunk, Syntax syntax, std::span<const std::uint32_t> indexes,
                 Column& column) {
   const bool is_verbatim = !syntax.trim && !chunk.marks().has_quotes;
   const bool is_canonical = is_verbatim && syntax.quotes && syntax.delimiter == ',';
-  Extent* extent = add_extents(column, chunk.rows().size());
+  Extent* extent = add_spans(column, chunk.rows().size());
   std::string spare;
   for (const Row row : chunk.rows()) {
     const auto begin = static_cast<std::uint32_t>(column.data.size());
@@ -98,41 +74,45 @@ void write_list(const Chunk& chunk, Syntax syntax, std::span<const std::uint32_t
   }
 }
 
+/// For the text that the chunk's rows have just added to `column`.
+void check_text(Chunk& chunk, const Request& request, const TableField& field, Column& column) {
+  const std::span<const Row> rows = chunk.rows();
+  if (rows.empty()) return;
+  const std::span extents(column.extents.as<Extent>() + column.rows - rows.size(), rows.size());
+  const auto text_in = [&](Extent extent) {
+    return std::string_view(column.data.as<char>() + extent.begin, extent.end - extent.begin);
+  };
+  if (request.needs_utf8 && !is_utf8(text_in({extents.front().begin, extents.back().end}))) {
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      if (!is_utf8(text_in(extents[i]))) chunk.reject(rows[i], not_utf8(text_in(extents[i])));
+    }
+  }
+  if (request.missing.empty() || field.kind != TableField::Kind::text) return;
+  for (Extent& extent : extents) {
+    if (std::ranges::count(request.missing, trimmed(text_in(extent))) > 0)
+      extent.end = extent.begin;
+  }
+}
+
 void write_all(Chunk& chunk, const Table& table, const Request& request, BatchWriter out) {
   for (std::size_t i = 0; i < request.columns.size(); ++i) {
     Column& column = out.column(i);
-    const CsvField::Kind kind = request.columns[i].kind;
-    if (kind == CsvField::Kind::text) {
-      write_text(chunk, table.syntax, table.cells_read[i].front(), column);
-    } else if (kind == CsvField::Kind::list) {
-      write_list(chunk, table.syntax, table.cells_read[i], column);
-    } else {
+    const TableField& field = request.columns[i];
+    if (!field.is_text()) {
       write_numbers(chunk, table, request, i, column);
+      continue;
     }
-    if (column.layout == Layout::ragged &&
-        column.data.size() > std::numeric_limits<std::uint32_t>::max()) {
-      throw Error("the text of a CSV column fills more than 4 GiB in one batch");
+    if (field.kind == TableField::Kind::text) {
+      write_text(chunk, table.syntax, table.cells_read[i].front(), column);
+    } else {
+      write_list(chunk, table.syntax, table.cells_read[i], column);
     }
+    require_extents_reach(column.data.size());
+    check_text(chunk, request, field, column);
   }
 }
 
 }  // namespace
-
-Savepoint::Savepoint(BatchWriter out, std::size_t columns) : out_(out) {
-  for (std::size_t i = 0; i < columns; ++i) {
-    const Column& column = out.column(i);
-    sizes_.push_back({column.rows, column.data.size()});
-  }
-}
-
-void Savepoint::restore() const {
-  for (std::size_t i = 0; i < sizes_.size(); ++i) {
-    Column& column = out_.column(i);
-    column.rows = sizes_[i].rows;
-    column.data.resize(sizes_[i].data_bytes);
-    if (column.layout == Layout::ragged) column.extents.resize(column.rows * sizeof(Extent));
-  }
-}
 
 void write_columns(Chunk& chunk, const Table& table, const Request& request, BatchWriter out) {
   const Savepoint before(out, request.columns.size());

@@ -52,11 +52,10 @@ bool is_padded(SampleRows rows) {
          std::ranges::all_of(rows, is_set_off);
 }
 
-Decimal find_decimal(const Table& table, const std::vector<CsvField>& columns, SampleRows data) {
+Decimal find_decimal(const Table& table, const std::vector<TableField>& columns, SampleRows data) {
   std::vector<std::uint32_t> cells;
   for (std::size_t i = 0; i < columns.size(); ++i) {
-    if (columns[i].kind == CsvField::Kind::text || columns[i].kind == CsvField::Kind::list)
-      continue;
+    if (columns[i].is_text()) continue;
     cells.insert(cells.end(), table.cells_read[i].begin(), table.cells_read[i].end());
   }
   if (cells.empty()) return Decimal::unknown;

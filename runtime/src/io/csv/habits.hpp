@@ -20,6 +20,6 @@ std::size_t cells_in_rows(const SampleRow& header, SampleRows data, std::size_t 
 bool is_padded(SampleRows rows);
 
 /// By a vote of the cells that are read as numbers. The others can only raise or lay a doubt.
-Decimal find_decimal(const Table& table, const std::vector<CsvField>& columns, SampleRows data);
+Decimal find_decimal(const Table& table, const std::vector<TableField>& columns, SampleRows data);
 
 }  // namespace yoke::detail::csv

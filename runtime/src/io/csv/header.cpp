@@ -1,6 +1,7 @@
 #include "io/csv/header.hpp"
 
 #include <algorithm>
+#include <array>
 #include <compare>
 #include <span>
 #include <utility>
@@ -16,6 +17,44 @@
 
 namespace yoke::detail::csv {
 namespace {
+
+bool row_has_names(const Sample& sample, std::size_t row, const std::vector<std::string>& wanted) {
+  const std::vector<std::string> names = sample.texts(sample.rows[row]);
+  const NameIndex index(names);
+  return std::ranges::none_of(wanted, [&](const auto& name) { return index.find(name).empty(); });
+}
+
+/// Those of `delimiters` that `text` has outside quotes, where a quote may follow any of them.
+std::string delimiters_in(std::string_view text, std::string delimiters, bool has_quotes) {
+  std::array<bool, 256> is_seen{};
+  Scanner scanner({.delimiter = ',', .quotes = has_quotes});
+  for (const char byte : text) {
+    if (!scanner.inside_quotes()) is_seen[static_cast<unsigned char>(byte)] = true;
+    scanner.step(usual_delimiters.find(byte) != std::string_view::npos ? ',' : byte);
+  }
+  std::erase_if(delimiters, [&](char byte) { return !is_seen[static_cast<unsigned char>(byte)]; });
+  return delimiters;
+}
+
+/// Text has spaces too, so they part columns only where the rows are alike in that, and where the
+/// columns that are wanted or a table of numbers need it.
+bool is_parted_by_spaces(const Header& found, const std::vector<std::string>& wanted) {
+  const std::span<const SampleRow> rows = std::span(found.sample.rows).subspan(found.row);
+  const std::size_t cells = found.sample.usual_cells(found.row);
+  const auto fits = [&](const SampleRow& row) { return row.cells.size() == cells; };
+  if (cells < 2 ||
+      10 * static_cast<std::size_t>(std::ranges::count_if(rows, fits)) < 9 * rows.size())
+    return false;
+  if (std::ranges::any_of(wanted, [](const std::string& name) { return name != "#1"; }))
+    return found.has(wanted);
+  // "1 234" is one number.
+  const auto is_numbers = [&](const SampleRow& row) {
+    const std::string_view line(row.cells.front().begin(), row.cells.back().end());
+    return std::ranges::all_of(found.sample.texts(row), looks_like_number) &&
+           !looks_like_number(trimmed(line));
+  };
+  return 2 * static_cast<std::size_t>(std::ranges::count_if(rows, is_numbers)) >= rows.size();
+}
 
 struct Rank {
   bool has_names = false;
@@ -47,11 +86,7 @@ class Candidate {
   std::span<const SampleRow> rows() const { return header.sample.rows; }
 
   bool has_names(std::size_t row) const {
-    if (wanted_->empty()) return false;
-    const std::vector<std::string> names = header.sample.texts(rows()[row]);
-    const NameIndex index(names);
-    return std::ranges::none_of(*wanted_,
-                                [&](const auto& name) { return index.find(name).empty(); });
+    return !wanted_->empty() && row_has_names(header.sample, row, *wanted_);
   }
 
   /// The first row that is shaped like the table's: a title is narrower, or mostly empty.
@@ -73,6 +108,12 @@ class Candidate {
   void search() {
     const std::size_t searched = std::min(rows().size(), most_rows_above_header + 1);
     const std::size_t full = header.row = first_full_row(searched);
+    if (wanted_->empty()) {
+      // With no name to go by, the rows above may be data, unless they look like a title.
+      const auto is_title = [](const SampleRow& row) { return row.filled <= 1; };
+      if (!rows()[full].follows_blank && !std::ranges::all_of(rows().first(full), is_title))
+        header.row = 0;
+    }
     if (has_names(full)) return;
     for (std::size_t i = 0; i < searched; ++i) {
       if (!has_names(i)) continue;
@@ -125,15 +166,20 @@ std::optional<Header> find_header(const std::string& file, const SampleText& tex
   const auto is_convincing = [&](const Candidate& candidate) {
     return candidate.rank.has_columns && (candidate.rank.has_names || names.empty());
   };
-  // A delimiter that the text lacks matters only to a table of one column.
   const std::string delimiters =
       options.delimiter ? std::string{*options.delimiter} : std::string(usual_delimiters);
-  std::string present = delimiters;
-  std::erase_if(present,
-                [&](char byte) { return text.bytes.find(byte) == std::string_view::npos; });
+  const std::string present = delimiters_in(text.bytes, delimiters, options.quotes);
   try_each(present);
-  if (present != delimiters && std::ranges::none_of(candidates, is_convincing))
-    try_each(delimiters);
+  if (std::ranges::none_of(candidates, is_convincing)) {
+    // A delimiter that the text lacks matters only to a table of one column.
+    const auto absent = std::ranges::find_if(
+        delimiters, [&](char byte) { return text.bytes.find(byte) == std::string_view::npos; });
+    if (absent != delimiters.end() || present.empty()) {
+      std::string tried = present + (absent != delimiters.end() ? *absent : delimiters.front());
+      std::ranges::sort(tried, {}, [&](char byte) { return delimiters.find(byte); });
+      try_each(tried);
+    }
+  }
   if (candidates.empty()) return std::nullopt;
 
   const auto best = std::ranges::max_element(candidates, {}, &Candidate::rank);
@@ -145,6 +191,18 @@ std::optional<Header> find_header(const std::string& file, const SampleText& tex
                                  option("delimiter")));
   }
   return std::move(best->header);
+}
+
+std::optional<Header> header_under_spaces(const SampleText& text,
+                                          const std::vector<std::string>& wanted,
+                                          const CsvOptions& options) {
+  Header found{Sample(text, {.delimiter = ' ', .quotes = options.quotes}), 0, std::nullopt};
+  if (found.sample.rows.empty() || !is_parted_by_spaces(found, wanted)) return std::nullopt;
+  return found;
+}
+
+bool Header::has(const std::vector<std::string>& names) const {
+  return row_has_names(sample, row, names);
 }
 
 }  // namespace yoke::detail::csv

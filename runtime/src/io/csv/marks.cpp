@@ -80,6 +80,7 @@ bool find_marks_by_parity(std::string_view text, Syntax syntax, Marks& marks) {
 
   std::uint64_t any_quotes = 0;
   std::uint64_t doubled_quotes = 0;
+  std::uint64_t quoted_newlines = 0;
   std::size_t rows = 0;
   auto* out = marks.offsets.as<std::uint32_t>();
   for (std::size_t at = 0; at < text.size(); at += block_bytes) {
@@ -99,6 +100,7 @@ bool find_marks_by_parity(std::string_view text, Syntax syntax, Marks& marks) {
       if ((stray | (past_closing & valid & ~(ends | quotes))) != 0) return false;
       found &= ~inside;
       any_quotes |= quotes;
+      quoted_newlines |= newlines & inside & valid;
       doubled_quotes |= past_closing & quotes;
       after_closing = closing >> 63;
       starts_inside = 0 - (inside >> 63);
@@ -112,7 +114,8 @@ bool find_marks_by_parity(std::string_view text, Syntax syntax, Marks& marks) {
                        sizeof(std::uint32_t));
   marks.rows = rows;
   marks.has_quotes = any_quotes != 0;
-  marks.has_awkward_quotes = doubled_quotes != 0;
+  marks.has_awkward_quotes = doubled_quotes != 0 || (marks.has_quotes && syntax.escape != '"');
+  marks.may_quote_newlines = quoted_newlines != 0;
   return true;
 }
 
@@ -136,12 +139,14 @@ void find_marks_byte_by_byte(std::string_view text, Syntax syntax, Marks& marks)
     if (event == Scanner::Event::text_after_quote) {
       marks.faults.push_back(at);
     } else if (event == Scanner::Event::cell_end || (at > 0 && !is_newline(text[at - 1]))) {
+      const bool ends_row = event == Scanner::Event::row_end;
+      if (ends_row && count > 0 && is_trailing_space(text, offsets[count - 1], at, syntax)) --count;
       offsets[count++] = at;
-      if (event == Scanner::Event::row_end) ++marks.rows;
+      if (ends_row) ++marks.rows;
     }
   }
   marks.offsets.resize(count * sizeof(std::uint32_t));
-  marks.has_quotes = marks.has_awkward_quotes = true;
+  marks.has_quotes = marks.has_awkward_quotes = marks.may_quote_newlines = true;
 }
 
 }  // namespace
@@ -150,7 +155,8 @@ void find_marks(std::string_view text, Syntax syntax, Marks& marks) {
   marks.faults.clear();
   marks.offsets.clear();
   marks.offsets.resize(text.size() * sizeof(std::uint32_t));
-  if (!HWY_DYNAMIC_DISPATCH(find_marks_by_parity)(text, syntax, marks)) {
+  if (syntax.has_runs_of_spaces() ||
+      !HWY_DYNAMIC_DISPATCH(find_marks_by_parity)(text, syntax, marks)) {
     find_marks_byte_by_byte(text, syntax, marks);
   }
 }

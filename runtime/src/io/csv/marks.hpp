@@ -28,6 +28,7 @@ struct Marks {
   bool has_quotes = false;
   /// If not, a quoted cell is just its text between two quotes.
   bool has_awkward_quotes = false;
+  bool may_quote_newlines = false;
 };
 
 /// `text` starts where a row may, and 64 bytes past its end can be read.

@@ -5,9 +5,11 @@
 #include <clocale>
 #include <cwchar>
 #include <cwctype>
+#include <iterator>
 
 #include <fmt/core.h>
 
+#include "base/console.hpp"
 #include "io/csv/cells.hpp"
 
 namespace yoke::detail::csv {
@@ -61,10 +63,21 @@ bool is_column_number(std::string_view name) {
          name.find_first_not_of("0123456789", 1) == std::string_view::npos;
 }
 
-std::string list_names(const std::vector<std::string>& header) {
+void add_new_names(const std::vector<std::string>& names, std::vector<std::string>& all) {
+  const std::vector<std::string> known = all;
+  const NameIndex index(known);
+  std::ranges::copy_if(names, std::back_inserter(all),
+                       [&](const std::string& name) { return index.find(name).empty(); });
+}
+
+std::string list_names(const std::vector<std::string>& header,
+                       const std::vector<std::string>& types) {
   const std::size_t listed = std::min<std::size_t>(header.size(), 30);
   std::string list;
-  for (std::size_t i = 0; i < listed; ++i) list += (i > 0 ? ", " : "") + shown(header[i]);
+  for (std::size_t i = 0; i < listed; ++i) {
+    list += (i > 0 ? ", " : "") + shown(header[i]);
+    if (!types.empty()) list += fmt::format(" ({})", printable(types[i]));
+  }
   if (listed < header.size()) list += fmt::format(" and {} more", header.size() - listed);
   return list;
 }

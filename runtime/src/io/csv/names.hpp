@@ -26,7 +26,11 @@ class NameIndex {
 /// Whether it has the form "#3".
 bool is_column_number(std::string_view name);
 
-/// The first few, for a message.
-std::string list_names(const std::vector<std::string>& header);
+/// Adds those of a later file's `names` that no name in `all` selects.
+void add_new_names(const std::vector<std::string>& names, std::vector<std::string>& all);
+
+/// The first few, for a message. `types` has one for each, or none.
+std::string list_names(const std::vector<std::string>& header,
+                       const std::vector<std::string>& types = {});
 
 }  // namespace yoke::detail::csv

@@ -11,6 +11,7 @@
 
 #include "io/csv/cells.hpp"
 #include "io/csv/plain_decimals.hpp"
+#include "io/number_types.hpp"
 
 namespace yoke::detail::csv {
 namespace {
@@ -44,12 +45,30 @@ std::string explain(NumberFault fault, Decimal decimal, std::string_view range) 
   }
 }
 
+/// Whether they are one number, however each is spelled.
+bool has_value_of(std::string_view text, Decimal decimal, std::string_view marker) {
+  const auto are_equal = [&]<class T>(T) -> std::optional<bool> {
+    T value{};
+    T marked{};
+    if (read_number(text, decimal, value) != NumberFault::none ||
+        read_number(marker, Decimal::point, marked) != NumberFault::none)
+      return std::nullopt;
+    return value == marked;
+  };
+  // A double cannot tell all 64-bit integers apart.
+  const std::optional<bool> as_integers = are_equal(std::int64_t{});
+  return as_integers ? *as_integers : are_equal(double{}).value_or(false);
+}
+
 /// The general path. Where there is no number it gives none, and rejects the row if it must.
 template <class T>
 [[gnu::noinline]] Maybe<T> read_cell(const NumberCells& cells, Row row, std::string_view cell) {
   std::string spare;
   const std::string_view text = trimmed(cell_text(cell, cells.table.syntax, spare));
-  if (text.empty() || std::ranges::count(cells.request.missing, text) > 0) {
+  const auto is_marked_by = [&](const std::string& marker) {
+    return text == marker || has_value_of(text, cells.table.decimal, marker);
+  };
+  if (text.empty() || std::ranges::any_of(cells.request.missing, is_marked_by)) {
     if (cells.may_be_empty) return {};
     cells.chunk.reject(
         row, fmt::format("column {} is empty, and a number is needed", shown(cells.name)));
@@ -91,7 +110,6 @@ bool settles(double nearest) {
 
 template <class T, bool MayBeEmpty>
 void write_cells(const NumberCells& cells) {
-  static_assert(sizeof(Maybe<T>) == 2 * sizeof(T) && std::endian::native == std::endian::little);
   const CellFinder find = cells.chunk.cells(cells.cell);
   const Decimal decimal = cells.table.decimal;
   std::optional<char> mark;
@@ -101,9 +119,12 @@ void write_cells(const NumberCells& cells) {
   const bool is_fast = std::ranges::none_of(cells.request.missing, looks_like_number);
   const std::size_t row_bytes = cells.row_bytes;
   std::byte* out = cells.out;
-  const auto put = [&](T value, std::uint64_t present_and_padding) {
-    std::memcpy(out, &value, sizeof value);
-    if constexpr (MayBeEmpty) std::memcpy(out + sizeof value, &present_and_padding, sizeof value);
+  const auto put = [&](T value, bool is_present) {
+    if constexpr (MayBeEmpty) {
+      store_maybe(out, value, is_present);
+    } else {
+      std::memcpy(out, &value, sizeof value);
+    }
     out += row_bytes;
   };
 
@@ -115,9 +136,9 @@ void write_cells(const NumberCells& cells) {
     if (is_fast) read_plain_decimals(rows, find, unquote, mark, nearest);
     for (std::size_t i = 0; i < rows.size(); ++i) {
       if (settles<T>(nearest[i])) [[likely]] {
-        put(static_cast<T>(nearest[i]), 1);
+        put(static_cast<T>(nearest[i]), true);
       } else if (MayBeEmpty && find(rows[i]).empty()) {
-        put(0, 0);
+        put(0, false);
       } else {
         const Maybe<T> read = read_cell<T>(cells, rows[i], find(rows[i]));
         put(read.value, read.present);
@@ -129,8 +150,8 @@ void write_cells(const NumberCells& cells) {
 template <class T>
 void write_as(Chunk& chunk, const Table& table, const Request& request, std::size_t index,
               Column& column) {
-  const CsvField& field = request.columns[index];
-  const bool may_be_empty = field.kind == CsvField::Kind::maybe_number;
+  const TableField& field = request.columns[index];
+  const bool may_be_empty = field.kind == TableField::Kind::maybe_number;
   const std::size_t row_bytes = may_be_empty ? sizeof(Maybe<T>) : field.names.size() * sizeof(T);
   std::byte* const out = column.extend(chunk.rows().size(), row_bytes);
   for (std::size_t i = 0; i < field.names.size(); ++i) {

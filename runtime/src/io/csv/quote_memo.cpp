@@ -53,7 +53,7 @@ class LookBack {
 
 }  // namespace
 
-std::optional<bool> QuoteMemo::is_inside(const OpenFile& file, const Table& table,
+std::optional<bool> QuoteMemo::is_inside(const FileText& file, const Table& table,
                                          std::uint64_t most_row_bytes, std::uint64_t offset,
                                          std::uint64_t most_bytes) {
   if (!table.syntax.quotes) return false;

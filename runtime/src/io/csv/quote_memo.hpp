@@ -6,6 +6,7 @@
 #include <optional>
 #include <set>
 
+#include "io/csv/file_text.hpp"
 #include "io/csv/table.hpp"
 
 namespace yoke::detail::csv {
@@ -17,7 +18,7 @@ namespace yoke::detail::csv {
 class QuoteMemo {
  public:
   /// `offset` follows a newline. Nothing if that takes more than about `most_bytes` of reading.
-  std::optional<bool> is_inside(const OpenFile& file, const Table& table,
+  std::optional<bool> is_inside(const FileText& file, const Table& table,
                                 std::uint64_t most_row_bytes, std::uint64_t offset,
                                 std::uint64_t most_bytes);
 

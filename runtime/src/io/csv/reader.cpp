@@ -26,7 +26,7 @@ class RangeReader {
       : source_(source),
         table_(source.table),
         request_(request),
-        file_(source.entry),
+        file_(source.entry, source.table.syntax.escape),
         bytes_(bytes),
         out_(out),
         chunk_(chunk),
@@ -45,7 +45,7 @@ class RangeReader {
   }
 
  private:
-  /// Where a unrecorded back settles nothing, the line is all but surely a row. That is checked
+  /// Where a glance back settles nothing, the line is all but surely a row. That is checked
   /// only afterwards, when the threads that read the text before it have noted what they saw.
   void parse_from_line(std::uint64_t line) {
     const auto is_inside = [&](std::uint64_t most_bytes) {
@@ -131,7 +131,7 @@ class RangeReader {
   const FileToRead& source_;
   const Table& table_;
   const Request& request_;
-  OpenFile file_;
+  FileText file_;
   ItemRange bytes_;
   BatchWriter out_;
   Chunk& chunk_;

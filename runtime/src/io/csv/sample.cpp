@@ -45,7 +45,9 @@ Sample::Sample(const SampleText& text, Syntax read_as) : syntax(read_as) {
     const Scanner::Event event = scanner.step(byte);
     if (event != Scanner::Event::cell_end && event != Scanner::Event::row_end) continue;
     const std::size_t begin = std::exchange(cell_begin, at + 1);
-    if (!ends_crlf) add_cell(row, bytes.substr(begin, at - begin), syntax);
+    const bool is_padding = event == Scanner::Event::row_end && !row.cells.empty() &&
+                            is_trailing_space(bytes, begin - 1, at, syntax);
+    if (!ends_crlf && !is_padding) add_cell(row, bytes.substr(begin, at - begin), syntax);
     if (event != Scanner::Event::row_end) continue;
 
     const bool blank = is_blank(bytes.substr(row_begin, at - row_begin), syntax);

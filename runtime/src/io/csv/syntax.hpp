@@ -2,7 +2,9 @@
 
 // The grammar of a row, a byte at a time. The vector code and the look-back must agree with it.
 
+#include <algorithm>
 #include <cstdint>
+#include <string_view>
 
 namespace yoke::detail::csv {
 
@@ -14,9 +16,21 @@ struct Syntax {
   bool quotes = true;
   /// Whether unquoted text loses its padding.
   bool trim = false;
+  /// FileText hides any other than a quote from the scanners.
+  char escape = '"';
 
   bool ends_cell(char byte) const { return byte == delimiter || is_newline(byte); }
+  /// Then the first space after a cell ends it, and the others pad the next.
+  constexpr bool has_runs_of_spaces() const { return delimiter == ' '; }
 };
+
+/// Whether the delimiter at `mark` has only spaces between it and the row's `end`, and so starts no
+/// cell.
+constexpr bool is_trailing_space(std::string_view text, std::size_t mark, std::size_t end,
+                                 Syntax syntax) {
+  return syntax.has_runs_of_spaces() &&
+         std::min(text.find_first_not_of(' ', mark), text.size()) == end && mark < end;
+}
 
 /// A quote opens a cell if only spaces stand before it in the cell. Elsewhere it is plain text.
 class Scanner {
@@ -33,6 +47,7 @@ class Scanner {
       if (byte == '"') state_ = State::after_quote;
       return Event::none;
     }
+    if (state_ == State::cell_start && byte == ' ') return Event::none;
     if (syntax_.ends_cell(byte)) {
       state_ = State::cell_start;
       return is_newline(byte) ? Event::row_end : Event::cell_end;
@@ -42,7 +57,7 @@ class Scanner {
     if (byte == '"' && syntax_.quotes && state_ != State::closed) {
       state_ = State::quoted;
     } else if (byte == ' ') {
-      if (closed) state_ = State::closed;
+      state_ = State::closed;
     } else {
       state_ = State::plain;
       if (closed) return Event::text_after_quote;

@@ -17,11 +17,12 @@ namespace yoke::detail::csv {
 
 /// What is read from every file of a source.
 struct Request {
-  std::vector<CsvField> columns;
+  std::vector<TableField> columns;
   std::vector<std::string> missing;
   std::uint64_t most_row_bytes = 0;
+  bool needs_utf8 = true;
 
-  void fields(auto& archive) { archive(columns, missing, most_row_bytes); }
+  void fields(auto& archive) { archive(columns, missing, most_row_bytes, needs_utf8); }
 };
 
 struct Table {
@@ -34,17 +35,34 @@ struct Table {
   std::uint32_t header_cells = 0;
   /// For each column of the request, the cell that each of its names stands for.
   std::vector<std::vector<std::uint32_t>> cells_read;
+  /// The header's line as it lies in the file, if a row that repeats it is a bad one.
+  std::string header;
+  /// Whether a quoted cell is refused if each of its lines looks like a row. Files with another
+  /// delimiter than a comma are often written with no quoting at all.
+  bool doubts_quoted_lines = false;
 
-  void fields(auto& archive) { archive(syntax, decimal, start, cells, header_cells, cells_read); }
+  void fields(auto& archive) {
+    archive(syntax, decimal, start, cells, header_cells, cells_read, header, doubts_quoted_lines);
+  }
+};
+
+/// What a file calls its columns.
+struct Heading {
+  std::vector<std::string> names;
+  /// If not, the names are "#1", "#2" and so on.
+  bool has_header = false;
+
+  void fields(auto& archive) { archive(names, has_header); }
 };
 
 struct Inspection {
   Table table;
-  std::vector<std::string> names;
+  Heading heading;
 };
 
-/// Nothing for a file that is empty or blank. Throws InputError.
-std::optional<Inspection> inspect(const FileEntry& entry, const std::vector<CsvField>& columns,
-                                  const CsvOptions& options);
+/// Nothing for a file that is empty or blank. `first` is of the dataset's first file, if this is a
+/// later one: a column's number means the column that has that number there. Throws InputError.
+std::optional<Inspection> inspect(const FileEntry& entry, const std::vector<TableField>& columns,
+                                  const CsvOptions& options, const std::optional<Heading>& first);
 
 }  // namespace yoke::detail::csv

@@ -15,7 +15,7 @@
 
 namespace yoke::detail {
 
-inline constexpr std::uint64_t checkpoint_version = 3;
+inline constexpr std::uint64_t checkpoint_version = 4;
 
 /// Numbers the files of a checkpoint folder in the order that they were begun.
 enum class PackId : std::uint64_t {};
@@ -241,9 +241,13 @@ struct Manifest {
   std::vector<SavedInput> inputs;
   std::vector<SavedOutput> outputs;
   std::optional<SavedArguments> arguments;
+  /// Whether the run began under a version before 4. Those count the positions of every compressed
+  /// file in unpacked bytes, and count empty markers such as _SUCCESS among a folder's files.
+  bool has_old_listings = false;
 
   void fields(auto& archive) {
-    archive(jobs, progress, join_ways, packs, build_id, inputs, outputs, arguments);
+    archive(jobs, progress, join_ways, packs, build_id, inputs, outputs, arguments,
+            has_old_listings);
   }
 };
 

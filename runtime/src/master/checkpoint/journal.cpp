@@ -33,6 +33,12 @@ void Journal::open() {
   if (!refusal_.empty()) throw InputError(refusal_);
 }
 
+bool Journal::has_old_listings() {
+  const std::lock_guard entering(entering_);
+  open();
+  return has_old_listings_;
+}
+
 void Journal::load() {
   CheckpointFolder& folder = folder_.emplace(folder_name_);
   const std::vector<PackId> ids = folder.manifests();
@@ -44,6 +50,7 @@ void Journal::load() {
       for (const SavedPack& pack : manifest.packs)
         packs.check_and_add(pack, folder.open_pack(pack.id));
       resumed_ = manifest;
+      has_old_listings_ = manifest.has_old_listings;
       watched_.resume(manifest);
       resumed_packs_ = std::move(packs);
       for (std::uint64_t index = 0; index < manifest.jobs.size(); ++index) {
@@ -207,6 +214,7 @@ std::vector<FinishedJob> Journal::take_noted() {
 std::vector<SourcePtr> Journal::write(const Snapshot& snapshot, Parts& parts) {
   return writer_->write(snapshot, parts, [this](Manifest& manifest) {
     manifest.build_id = program_build_id();
+    manifest.has_old_listings = has_old_listings_;
     manifest.arguments = arguments_.saved();
     watched_.save_to(manifest);
     const std::lock_guard lock(noting_);

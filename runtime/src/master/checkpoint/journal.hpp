@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -38,12 +39,14 @@ class Journal {
  public:
   Journal(const Settings& settings, const std::vector<std::string>& arguments);
 
-  // These three may read the whole checkpoint, and throw InputError. After one refusal, all fail.
+  // These four may read the whole checkpoint, and throw InputError. After one refusal, all fail.
   /// As WatchedData::add_input(), for an input of the next entry.
   Digest identify(const std::shared_ptr<ContentCheck>& input, Digest identity);
   JournalEntry enter(DriverCall call, Parts& parts, Leases& leases);
   /// How the run that this one resumes did its next join, if it came that far.
   std::optional<JoinRows::Way> next_join_way();
+  /// As Manifest::has_old_listings.
+  bool has_old_listings();
 
   /// For a write that the checkpoint has finished: a sentence, unless its file is still the same.
   std::optional<std::string> change_of_output(const JournalEntry& write, const std::string& path);
@@ -81,6 +84,7 @@ class Journal {
   std::optional<CheckpointFolder> folder_;
   std::optional<CheckpointWriter> writer_;
   std::string refusal_;
+  std::atomic<bool> has_old_listings_ = false;
   /// What identify() has found since the last entry.
   std::optional<std::string> change_of_input_;
   std::uint64_t entries_ = 0;

@@ -35,6 +35,7 @@ struct NarrowProgress {
 Manifest decode_narrow_manifest(std::uint64_t version, std::string_view body) {
   ArchiveReader reader(std::as_bytes(std::span(body)));
   Manifest manifest;
+  manifest.has_old_listings = true;
   reader(manifest.jobs);
   // In version 1, one job at most was running.
   const auto running = version == 1 ? std::uint64_t{1} : reader.read<std::uint64_t>();
@@ -48,6 +49,8 @@ Manifest decode_narrow_manifest(std::uint64_t version, std::string_view body) {
 
 std::optional<Manifest> decode_manifest(std::uint64_t version, std::string_view body) {
   if (version == checkpoint_version) return from_state<Manifest>(body);
+  // Version 3 lacks the last member.
+  if (version == 3) return from_state<Manifest>(std::string(body) + to_state(true));
   if (version == 1 || version == 2) return decode_narrow_manifest(version, body);
   return std::nullopt;
 }

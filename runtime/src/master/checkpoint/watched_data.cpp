@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
+#include "io/output_folder.hpp"
+
 namespace yoke::detail {
 namespace {
 
@@ -78,7 +80,7 @@ void WatchedData::watch_output(const SavedJob& write, const std::shared_ptr<Cont
 }
 
 void WatchedData::add_output(const SavedJob& write, const std::string& path) {
-  watch_output(write, ContentCheck::of_paths({path}, {}));
+  watch_output(write, ContentCheck::of_paths(files_of_output(path), {}));
 }
 
 std::optional<std::string> WatchedData::change_of_output(const SavedJob& write,
@@ -91,7 +93,7 @@ std::optional<std::string> WatchedData::change_of_output(const SavedJob& write,
       known != outputs_.end() ? std::optional(known->second.saved()) : std::nullopt;
   lock.unlock();
 
-  const std::shared_ptr<ContentCheck> check = ContentCheck::of_paths({path}, {});
+  const std::shared_ptr<ContentCheck> check = ContentCheck::of_paths(files_of_output(path), {});
   if (earlier && check) {
     if (std::optional<std::string> change = check->change_since(*earlier)) return change;
   } else if (earlier || found != write.file) {

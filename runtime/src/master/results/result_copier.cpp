@@ -29,7 +29,7 @@ SourcePtr ResultCopier::copy_if_small(const SourceCore& rows, const std::string&
 SourcePtr ResultCopier::copy_up_to(std::uint64_t most_bytes, const SourceCore& rows,
                                    const std::string& job) {
   // Fewer bytes than this say too little about the rest.
-  constexpr std::uint64_t telling_bytes = std::uint64_t{256} << 10;
+  constexpr std::uint64_t sampled_bytes = std::uint64_t{256} << 10;
   std::vector<Block> blocks;
   std::uint64_t bytes = 0;
   SequentialReader reader(rows);
@@ -37,7 +37,7 @@ SourcePtr ResultCopier::copy_up_to(std::uint64_t most_bytes, const SourceCore& r
     bytes += batch->bytes();
     const double expected_bytes = static_cast<double>(bytes) / reader.share_read();
     if (bytes > most_bytes ||
-        (bytes > telling_bytes && expected_bytes > 2 * static_cast<double>(most_bytes)))
+        (bytes > sampled_bytes && expected_bytes > 2 * static_cast<double>(most_bytes)))
       return nullptr;
     try {
       blocks.push_back(store_.keep(batch->copy()));

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -120,6 +121,7 @@ class BatchWriter {
   Buffer* origins() const { return first_column_ == 0 ? &batch_->origins : nullptr; }
 
   void reject(BadRow row) const { batch_->bad_rows.push_back(std::move(row)); }
+  std::span<BadRow> bad_rows() const { return batch_->bad_rows; }
 
   /// Copies rows `begin` to `end` of every column of `from`.
   void append(const HostBatch& from, std::uint64_t begin, std::uint64_t end) const;

@@ -53,7 +53,8 @@ constexpr bool check_join() {
 template <class Left, class Right>
 concept ValidJoin = check_join<Left, Right>();
 
-using OutputFormat = std::variant<TextFormat, CsvFormat, BinaryFormat, NpyFormat>;
+using OutputFormat =
+    std::variant<TextFormat, CsvFormat, BinaryFormat, NpyFormat, JsonLinesFormat, ParquetFormat>;
 
 struct WriteRequest {
   Table table;
@@ -76,10 +77,11 @@ inline constexpr bool fits_npy<Span<T>> = fits_npy<T>;
 
 template <class Item, class Chosen>
 constexpr bool check_format() {
-  constexpr bool prints = std::is_same_v<Chosen, TextFormat> || std::is_same_v<Chosen, CsvFormat>;
+  constexpr bool prints =
+      !std::is_same_v<Chosen, BinaryFormat> && !std::is_same_v<Chosen, NpyFormat>;
   static_assert(!prints || is_printable<Item>,
-                "yoke: text and CSV output need numbers, Text, Spans or Maybes of numbers, or a "
-                "Tuple of those");
+                "yoke: text, CSV, JSON and Parquet output need numbers, Text, Spans or Maybes of "
+                "numbers, or a Tuple of those");
   static_assert(!std::is_same_v<Chosen, NpyFormat> || fits_npy<Item>,
                 "yoke: .npy output needs numbers, or Spans of numbers");
   return true;

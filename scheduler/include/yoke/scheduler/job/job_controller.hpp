@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -38,6 +39,9 @@ struct JobSpec {
   /// Whether that code calls emit.fail anywhere.
   bool may_reject_items = false;
   std::uint64_t max_failed_items = 0;
+  /// Faults name items by their index. This gives a position before which all items with a lower
+  /// index lie.
+  std::function<std::uint64_t(std::uint64_t index)> positions_before = std::identity();
 };
 
 /// A stage as the caller has prepared it.

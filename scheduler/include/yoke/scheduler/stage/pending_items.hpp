@@ -45,6 +45,10 @@ class PendingItems {
   /// The lowest run of items at `site`. If it has none, that of the site which has the most, among
   /// `host` and its devices if they have any. Some must be pending.
   ItemRange next_for(SiteId site, SiteId host) const;
+  /// Begin to end. Only for an input with no holdings.
+  const std::map<std::uint64_t, std::uint64_t>& runs_held_anywhere() const {
+    return sites_.front().runs;
+  }
 
   /// Calls `visit(position, work)` for each site with pending items: its lowest, and about the
   /// hinted work of all.

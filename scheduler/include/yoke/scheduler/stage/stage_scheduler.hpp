@@ -15,6 +15,7 @@
 #include <yoke/scheduler/policy/policy.hpp>
 #include <yoke/scheduler/stage/ledger.hpp>
 #include <yoke/scheduler/stage/range_set.hpp>
+#include <yoke/scheduler/stage/shard_cursors.hpp>
 
 namespace yoke::detail {
 
@@ -52,6 +53,9 @@ struct StageSpec {
   double home_patience_seconds = 0.25;
   /// Items that are handed out before all others. None may be done.
   RangeSet first{};
+  /// Where each shard ends, if a host must decode a whole one to read any of it. There are then no
+  /// `holdings`.
+  std::vector<std::uint64_t> shard_ends{};
 };
 
 struct DeviceTotals {
@@ -216,6 +220,7 @@ class StageScheduler {
   double last_hand_over_ = 0;
   /// What is left of StageSpec::first, in falling order.
   std::vector<ItemRange> first_;
+  ShardCursors shards_;
 
   std::uint64_t tasks_issued_ = 0;
   std::uint64_t tasks_in_flight_ = 0;
