@@ -30,7 +30,9 @@ function(yoke_add_gtest name)
     set(seconds 900)
   endif()
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
-                       PROPERTIES TIMEOUT ${seconds})
+                       PROPERTIES TIMEOUT ${seconds}
+                       # A sanitizer's dlopen does not search the program's own folders.
+                       ENVIRONMENT YOKE_PARQUET_LIBRARY=${YOKE_MODULE_DIR}/libyoke_parquet.so)
 endfunction()
 
 function(has_test_packages result python)
@@ -82,6 +84,7 @@ if(NOT YOKE_SANITIZE MATCHES thread)
       scheduler/policies_test.cpp
       scheduler/reader_tuner_test.cpp
       scheduler/seeded_test.cpp
+      scheduler/shard_cursors_test.cpp
       scheduler/share_test.cpp
       scheduler/tiles_test.cpp
       scheduler/width_test.cpp
@@ -119,6 +122,7 @@ add_subdirectory(operators)
 add_subdirectory(readers)
 add_subdirectory(resident)
 add_subdirectory(sharing)
+add_subdirectory(tables)
 add_subdirectory(tiles)
 
 # ThreadSanitizer cannot see how Open MPI orders its own threads, and Open MPI leaks at exit.
