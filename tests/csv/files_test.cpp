@@ -191,7 +191,7 @@ TEST_F(Csv, AMissingColumnListsThoseThatExist) {
   EXPECT_THAT(outcome("Title\ncity;cost\na;1,5"),
               HasSubstr("line 2: there is no column 'price'; the columns are 'city', 'cost'"));
   EXPECT_THAT(outcome(""), HasSubstr("is empty"));
-  EXPECT_THAT(outcome(std::string_view("PK\3\4\0\0", 6)), HasSubstr("no CSV text"));
+  EXPECT_THAT(outcome(std::string_view("PK\3\4\0\0", 6)), HasSubstr("zip"));
   EXPECT_THAT(outcome("\"city,price\n"), HasSubstr("never closed"));
   EXPECT_EQ(outcome("city,price"), "");
 }
@@ -201,12 +201,12 @@ TEST_F(Csv, BadRowsAreSetAsideAndTheRestAreRead) {
       read_pieces(prices("city,price\na,1\nb\nc,x\nd,4,5\n\"e\"e,6\nf,7\n\"g,8\nh,9\n"));
   EXPECT_THAT(found.rows, ElementsAre("a|1", "f|7"));
   EXPECT_THAT(found.offsets, ElementsAre(11, 34));
-  EXPECT_THAT(found.bad_offsets, ElementsAre(15, 17, 21, 27, 38));
+  EXPECT_THAT(found.bad_offsets, ElementsAre(15, 17, 21, 27, 38, 43));
   EXPECT_THAT(found.causes,
               ElementsAre("1 cell where 2 are expected: 'b'",
                           HasSubstr("'x' in column 'price' is not a number"), HasSubstr("3 cells"),
                           HasSubstr("follows a closing quote"),
-                          HasSubstr("never closed, in a row that runs over 2 lines")));
+                          HasSubstr("never closed, in a row that runs over 2 lines"), testing::_));
   EXPECT_THAT(outcome("city,price\r\n\"a\r\nb\",1\r\n\r\nc,x\r\n"),
               HasSubstr("t.csv' line 5: 'x'"));
 }

@@ -89,7 +89,8 @@ TEST(CsvProperty, AnyTableInAnyDialectReadsBackAtAnySplit) {
       if (below(2) == 0) bytes.resize(bytes.size() - dialect.newline.size());
 
       const std::string path = folder.write("table", bytes);
-      const CsvOptions options{.trim = false, .most_row_bytes = below(2) == 0 ? 340U : 1U << 20};
+      CsvOptions options{.trim = false, .most_row_bytes = below(2) == 0 ? 340U : 1U << 20};
+      options.encoding = "bytes";
       const auto open = [&] { return csv<double, Text>(path, {"number", "text"}, options); };
       RC_ASSERT(read_pieces(open()).rows == expected.rows);
       RC_ASSERT(read_pieces(open(), random_cuts()) == expected);
