@@ -25,6 +25,7 @@ class Outcome:
     items_by_job: Counter[str]
     #: By a sample; otherwise 0.
     predicted_seconds: float
+    seconds_of_jobs: list[float]
 
     def shares(self) -> str:
         total = max(self.items_by_device.total(), 1)
@@ -67,7 +68,8 @@ def run_reported(command: harness.Command, settings: Sequence[str]) -> tuple[str
     tasks = sum(device["tasks"] for job in report["jobs"] for device in job["devices"])
     messages = sum(job["messages"] for job in report["jobs"])
     predicted = sum(job["sample"]["predicted_seconds"] for job in report["jobs"] if "sample" in job)
-    outcome = Outcome(report["seconds"], items, tasks, messages, by_job, predicted)
+    of_jobs = [job["seconds"] for job in report["jobs"]]
+    outcome = Outcome(report["seconds"], items, tasks, messages, by_job, predicted, of_jobs)
     return printed.decode().strip(), outcome
 
 

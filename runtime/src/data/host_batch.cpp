@@ -1,4 +1,5 @@
 #include <limits>
+#include <new>
 #include <numeric>
 
 #include <yoke/api/error.hpp>
@@ -140,9 +141,9 @@ void BatchWriter::locate(Position position, std::uint64_t offset_step) const {
   const Column& first = column(0);
   batch_->places_are_bytes = first.is_unsplit_text();
   const std::uint64_t place = first.is_unsplit_text() ? first.data.size() : first.rows;
-  const Origin origin{static_cast<std::uint32_t>(place), position.file, position.index,
-                      position.offset, offset_step};
-  batch_->origins.append(&origin, sizeof origin);
+  new (batch_->origins.extend(sizeof(Origin)))
+      Origin{static_cast<std::uint32_t>(place), position.file, position.index, position.offset,
+             offset_step};
 }
 
 void BatchWriter::append(const HostBatch& from, std::uint64_t begin, std::uint64_t end) const {

@@ -44,10 +44,13 @@ class FieldFinder {
     PathId parent = no_path;
     std::string key{};
     PathId path = no_path;
+    /// The key's first bytes.
+    std::uint64_t head = 0;
   };
 
   PathId add(const std::string& path);
   PathId look_up(PathId parent, std::string_view key) const;
+  Guess guess_for(PathId parent, std::string_view key) const;
   void search_below(PathId parent, dom::object object);
 
   std::vector<Path> paths_;

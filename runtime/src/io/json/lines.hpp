@@ -20,7 +20,7 @@ inline constexpr std::uint64_t most_line_bytes = std::uint64_t{64} << 20;
 /// What is done with each line that is not blank.
 struct LineVisitor {
   /// The object lasts for the call.
-  std::function<void(Position, dom::object)> object;
+  std::function<void(const Position&, dom::object)> object;
   std::function<void(Position, std::string cause)> bad_line;
 };
 

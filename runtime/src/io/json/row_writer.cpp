@@ -12,9 +12,27 @@ namespace {
 
 /// Many programs write 64-bit integers and decimals as strings, so that no reader rounds them.
 template <class T>
-bool parse_number(std::string_view text, T& number) {
+[[gnu::noinline]] bool parse_number(std::string_view text, T& number) {
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   return error == std::errc{} && end == text.data() + text.size();
+}
+
+// These stay out of line, since all that RowWriter::add calls is otherwise inlined.
+
+[[gnu::noinline]] std::string spelled(dom::element value) { return simdjson::minify(value); }
+
+[[gnu::noinline]] std::string is_repeated(std::string_view name) {
+  return fmt::format("the field {} is there twice", csv::shown(name));
+}
+
+[[gnu::noinline]] std::string is_absent(std::string_view name) {
+  return fmt::format("the field {} is null or absent, and a number is needed", csv::shown(name));
+}
+
+template <class T>
+[[gnu::noinline]] std::string is_out_of_range(dom::element value, std::string_view name) {
+  return fmt::format("{} in the field {} is not {}", csv::shown(spelled(value)), csv::shown(name),
+                     describe_range<T>());
 }
 
 }  // namespace
@@ -35,10 +53,9 @@ RowWriter::RowWriter(const std::vector<TableField>& fields, BatchWriter out)
   }
 }
 
-void RowWriter::add(Position position, dom::object object) {
+[[gnu::flatten]] void RowWriter::add(const Position& position, dom::object object) {
   if (const std::optional<std::string_view> repeated = finder_.search(object))
-    return out_.reject(
-        {position, fmt::format("the field {} is there twice", csv::shown(*repeated))});
+    return out_.reject({position, is_repeated(*repeated)});
   row_start_.save();
   // The origin of a row that is then rejected is overridden by that of the next.
   out_.locate(position, 0);
@@ -89,8 +106,7 @@ bool RowWriter::add_numbers(std::size_t index) {
     };
     const std::optional<dom::element> value = finder_.found(paths_[index][i]);
     if (!value) {
-      cause_ = fmt::format("the field {} is null or absent, and a number is needed",
-                           csv::shown(field.names[i]));
+      cause_ = is_absent(field.names[i]);
       return false;
     }
     if (dom::array array;
@@ -121,8 +137,7 @@ bool RowWriter::read_number(dom::element value, const std::string& name, T& numb
       (type == dom::element_type::STRING &&
        parse_number(value.get_string().value_unsafe(), number)))
     return true;
-  cause_ = fmt::format("{} in the field {} is not {}", csv::shown(simdjson::minify(value)),
-                       csv::shown(name), describe_range<T>());
+  cause_ = is_out_of_range<T>(value, name);
   return false;
 }
 
@@ -131,7 +146,7 @@ std::string_view RowWriter::text_of(FieldFinder::PathId path) {
   const std::optional<dom::element> value = finder_.found(path);
   if (!value) return {};
   if (std::string_view text; value->get(text) == simdjson::SUCCESS) return text;
-  return spelled_ = simdjson::minify(*value);
+  return spelled_ = spelled(*value);
 }
 
 }  // namespace yoke::detail::json

@@ -20,7 +20,7 @@ class RowWriter {
   RowWriter(const std::vector<TableField>& fields, BatchWriter out);
 
   /// Or rejects it.
-  void add(Position position, dom::object object);
+  void add(const Position& position, dom::object object);
 
  private:
   /// These return whether the row is still good, and otherwise set `cause_`.

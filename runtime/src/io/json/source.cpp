@@ -36,7 +36,7 @@ class JsonFiles final : public SourceCore {
     RowWriter rows(fields_, out);
     parse_lines(
         *lines_, {begin, end},
-        {[&](Position position, dom::object object) { rows.add(position, object); },
+        {[&](const Position& position, dom::object object) { rows.add(position, object); },
          [&](Position position, std::string cause) { out.reject({position, std::move(cause)}); }});
   }
   SourceSpec describe(SourceShipper& shipper) const override {

@@ -135,9 +135,11 @@ void require_equal_units(const Choice& first, const Choice& later, const Plan& p
   }
 }
 
-/// Cuts groups into runs that take about this much once they are decoded.
+/// Cuts groups into runs. Cores decode different groups at once only if each is one run. A lone
+/// group has nothing to lose by short runs, on which the devices start sooner.
 void add_runs(const Choice& choice, std::uint32_t file, Plan& plan) {
-  constexpr double most_run_bytes = 64 << 20;
+  const bool is_lone_group = plan.entries.size() == 1 && choice.groups.size() == 1;
+  const double most_run_bytes = is_lone_group ? 4 << 20 : 64 << 20;
   constexpr double least_cell_bytes = 8;
   const auto picks = static_cast<double>(std::max<std::size_t>(choice.picks.size(), 1));
   std::uint64_t first_in_file = 0;
