@@ -1,8 +1,10 @@
 #include "conversions.hpp"
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <sstream>
+#include <stdexcept>
 
 #include <arrow/array.h>
 #include <arrow/builder.h>
@@ -95,6 +97,15 @@ ArrayPtr decimals_as_doubles(const ArrayPtr& cells) {
   return value_of(doubles.Finish());
 }
 
+ArrayPtr decimals_as_integers(const ArrayPtr& cells) {
+  try {
+    return cast(cells, arrow::int64());
+  } catch (const std::runtime_error&) {
+    throw std::runtime_error("a column of " + cells->type()->ToString() +
+                             " has a value that is no 64-bit integer; read it as double or Text");
+  }
+}
+
 ArrayPtr as_numbers(const ArrayPtr& cells, Pick::As as) {
   const arrow::DataType& type = *cells->type();
   if (is_any_list(type)) {
@@ -107,7 +118,7 @@ ArrayPtr as_numbers(const ArrayPtr& cells, Pick::As as) {
     return arrow::MakeArray(data);
   }
   if (arrow::is_decimal(type.id()))
-    return as == Pick::As::reals ? decimals_as_doubles(cells) : cast(cells, arrow::int64());
+    return as == Pick::As::reals ? decimals_as_doubles(cells) : decimals_as_integers(cells);
   if (is_time(type))
     return value_of(cells->View(type.bit_width() == 32 ? arrow::int32() : arrow::int64()));
   if (type.id() == Type::HALF_FLOAT) return cast(cells, arrow::float32());
@@ -130,6 +141,31 @@ ArrayPtr uuids_as_text(const arrow::FixedSizeBinaryArray& uuids) {
   return value_of(texts.Finish());
 }
 
+/// Arrow spells a date past the year 32767 as a remark. DuckDB keeps infinity as the largest
+/// number.
+ArrayPtr with_infinities(const ArrayPtr& times, const ArrayPtr& spelled) {
+  const auto& texts = static_cast<const arrow::BinaryArray&>(*spelled);
+  const auto is_remark = [](std::optional<std::string_view> text) {
+    return text.value_or("").starts_with('<');
+  };
+  if (std::none_of(texts.begin(), texts.end(), is_remark)) return spelled;
+  const std::int64_t largest = times->type()->bit_width() == 32 ? INT32_MAX : INT64_MAX;
+  const arrow::Int64Array counts(
+      cast(as_numbers(times, Pick::As::integers), arrow::int64())->data());
+  arrow::BinaryBuilder mended(memory_pool());
+  for (std::int64_t row = 0; row < texts.length(); ++row) {
+    std::string_view text = texts[row].value_or("");
+    if (is_remark(text)) {
+      if (counts.Value(row) != largest && counts.Value(row) != -largest)
+        throw std::runtime_error("a " + times->type()->ToString() +
+                                 " is too large to be read as text");
+      text = counts.Value(row) > 0 ? "infinity" : "-infinity";
+    }
+    require(mended.Append(text));
+  }
+  return value_of(mended.Finish());
+}
+
 ArrayPtr as_text(const ArrayPtr& cells) {
   const TypePtr plain = plain_type_of(cells->type());
   if (cells->type_id() == Type::DICTIONARY && is_bytes(*plain)) {
@@ -143,7 +179,8 @@ ArrayPtr as_text(const ArrayPtr& cells) {
   // The same moment must be the same key in every file, whatever zone each was written in.
   if (const auto* stamp = dynamic_cast<const arrow::TimestampType*>(plain.get()))
     values = value_of(values->View(arrow::timestamp(stamp->unit())));
-  return cast(cast(values, arrow::utf8()), arrow::binary());
+  const ArrayPtr spelled = cast(cast(values, arrow::utf8()), arrow::binary());
+  return is_time(*plain) ? with_infinities(values, spelled) : spelled;
 }
 
 }  // namespace

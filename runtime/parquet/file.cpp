@@ -207,6 +207,10 @@ class ArrowFile final : public File {
     if (field.field->type()->id() != arrow::Type::STRUCT) {
       add_leaves(field, place.leaves);
       columns_.push_back(facts_of(name, field.field->type()));
+      // Arrow gives the twelve bytes of an interval as they are.
+      if (field.is_leaf() &&
+          footer_->schema()->Column(field.column_index)->logical_type()->is_interval())
+        columns_.back() = {name, "interval", Holds::other, ""};
       places_.push_back(std::move(place));
       return;
     }

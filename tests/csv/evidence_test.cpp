@@ -16,12 +16,14 @@ class CsvEvidence : public testing::Test {
   std::string read(const Strings& files, const CsvOptions& options = {}, const char* first = "#1",
                    const char* second = "#2") const {
     Strings paths;
-    for (const std::string& bytes : files) paths.push_back(folder_.write(std::to_string(paths.size()), bytes));
+    for (const std::string& bytes : files)
+      paths.push_back(folder_.write(std::to_string(paths.size()), bytes));
     try {
       const auto rows = csv<Text, Second>(paths, {first, second}, options);
       const Found found = read_pieces(rows);
       for (std::uint64_t cut = 1; cut < rows.size(); ++cut)
-        EXPECT_EQ(read_pieces(csv<Text, Second>(paths, {first, second}, options), {cut}), found) << cut;
+        EXPECT_EQ(read_pieces(csv<Text, Second>(paths, {first, second}, options), {cut}), found)
+            << cut;
       std::string outcome;
       for (const std::string& row : found.rows) outcome += row + " ";
       for (const std::string& cause : found.causes) outcome += "!" + cause;
@@ -40,21 +42,25 @@ TEST_F(CsvEvidence, DecidesWhetherTheFirstRowIsAHeader) {
   EXPECT_EQ(read({"a,4\nb,7\na,1\n"}), "a|4 b|7 a|1 ");
   EXPECT_EQ(read({"0.5,1.5\n1,2\n"}), "0.5|1.5 1|2 ");
   EXPECT_EQ(read({"Edges\n\nfrom,to\na,b\nb,c\n"}), "a|b b|c ");
-  for (const char* unclear : {"a,b\nb,c\n", "land,2020\nPeru,7\n", "0,1\n1,2\n", "a,NA\nb,1\na,2\n"})
+  for (const char* unclear :
+       {"a,b\nb,c\n", "land,2020\nPeru,7\n", "0,1\n1,2\n", "a,NA\nb,1\nc,2\n"})
     EXPECT_THAT(read({unclear}), testing::HasSubstr("could be a header or data")) << unclear;
   EXPECT_THAT(read({",from,to\n0,a,b\n"}), testing::HasSubstr("pandas' index"));
-  EXPECT_THAT(read({"u,v\na,b\nb,c,x\nc,d,x\nd,e,x\n"}), testing::StartsWith("a|b !3 cells where 2"));
+  EXPECT_THAT(read({"u,v\na,b\nb,c,x\nc,d,x\nd,e,x\n"}),
+              testing::StartsWith("a|b !3 cells where 2"));
 }
 
 TEST_F(CsvEvidence, ALaterFileIsReadByTheFirstFilesNames) {
   EXPECT_EQ(read({"from,to\na,b\n", "to,from\nd,c\n"}), "a|b c|d ");
   EXPECT_EQ(read({"key,n\na,1\n", "b,2\nb,3\n"}), "a|1 b|2 b|3 ");
-  EXPECT_THAT(read({"from,to\na,b\n", "c,d\ne,f\n"}), testing::HasSubstr("could be a header or data"));
+  EXPECT_THAT(read({"from,to\na,b\n", "c,d\ne,f\n"}),
+              testing::HasSubstr("could be a header or data"));
 }
 
 TEST_F(CsvEvidence, ARepeatedHeaderIsABadRow) {
   for (const char* joined : {"u,v\na,b\nu,v\nc,d\n", "\ufeffu,v\r\na,b\r\n\ufeffu,v\r\nc,d\r\n"})
-    EXPECT_THAT(read({joined}, {}, "u", "v"), testing::StartsWith("a|b c|d !the row repeats the header"));
+    EXPECT_THAT(read({joined}, {}, "u", "v"),
+                testing::StartsWith("a|b c|d !the row repeats the header"));
   EXPECT_EQ(read({"u,v\nu,v\n"}, {.header_line = 1}), "u|v ");
 }
 
@@ -100,7 +106,8 @@ d\e,"\\\"
 TEST_F(CsvEvidence, ALoneQuoteSwallowsNoRowInSilence) {
   const std::string lone = "u\tv\na\t\"one\nb\ttwo\nc\tthree\"\n";
   const std::string outcome = read({lone});
-  EXPECT_THAT(outcome, testing::StartsWith("!a quote opens a cell, in a row that runs over 3 lines"));
+  EXPECT_THAT(outcome,
+              testing::StartsWith("!a quote opens a cell, in a row that runs over 3 lines"));
   EXPECT_EQ(std::ranges::count(outcome, '!'), 3);
   EXPECT_EQ(read({lone}, {.quotes = false}), "a|\"one b|two c|three\" ");
   EXPECT_EQ(read({lone}, {.escape = '"'}), "a|one\nb\ttwo\nc\tthree ");
@@ -109,7 +116,8 @@ TEST_F(CsvEvidence, ALoneQuoteSwallowsNoRowInSilence) {
 
 TEST_F(CsvEvidence, TextMustBeUtf8UnlessAnEncodingIsGiven) {
   const std::string western = "u,v\nM\xe1laga,\x80\nParis,x\n";
-  EXPECT_THAT(read({western}), testing::AllOf(testing::StartsWith("Paris|x !"), testing::HasSubstr("(--encoding)")));
+  EXPECT_THAT(read({western}),
+              testing::AllOf(testing::StartsWith("Paris|x !"), testing::HasSubstr("(--encoding)")));
   EXPECT_EQ(read({western}, {.encoding = "windows-1252"}), "M\u00e1laga|\u20ac Paris|x ");
   EXPECT_EQ(read({western}, {.encoding = "bytes"}), "M\xe1laga|\x80 Paris|x ");
   EXPECT_THAT(read({western}, {.encoding = "klingon"}), testing::HasSubstr("no such encoding"));
@@ -117,8 +125,9 @@ TEST_F(CsvEvidence, TextMustBeUtf8UnlessAnEncodingIsGiven) {
 }
 
 TEST_F(CsvEvidence, MissingAppliesToTextAndToNumbersByValue) {
-  EXPECT_EQ(read<Maybe<double>>({"k,n\nNA,-999.00\nNAB,-9.99e2\nx,-99\n"}, {.missing = {"NA", "-999"}}),
-            "|none NAB|none x|-99 ");
+  EXPECT_EQ(
+      read<Maybe<double>>({"k,n\nNA,-999.00\nNAB,-9.99e2\nx,-99\n"}, {.missing = {"NA", "-999"}}),
+      "|none NAB|none x|-99 ");
 }
 
 }  // namespace

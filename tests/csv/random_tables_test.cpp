@@ -91,6 +91,8 @@ TEST(CsvProperty, AnyTableInAnyDialectReadsBackAtAnySplit) {
       const std::string path = folder.write("table", bytes);
       CsvOptions options{.trim = false, .most_row_bytes = below(2) == 0 ? 340U : 1U << 20};
       options.encoding = "bytes";
+      // Or else a cell whose lines look like rows is refused.
+      if (dialect.delimiter != ',') options.escape = '"';
       const auto open = [&] { return csv<double, Text>(path, {"number", "text"}, options); };
       RC_ASSERT(read_pieces(open()).rows == expected.rows);
       RC_ASSERT(read_pieces(open(), random_cuts()) == expected);

@@ -4,7 +4,7 @@ yoke_add_gtest(faults_test
   SOURCES bad_items_test.cpp changed_data_test.cpp checkpoint_test.cpp checksums.cpp dear_items_test.cpp
           dropped_emits_test.cpp fail_message_test.cpp first_failure_test.cpp fixture_test.cpp
           lost_ranks_test.cpp stall_test.cpp streamed_results_test.cpp workflow.cpp
-  LINK local_cluster)
+  LINK local_cluster ZLIB::ZLIB)
 target_compile_definitions(faults_test PRIVATE YOKE_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 set_source_files_properties(stall_test.cpp PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/comm/src)
 

@@ -6,6 +6,7 @@
 #include <gmock/gmock.h>
 
 #include "faults/workflow.hpp"
+#include "files/saving.hpp"
 #include "support/local_cluster.hpp"
 #include "support/outage.hpp"
 #include "support/random_cluster.hpp"
@@ -64,6 +65,27 @@ TEST(LostRanks, WithGpusInAnNcclGroupLeaveEveryFormRight) {
         run_locally(spec, [&](Cluster& cluster) { check_workflow(cluster, folder.path()); }).error,
         "");
   });
+}
+
+TEST(LostRanks, ShardsAreReadAgainForAResultThatWasLost) {
+  const TempFolder folder;
+  constexpr std::uint64_t shards = 6;
+  constexpr std::uint64_t rows = 50'000;
+  for (std::uint64_t shard = 0; shard < shards; ++shard) {
+    std::string text = "key,n\n";
+    for (std::uint64_t row = 0; row < rows; ++row)
+      text += std::to_string(shard * rows + row) + ",1\n";
+    folder.write(std::to_string(shard) + ".gz", gzipped(text));
+  }
+  const ClusterSpec spec = with_outage(2);
+  const RunResult result = run_locally(spec, [&](Cluster& cluster) {
+    const auto sorted = cluster.sort(csv<std::uint64_t>(folder.path(), {"key"}));
+    spec.outage->cut(1);
+    std::uint64_t next = 0;
+    for (const std::uint64_t key : sorted.collect()) ASSERT_EQ(key, next++);
+    EXPECT_EQ(next, shards * rows);
+  });
+  EXPECT_GT(rebuilds(result), 0);
 }
 
 TEST(LostRanks, WithAJoinWhoseOrderTheDriverKnowsAreNoError) {

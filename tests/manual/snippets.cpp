@@ -204,6 +204,14 @@ void operators(yoke::Cluster& cluster, const yoke::Dataset<yoke::Text>& rows) {
   std::cerr << job.counter(Counter::too_short) << " rows were too short\n";
 }
 
+// tables.md
+
+void tables(yoke::Cluster& cluster) {
+  auto sales = yoke::parquet<yoke::Text, yoke::Maybe<double>>("sales/", {"city", "price"});
+  auto posts = yoke::jsonl<std::int64_t, yoke::Span<float>>("posts/*.zst", {"user.id", "vector"});
+  cluster.write(sales, "copy/", yoke::ParquetFormat{.header = {"city", "price"}});
+}
+
 // prepare.md
 
 double pixels_in(yoke::Text file);

@@ -57,13 +57,22 @@ def groupby(path, *flags):
 
 
 def test_hidden_names_and_markers_are_passed_over_with_one_notice(tmp_path):
-    markers = [".a.csv.crc", ".hidden/a.csv", "_SUCCESS", "_temporary/0/a.csv", "_committed_42", "__MACOSX/a"]
+    markers = [
+        ".a.csv.crc",
+        ".hidden/a.csv",
+        "_SUCCESS",
+        "_temporary/0/a.csv",
+        "_committed_42",
+        "__MACOSX/a",
+    ]
     save(tmp_path, {"_2024.csv": SALES, **dict.fromkeys(markers, SALES)})
     for path in (tmp_path, tmp_path / "*"):
         result = run(*groupby(path))
         assert result.stdout == TOTALS
         assert len(result.messages) == 1 and "passing over" in result.messages[0]
-    assert output_of(*groupby(tmp_path / ".hidden")) == output_of(*groupby(tmp_path / ".a*")) == TOTALS
+    assert (
+        output_of(*groupby(tmp_path / ".hidden")) == output_of(*groupby(tmp_path / ".a*")) == TOTALS
+    )
 
 
 @pytest.mark.parametrize("output", ["counts", "below/counts", "counts/"])
@@ -115,7 +124,12 @@ def test_archives_and_binary_tables_are_refused_by_name(tmp_path):
         archive.addfile(tarfile.TarInfo("a.txt"))
     pq.write_table(pa.table({"a": [1]}), tmp_path / "parquet")
     save(tmp_path, {"twice": gzip.compress(bz2.compress(TEXT)), "plain.gz": gzip.compress(TEXT)})
-    for name, cause in {"zip": "zip archive", "tar": "tar archive", "parquet": "Parquet", "twice": "twice"}.items():
+    for name, cause in {
+        "zip": "zip archive",
+        "tar": "tar archive",
+        "parquet": "Parquet",
+        "twice": "twice",
+    }.items():
         assert cause in refusal("wordcount", tmp_path / name)
         assert cause in refusal("wordcount", tmp_path / "plain.gz", tmp_path / name)
     assert counts_of(save(tmp_path, {"text": b"PAR1 BZh9"}) / "text") == {b"PAR1": 1, b"BZh9": 1}
@@ -124,7 +138,10 @@ def test_archives_and_binary_tables_are_refused_by_name(tmp_path):
 @pytest.mark.parametrize(("ranks", "devices"), [(3, "cpu"), (2, "cuda")])
 def test_shards_need_no_spill_folder(tmp_path, ranks, devices):
     shards = {f"in/{i}.{codec}": pack(TEXT) for i in range(2) for codec, pack in CODECS.items()}
-    save(tmp_path, {**shards, "in/plain": TEXT, "in/wide.gz": gzip.compress(TEXT.decode().encode("utf-16"))})
+    save(
+        tmp_path,
+        {**shards, "in/plain": TEXT, "in/wide.gz": gzip.compress(TEXT.decode().encode("utf-16"))},
+    )
     settings = [f"shuffle.spill_dir={tmp_path / 'absent'}"]
     counts = counts_of(tmp_path / "in", ranks=ranks, devices=devices, settings=settings)
     assert counts == Counter(12 * TEXT.split())
@@ -162,16 +179,25 @@ def test_kmeans_takes_lists_and_halves_and_sets_a_bad_row_aside(tmp_path):
     save(tmp_path, {"bad.csv": b"x,y\n0,0\n3,?\n8,8\n1,0.5\n", "index.csv": b",x\n0,5\n1,6\n"})
     flags = ("--k", 2, "--iterations", 2)
     for name in ("lists.parquet", "halves.npy", "bad.csv"):
-        centres = output_of("kmeans", tmp_path / name, *flags, settings=["faults.max_failed_items=1"])
+        centres = output_of(
+            "kmeans", tmp_path / name, *flags, settings=["faults.max_failed_items=1"]
+        )
         assert centres == b"0.5,0.25\n8,8\n"
     assert output_of("kmeans", tmp_path / "bools.npy", "--k", 1, "--iterations", 1) == b"1,0.5\n"
     assert "rows of 1 and of 2 numbers" in refusal("kmeans", tmp_path / "ragged.parquet", *flags)
     assert "pandas' index" in refusal("kmeans", tmp_path / "index.csv", *flags)
 
 
-@pytest.mark.parametrize("values", [[2**63 - 1, 2**63 - 2, -(2**53) - 1], [2**52 + 1] * 3, [2**64 - 1, 1]])
+@pytest.mark.parametrize(
+    "values", [[2**63 - 1, 2**63 - 2, -(2**53) - 1], [2**52 + 1] * 3, [2**64 - 1, 1]]
+)
 def test_groupby_keeps_integers_exact(tmp_path, values):
-    table = pa.table({"shop": ["a"] * len(values), "amount": pa.array(values, pa.uint64() if min(values) > 0 else None)})
+    table = pa.table(
+        {
+            "shop": ["a"] * len(values),
+            "amount": pa.array(values, pa.uint64() if min(values) > 0 else None),
+        }
+    )
     pq.write_table(table, tmp_path / "t.parquet")
     pyarrow.csv.write_csv(table, tmp_path / "t.csv")
     save(tmp_path, {"t.jsonl": "\n".join(map(json.dumps, table.to_pylist())).encode()})
@@ -186,9 +212,13 @@ def test_groupby_gives_nan_where_all_values_are_nan(tmp_path):
 
 
 def test_join_loses_no_column_and_no_first_row(tmp_path):
-    save(tmp_path, {"l/1.csv": b"id,x\n1,a\n", "l/2.csv": b"id,x,late\n2,b,c\n", "r": b"a,b\nb,a\n"})
+    save(
+        tmp_path, {"l/1.csv": b"id,x\n1,a\n", "l/2.csv": b"id,x,late\n2,b,c\n", "r": b"a,b\nb,a\n"}
+    )
     assert "no column 'late'" in refusal("join", tmp_path / "l", tmp_path / "l/1.csv", "--on", "id")
-    assert "could be a header or data" in refusal("join", tmp_path / "r", tmp_path / "r", "--on", "#1")
+    assert "could be a header or data" in refusal(
+        "join", tmp_path / "r", tmp_path / "r", "--on", "#1"
+    )
 
 
 def test_kmers_names_fasta(tmp_path):

@@ -81,7 +81,9 @@ def test_reads_what_duckdb_writes(tmp_path, options):
     assert rows_of(tmp_path / "t") == ROWS.to_pylist()
 
 
-@pytest.mark.parametrize("codec", ["zstd", "uncompressed", "snappy", "gzip", "lz4", "brotli", "json"])
+@pytest.mark.parametrize(
+    "codec", ["zstd", "uncompressed", "snappy", "gzip", "lz4", "brotli", "json"]
+)
 def test_reads_what_polars_writes(tmp_path, codec):
     polars = pytest.importorskip("polars")
     frame = polars.from_arrow(ROWS).with_columns(polars.col("name").cast(polars.Categorical))
@@ -131,7 +133,13 @@ def test_each_type_reads_as_its_value(tmp_path, values, stored, kind, expected):
 
 def test_sparks_old_timestamps_are_microseconds(tmp_path):
     last = datetime.datetime(9999, 12, 31)
-    path = saved(tmp_path, [last], pa.timestamp("us"), use_deprecated_int96_timestamps=True, store_schema=False)
+    path = saved(
+        tmp_path,
+        [last],
+        pa.timestamp("us"),
+        use_deprecated_int96_timestamps=True,
+        store_schema=False,
+    )
     assert column_of(path, "int64?", "x") == [253402214400 * 10**6]
 
 
@@ -142,7 +150,9 @@ def test_a_structs_field_is_a_column(tmp_path):
 
 
 def test_folders_give_columns_and_files_may_differ_in_order(tmp_path):
-    table = pa.table({"city": ["a/b %", None, "z"], "year": [2024, 2025, 2025], "n": [1, 2, 3], "m": [0] * 3})
+    table = pa.table(
+        {"city": ["a/b %", None, "z"], "year": [2024, 2025, 2025], "n": [1, 2, 3], "m": [0] * 3}
+    )
     pq.write_to_dataset(table, tmp_path / "t", partition_cols=["year", "city"])
     pq.write_table(table.select(["m", "n"]).slice(2), next((tmp_path / "t").glob("*/city=z/*")))
     assert column_of(tmp_path / "t", "text", "city") == ["a/b %", "", "z"]
@@ -150,16 +160,66 @@ def test_folders_give_columns_and_files_may_differ_in_order(tmp_path):
     assert column_of(tmp_path / "t", "int64?", "#1") == [1, 2, 3]
 
 
+def test_the_innermost_folder_counts_and_null_is_a_word(tmp_path):
+    (tmp_path / "k=outer/k=NULL").mkdir(parents=True)
+    assert column_of(saved(tmp_path / "k=outer/k=NULL", [1]), "text", "k") == ["NULL"]
+
+
+def test_a_file_with_no_rows_may_have_any_columns(tmp_path):
+    for name in ("a", "z"):
+        pq.write_table(pa.table({"y": pa.array([], pa.string())}), tmp_path / name)
+    saved(tmp_path, [7])
+    assert column_of(tmp_path, "int8", "x") == [7]
+    assert "there is no column 'x'" in refusal(tmp_path / "a", "int8", "x")
+
+
+def test_a_delta_table_is_read_only_by_its_files_names(tmp_path):
+    for folder in ("_delta_log", "p=1"):
+        (tmp_path / folder).mkdir()
+    live = saved(tmp_path / "p=1", [7])
+    for path in (tmp_path, tmp_path / "p=1", tmp_path / "*/*.parquet"):
+        assert "Delta Lake" in refusal(path, "int8", "x")
+    assert column_of(live, "int8", "x") == [7]
+
+
+def test_duckdbs_infinities_are_spelt_and_its_intervals_refused(tmp_path):
+    query = "SELECT 'infinity'::timestamp AS t, '-infinity'::date AS d, INTERVAL 1 DAY AS i"
+    pytest.importorskip("duckdb").sql(query).write_parquet(str(tmp_path / "t"))
+    assert column_of(tmp_path / "t", "text", "t") == ["infinity"]
+    assert column_of(tmp_path / "t", "text", "d") == ["-infinity"]
+    assert "'i' (interval)" in refusal(tmp_path / "t", "text", "i")
+
+
+def test_no_number_is_rounded_to_an_integer_or_to_infinity(tmp_path):
+    assert "no 64-bit integer" in refusal(saved(tmp_path, [decimal.Decimal("1.5")]), "int64?", "x")
+    (tmp_path / "j").write_text('{"x":9007199254740993.0}')
+    assert "exact integer" in refusal(tmp_path / "j", "int64?", "x")
+    (tmp_path / "j").write_text('{"id":1,"name":"","price":1,"vector":[1e300],"small":1}')
+    assert "that a float can hold" in refusal(tmp_path / "j")
+
+
+@pytest.mark.parametrize(("name", "cause"), [("a.gz", "does not compress"), (".", "with '/'")])
+def test_a_misleading_output_name_is_refused(tmp_path, name, cause):
+    result = convert(saved(tmp_path, [1]), tmp_path / name, "jsonl", "int8", "x")
+    assert result.exit_code == 2 and cause in result.stderr
+
+
 def test_a_missing_column_or_a_wrong_type_lists_the_columns(tmp_path):
     pq.write_table(ROWS, tmp_path / "t")
     listed = "'id' (int64), 'name' (string), 'price' (double), 'vector' (list<element: float>)"
-    assert f"there is no column 'cost'; the columns are {listed}" in refusal(tmp_path / "t", "text", "cost")
-    assert f"'name' cannot be read as a number; the columns are {listed}" in refusal(tmp_path / "t", "int8", "name")
+    assert f"there is no column 'cost'; the columns are {listed}" in refusal(
+        tmp_path / "t", "text", "cost"
+    )
+    assert f"'name' cannot be read as a number; the columns are {listed}" in refusal(
+        tmp_path / "t", "int8", "name"
+    )
 
 
 def test_a_cell_that_does_not_fit_is_one_failed_item(tmp_path):
     path = saved(tmp_path, [1, 300, None, 4])
-    assert "row 2: column 'x' has 300, and a whole number from -128 to 127" in refusal(path, "int8", "x")
+    assert "row 2: column 'x' has 300, and a whole number from -128 to 127" in refusal(
+        path, "int8", "x"
+    )
     for output in ("out.parquet", "out/"):
         allowed = ["faults.max_failed_items=2"]
         result = convert(path, f"{tmp_path}/{output}", "parquet", "int8", "x", settings=allowed)
@@ -174,7 +234,9 @@ def test_files_whose_times_differ_in_unit_are_refused(tmp_path):
 
 
 def test_damage_is_refused_by_name(tmp_path):
-    whole = saved(tmp_path, range(10_000), write_page_checksum=True, compression="none").read_bytes()
+    whole = saved(
+        tmp_path, range(10_000), write_page_checksum=True, compression="none"
+    ).read_bytes()
     for damaged, cause in [
         (whole[:-100], "truncated"),
         (whole[:500] + b"?" + whole[501:], "checksum"),
@@ -213,7 +275,9 @@ def test_others_read_what_yoke_writes(tmp_path, form, reader):
 def test_ranks_share_row_groups_and_write_parts_in_order(tmp_path, group_rows):
     table = table_of(1_500_000)
     pq.write_table(table, tmp_path / "t", row_group_size=group_rows)
-    result = convert(tmp_path / "t", f"{tmp_path}/out/", "parquet", ranks=3, settings=["balance.policy=equal"])
+    result = convert(
+        tmp_path / "t", f"{tmp_path}/out/", "parquet", ranks=3, settings=["balance.policy=equal"]
+    )
     assert result.exit_code == 0, result.stderr
     assert len(list((tmp_path / "out").glob("part-*.parquet"))) > 3
     assert sum(device["items"] > 0 for device in result.report["jobs"][0]["devices"]) == 3
@@ -221,7 +285,9 @@ def test_ranks_share_row_groups_and_write_parts_in_order(tmp_path, group_rows):
 
 
 def test_text_that_is_not_utf8_is_not_written(tmp_path):
-    result = convert(saved(tmp_path, [b"ok", b"M\xe1laga"]), tmp_path / "out", "parquet", "text", "x")
+    result = convert(
+        saved(tmp_path, [b"ok", b"M\xe1laga"]), tmp_path / "out", "parquet", "text", "x"
+    )
     assert "row 2 of" in result.stderr and "is not UTF-8" in result.stderr
     assert result.exit_code == 2 and not (tmp_path / "out").exists()
 

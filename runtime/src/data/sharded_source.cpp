@@ -12,11 +12,11 @@ SourceShape with_positions(SourceShape shape, const std::vector<std::uint64_t>& 
 
 }  // namespace
 
-ShardedSource::ShardedSource(SourceShape shape, std::vector<std::uint64_t> ends)
-    : SourceCore(with_positions(shape, ends)),
-      ends_(std::move(ends)),
-      cache_(ends_, {[this](std::size_t shard) { return decode(shard); },
-                     [this](std::size_t shard) { return follows_on(shard); }}) {}
+ShardedSource::ShardedSource(SourceShape shape, ShardLayout layout)
+    : SourceCore(with_positions(shape, layout.ends)),
+      layout_(std::make_shared<const ShardLayout>(std::move(layout))),
+      cache_(layout_->ends, {[this](std::size_t shard) { return decode(shard); },
+                             [this](std::size_t shard) { return follows_on(shard); }}) {}
 
 const ShardedSource* ShardedSource::in(const SourceCore& source) {
   if (const auto* sharded = dynamic_cast<const ShardedSource*>(&source)) return sharded;
@@ -27,7 +27,7 @@ const ShardedSource* ShardedSource::in(const SourceCore& source) {
 }
 
 void ShardedSource::read(std::uint64_t begin, std::uint64_t end, BatchWriter out) const {
-  for_each_overlap(ends_, {begin, end}, [&](std::size_t shard, ItemRange positions) {
+  for_each_overlap(layout_->ends, {begin, end}, [&](std::size_t shard, ItemRange positions) {
     cache_.get(shard, positions.size())->read(positions, out);
   });
 }

@@ -4,11 +4,11 @@
 #include <cstdint>
 #include <memory>
 #include <utility>
-#include <vector>
 
 #include <yoke/detail/data/source_core.hpp>
 
 #include "data/shard_cache.hpp"
+#include "data/shard_layout.hpp"
 
 namespace yoke::detail {
 
@@ -19,10 +19,7 @@ class ShardedSource : public SourceCore {
   /// The source that `source` is, or that it has the positions of, as a cache has. May be null.
   static const ShardedSource* in(const SourceCore& source);
 
-  /// Shard `i` ends at the position `ends[i]`.
-  const std::vector<std::uint64_t>& shard_ends() const { return ends_; }
-  /// A position before which all items with a lower Position::index lie.
-  virtual std::uint64_t positions_before(std::uint64_t index) const { return index; }
+  const std::shared_ptr<const ShardLayout>& layout() const { return layout_; }
   /// Whether the decoding of a shard has got on since the last call.
   bool take_progress() const { return has_progressed_.exchange(false); }
 
@@ -30,7 +27,7 @@ class ShardedSource : public SourceCore {
 
  protected:
   /// The positions of `shape` are ignored.
-  ShardedSource(SourceShape shape, std::vector<std::uint64_t> ends);
+  ShardedSource(SourceShape shape, ShardLayout layout);
 
   /// Several threads may call at once, each for another shard.
   virtual std::shared_ptr<const Shard> decode(std::size_t shard) const = 0;
@@ -39,7 +36,7 @@ class ShardedSource : public SourceCore {
   void note_progress() const { has_progressed_ = true; }
 
  private:
-  std::vector<std::uint64_t> ends_;
+  std::shared_ptr<const ShardLayout> layout_;
   mutable ShardCache cache_;
   mutable std::atomic<bool> has_progressed_ = false;
 };

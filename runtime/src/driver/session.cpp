@@ -6,6 +6,7 @@
 #include "base/archive.hpp"
 #include "base/type_names.hpp"
 #include "data/batch_shape.hpp"
+#include "data/sharded_source.hpp"
 #include "driver/globals/global_check.hpp"
 #include "job/aggregate_jobs.hpp"
 #include "job/registry.hpp"
@@ -104,6 +105,7 @@ SubmittedJob DriverSession::prepare(Step step, const std::string& name, SourcePt
   if (options.item_cost) job.hints = sample_costs(options, input->shape(), job.plan.name);
   job.source = describe(input, job);
   job.input_shape = input->shape();
+  if (const ShardedSource* sharded = ShardedSource::in(*input)) job.shards = sharded->layout();
   job.input = std::move(input);
   return job;
 }

@@ -12,6 +12,7 @@
 #include "driver/session.hpp"
 #include "io/npy_output.hpp"
 #include "io/own_output.hpp"
+#include "io/unpack/codec.hpp"
 #include "steps/format_rows.hpp"
 #include "steps/output_target.hpp"
 #include "steps/write_file.hpp"
@@ -169,6 +170,21 @@ std::uint64_t parts_for(const SourceCore& rows) {
   return clamp_items(all_bytes / part_bytes, 1, std::min(most_parts, rows.shape().positions));
 }
 
+void refuse_misleading_name(const WriteRequest& request) {
+  if (std::error_code no_folder; std::filesystem::is_directory(request.path, no_folder)) {
+    throw InputError(fmt::format("{}; name a file, or end the name with '/' for a folder of parts",
+                                 cannot_write(request.path, EISDIR)));
+  }
+  // Bytes may be compressed already, and some name a Parquet file for the codec inside it.
+  if (std::holds_alternative<BinaryFormat>(request.format) ||
+      std::holds_alternative<ParquetFormat>(request.format) || !codec_by_name(request.path, ""))
+    return;
+  throw InputError(
+      fmt::format("cannot write '{}': yoke does not compress its output; drop the extension, or "
+                  "write to '-' and pipe that",
+                  request.path));
+}
+
 /// For a write that a checkpoint has finished.
 bool passes_over(Journal& journal, const JournalEntry& entry, const WriteRequest& request) {
   const std::optional<std::string> change = journal.change_of_output(entry, request.path);
@@ -189,6 +205,7 @@ void DriverSession::write(const WriteRequest& request, const CallOptions& option
   std::optional<OutputFolder> folder;
   const auto open = [&] {
     if (names_folder(request.path)) return static_cast<void>(folder.emplace(request.path));
+    refuse_misleading_name(request);
     refuse_to_replace_input(request.path);
     file.emplace(request.path, one_host);
   };

@@ -15,6 +15,8 @@ namespace {
 
 using namespace std::string_view_literals;
 
+constexpr std::array table_logs{"_delta_log"sv, ".hoodie"sv};
+
 bool is_marker(std::string_view name) {
   constexpr std::array markers{"_SUCCESS"sv,       "_temporary"sv,       "_logs"sv,
                                "_metadata"sv,      "_common_metadata"sv, "_spark_metadata"sv,
@@ -33,13 +35,18 @@ bool is_marker(std::string_view name) {
 
 }  // namespace
 
-bool FolderFilter::admits(const std::filesystem::path& path) {
-  const std::string name = path.filename();
-  if (name == "_delta_log" || name == ".hoodie") {
-    cannot_read(path.parent_path().native(),
+void refuse_logged_table(const std::filesystem::path& folder) {
+  for (const std::string_view log : table_logs) {
+    if (std::error_code no_log; !std::filesystem::exists(folder / log, no_log)) continue;
+    cannot_read(folder.native(),
                 "it is a Delta Lake or Hudi table, whose folder also holds rows that were deleted; "
                 "export the table as Parquet");
   }
+}
+
+bool FolderFilter::admits(const std::filesystem::path& path) {
+  const std::string name = path.filename();
+  if (std::ranges::count(table_logs, name) > 0) refuse_logged_table(path.parent_path());
   std::error_code no_file;
   if (!is_marker(name) || (keeps_empty_markers_ && std::filesystem::file_size(path, no_file) == 0))
     return admits_own(path);

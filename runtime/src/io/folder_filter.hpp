@@ -24,4 +24,7 @@ class FolderFilter {
   std::vector<std::string> passed_over_;
 };
 
+/// Throws InputError if `folder` is a table whose log says which of its files count.
+void refuse_logged_table(const std::filesystem::path& folder);
+
 }  // namespace yoke::detail

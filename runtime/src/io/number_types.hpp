@@ -24,10 +24,12 @@ void with_number_type(NumberType type, Visit visit) {
     std::uint32_t{}, std::uint64_t{}, float{}, double{});
 }
 
-/// An integer holds only the very value, and a float any that it can round.
+/// An integer holds only the very value, and a float any that it can round without overflowing.
 template <class To, class From>
 bool can_hold(From value) {
   if constexpr (std::is_floating_point_v<To>) {
+    if constexpr (std::is_same_v<To, float> && std::is_same_v<From, double>)
+      return !std::isinf(static_cast<float>(value)) || std::isinf(value);
     return true;
   } else if constexpr (std::is_integral_v<From>) {
     return std::in_range<To>(value);
@@ -41,6 +43,7 @@ bool can_hold(From value) {
 /// What can_hold() admits, for a message.
 template <class T>
 std::string describe_range() {
+  if (std::is_same_v<T, float>) return "a number that a float can hold";
   if (std::is_floating_point_v<T>) return "a number";
   return fmt::format("a whole number from {} to {}", +std::numeric_limits<T>::lowest(),
                      +std::numeric_limits<T>::max());

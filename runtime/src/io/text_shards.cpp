@@ -11,11 +11,20 @@
 namespace yoke::detail {
 namespace {
 
-std::vector<std::uint64_t> ends_of(const std::vector<FileEntry>& files) {
-  std::vector<std::uint64_t> ends;
-  ends.reserve(files.size());
-  for (const FileEntry& file : files) ends.push_back((ends.empty() ? 0 : ends.back()) + file.bytes);
-  return ends;
+/// A shard's size is not known until it is read, so its indexes have room for the most that it may
+/// unpack to.
+ShardLayout layout_of_shards(const std::vector<FileEntry>& files) {
+  // Converting text to UTF-8 makes it at most this many times as long.
+  constexpr std::uint64_t most_growth = 4;
+  ShardLayout layout;
+  std::uint64_t position = 0;
+  std::uint64_t index = 0;
+  for (const FileEntry& file : files) {
+    layout.ends.push_back(position += file.bytes);
+    layout.first_indexes.push_back(index);
+    index += file.codec ? most_growth * most_unpacked_bytes(file.bytes) : file.bytes;
+  }
+  return layout;
 }
 
 /// Unpacks up to the first line end from `enough_bytes` on.
@@ -88,22 +97,9 @@ FileEntry start_of_text(const FileEntry& entry, const std::string& encoding, std
 TextShardsBase::TextShardsBase(std::vector<FileEntry> entries, std::string encoding,
                                std::uint32_t columns)
     : ShardedSource({.columns = columns, .item_per_position = false, .counts_bytes = true},
-                    ends_of(entries)),
+                    layout_of_shards(entries)),
       entries_(std::move(entries)),
-      encoding_(std::move(encoding)) {
-  // Converting text to UTF-8 makes it at most this many times as long.
-  constexpr std::uint64_t most_growth = 4;
-  std::uint64_t index = 0;
-  for (const FileEntry& file : entries_) {
-    first_indexes_.push_back(index);
-    index += file.codec ? most_growth * most_unpacked_bytes(file.bytes) : file.bytes;
-  }
-}
-
-std::uint64_t TextShardsBase::positions_before(std::uint64_t index) const {
-  const auto after = std::ranges::upper_bound(first_indexes_, index);
-  return shard_ends()[static_cast<std::size_t>(after - first_indexes_.begin()) - 1];
-}
+      encoding_(std::move(encoding)) {}
 
 FileEntry TextShardsBase::unpacked(std::size_t shard) const {
   if (!entries_[shard].codec) return entries_[shard];
@@ -112,7 +108,7 @@ FileEntry TextShardsBase::unpacked(std::size_t shard) const {
 }
 
 std::shared_ptr<const Shard> TextShardsBase::decode(std::size_t shard) const {
-  const Position first{first_indexes_[shard], static_cast<std::uint32_t>(shard), 0};
+  const Position first{layout()->first_indexes[shard], static_cast<std::uint32_t>(shard), 0};
   return std::make_shared<TextShard>(open(unpacked(shard)), entries_[shard], first);
 }
 

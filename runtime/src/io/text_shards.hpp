@@ -32,7 +32,6 @@ FileEntry start_of_text(const FileEntry& entry, const std::string& encoding, std
 
 class TextShardsBase : public ShardedSource {
  public:
-  std::uint64_t positions_before(std::uint64_t index) const override;
   std::vector<std::string> files() const override { return names_of(entries_); }
   std::vector<std::uint64_t> lines_at(const std::vector<Position>& positions) const override;
 
@@ -46,10 +45,6 @@ class TextShardsBase : public ShardedSource {
  private:
   std::shared_ptr<const Shard> decode(std::size_t shard) const override;
   FileEntry unpacked(std::size_t shard) const;
-
-  /// By file: the Position::index of its first byte. A shard's size is not known until it is read,
-  /// so each has room for the most that it may unpack to.
-  std::vector<std::uint64_t> first_indexes_;
 };
 
 template <TextReader Reader>

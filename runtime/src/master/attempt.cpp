@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "data/reading.hpp"
-#include "data/sharded_source.hpp"
 #include "job/registry.hpp"
 #include "master/balance/policies.hpp"
 
@@ -135,8 +134,7 @@ PreparedStage Attempt::plan_first_stage() {
       settings_.balance);
   stage.spec.devices = std::move(first_devices_);
   stage.spec.hints = job_.hints;
-  if (const ShardedSource* sharded = ShardedSource::in(*job_.input))
-    stage.spec.shard_ends = sharded->shard_ends();
+  if (job_.shards) stage.spec.shard_ends = job_.shards->ends;
   stage.cached = cached_pass_ ? &*cached_pass_ : nullptr;
   stage.needs_devices_to_itself = transfers().relies_on_nccl();
   stage.seals_only_at_end = transfers().reduces_at_end();

@@ -8,6 +8,7 @@
 
 #include <yoke/scheduler/model/cost_hints.hpp>
 
+#include "data/shard_layout.hpp"
 #include "job/stage.hpp"
 #include "steps/tiles/pass.hpp"
 
@@ -36,6 +37,8 @@ struct JobDefinition {
   std::uint64_t map_number = 0;
 
   SourceShape input_shape;
+  /// Null unless the input is in shards.
+  std::shared_ptr<const ShardLayout> shards;
   /// May be null.
   std::shared_ptr<const CostHints> hints;
   /// Of a pass over tiles; and whether each device is to do an equal share of it.

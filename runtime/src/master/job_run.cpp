@@ -1,9 +1,9 @@
 #include "master/job_run.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
-#include "data/sharded_source.hpp"
 #include "job/registry.hpp"
 
 namespace yoke::detail {
@@ -34,11 +34,8 @@ JobSpec JobRun::controller_spec() const {
   for (const ClusterDevice& device : context_.devices.roster().devices)
     spec.devices.push_back(
         {static_cast<SiteId>(device.rank), device.info.kind == DeviceKind::cuda});
-  if (const ShardedSource* sharded = ShardedSource::in(*job_.input)) {
-    spec.positions_before = [sharded, owner = job_.input](std::uint64_t index) {
-      return sharded->positions_before(index);
-    };
-  }
+  if (job_.shards)
+    spec.positions_before = std::bind_front(&ShardLayout::positions_before, job_.shards);
   if (is_debugged()) {
     spec.selection = {Selection::Purpose::debug};
     spec.selection.left_out.add_all_but(context_.run.settings.debug.items, spec.items);

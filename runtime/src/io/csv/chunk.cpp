@@ -50,7 +50,8 @@ bool swallows_rows(std::string_view row, const Table& table) {
     ++lines;
     are_whole &= std::ranges::count(line, table.syntax.delimiter) + 1 == table.cells;
   });
-  return lines > 1 && are_whole;
+  // Only a writer that quotes its cells doubles a quote.
+  return lines > 1 && are_whole && row.find("\"\"") == std::string_view::npos;
 }
 
 /// As where files are joined end to end, each perhaps with its byte-order mark.

@@ -74,7 +74,10 @@ FirstRow judge_first_row(const Header& found, const std::vector<std::string>& mi
   bool recurs_below = false;
   bool recurs_anywhere = false;
   for (std::size_t i = 0; i < first.size(); ++i) {
-    if (stands_for_number(first[i], missing)) continue;
+    if (stands_for_number(first[i], missing)) {
+      has_number |= !first[i].empty() && evidence[i].numbers_below > evidence[i].texts_below;
+      continue;
+    }
     if (looks_like_number(first[i])) {
       has_number = true;
       continue;

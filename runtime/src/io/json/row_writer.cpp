@@ -1,6 +1,7 @@
 #include "io/json/row_writer.hpp"
 
 #include <charconv>
+#include <cmath>
 
 #include <fmt/core.h>
 
@@ -27,6 +28,12 @@ template <class T>
 
 [[gnu::noinline]] std::string is_absent(std::string_view name) {
   return fmt::format("the field {} is null or absent, and a number is needed", csv::shown(name));
+}
+
+[[gnu::noinline]] std::string may_be_rounded(std::string_view name) {
+  return fmt::format(
+      "the field {} has a point or an exponent, and is too large to be read as an exact integer",
+      csv::shown(name));
 }
 
 template <class T>
@@ -130,6 +137,11 @@ bool RowWriter::read_number(dom::element value, const std::string& name, T& numb
     return true;
   };
   const dom::element_type type = value.type();
+  if (std::is_integral_v<T> && type == dom::element_type::DOUBLE &&
+      std::abs(value.get_double().value_unsafe()) >= 0x1p53) {
+    cause_ = may_be_rounded(name);
+    return false;
+  }
   if ((type == dom::element_type::DOUBLE && take(value.get_double().value_unsafe())) ||
       (type == dom::element_type::INT64 && take(value.get_int64().value_unsafe())) ||
       (type == dom::element_type::UINT64 && take(value.get_uint64().value_unsafe())) ||

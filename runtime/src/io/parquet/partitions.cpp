@@ -29,11 +29,18 @@ std::vector<Partition> partitions_of(const std::string& file) {
     const std::size_t equals = name.find('=');
     if (equals == 0 || equals == std::string_view::npos) continue;
     const std::string_view value = name.substr(equals + 1);
-    const bool is_null = value == "__HIVE_DEFAULT_PARTITION__" || value == "NULL";
-    partitions.push_back({percent_decoded(name.substr(0, equals)),
-                          is_null ? std::nullopt : std::optional(percent_decoded(value))});
+    const bool is_null = value == "__HIVE_DEFAULT_PARTITION__";
+    const std::string key = percent_decoded(name.substr(0, equals));
+    std::erase_if(partitions, [&](const Partition& outer) { return outer.key == key; });
+    partitions.push_back({key, is_null ? std::nullopt : std::optional(percent_decoded(value))});
   }
   return partitions;
+}
+
+std::filesystem::path top_of_partitions(const std::string& file) {
+  std::filesystem::path folder = std::filesystem::absolute(file).lexically_normal().parent_path();
+  while (folder.filename().native().find('=') != std::string::npos) folder = folder.parent_path();
+  return folder;
 }
 
 }  // namespace yoke::detail::parquet

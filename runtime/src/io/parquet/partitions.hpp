@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
@@ -15,5 +16,8 @@ struct Partition {
 
 /// Those on the way to `file`, the outermost first.
 std::vector<Partition> partitions_of(const std::string& file);
+
+/// The nearest folder above `file` that is not named `key=value`.
+std::filesystem::path top_of_partitions(const std::string& file);
 
 }  // namespace yoke::detail::parquet

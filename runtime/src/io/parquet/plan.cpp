@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 #include <functional>
+#include <set>
 #include <stdexcept>
 #include <utility>
 
@@ -16,6 +18,7 @@
 #include "io/csv/names.hpp"
 #include "io/csv/numbers.hpp"
 #include "io/csv/sample.hpp"
+#include "io/folder_filter.hpp"
 #include "io/parquet/partitions.hpp"
 
 namespace yoke {
@@ -75,12 +78,15 @@ struct Choice {
   std::vector<GroupFacts> groups;
 };
 
-Choice choose(const FileEntry& entry, const std::vector<TableField>& wanted) {
-  const std::unique_ptr<File> file = open_file(entry);
-  const FileColumns columns(*file, entry.name);
-  const std::size_t own_columns = file->columns().size();
+bool has_rows(const File& file) {
+  return std::ranges::any_of(file.groups(), [](const GroupFacts& group) { return group.rows > 0; });
+}
+
+Choice choose(const FileEntry& entry, const File& file, const std::vector<TableField>& wanted) {
+  const FileColumns columns(file, entry.name);
+  const std::size_t own_columns = file.columns().size();
   const csv::NameIndex index(columns.names);
-  Choice choice{{}, {}, file->groups()};
+  Choice choice{{}, {}, file.groups()};
   for (const TableField& field : wanted) {
     const bool is_real = field.number == NumberType::float32 || field.number == NumberType::float64;
     const Pick::As as = field.is_text() ? Pick::As::text
@@ -123,15 +129,14 @@ void name_as_in(const Choice& first, std::vector<TableField>& wanted) {
 }
 
 /// The same number would mean different times in files with different units.
-void require_equal_units(const Choice& first, const Choice& later, const Plan& plan,
-                         std::size_t file) {
-  for (std::size_t i = 0; i < first.columns.size(); ++i) {
+void require_equal_units(const Choice& first, const std::string& first_name, const Choice& later,
+                         const std::string& later_name) {
+  for (std::size_t i = 0; i < later.columns.size(); ++i) {
     const ColumnFacts& a = first.columns[i];
     const ColumnFacts& b = later.columns[i];
     if (a.unit == b.unit || a.holds == Holds::only_nulls || b.holds == Holds::only_nulls) continue;
     throw InputError(fmt::format("the column {} is {} in '{}', but {} in '{}'; give it one type",
-                                 csv::shown(a.name), a.type, plan.entries.front().name, b.type,
-                                 plan.entries[file].name));
+                                 csv::shown(a.name), a.type, first_name, b.type, later_name));
   }
 }
 
@@ -167,6 +172,13 @@ std::vector<FileEntry> list_parquet(const Paths& paths) {
   std::vector<FileEntry> entries = list_files(paths, Content::marked_bytes);
   if (paths.list().empty()) throw InputError("no Parquet file was given");
   if (entries.empty()) cannot_read(paths.list().front(), "it holds no Parquet file");
+  // Whoever names the files one by one may have asked the table which are live.
+  const std::set<std::string> named(paths.list().begin(), paths.list().end());
+  std::set<std::filesystem::path> folders;
+  for (const FileEntry& entry : entries) {
+    if (!named.contains(entry.name)) folders.insert(top_of_partitions(entry.name));
+  }
+  for (const std::filesystem::path& folder : folders) refuse_logged_table(folder);
   return entries;
 }
 
@@ -206,14 +218,22 @@ std::unique_ptr<File> open_file(const FileEntry& entry) {
 Plan plan_reading(const Paths& paths, std::vector<TableField> wanted) {
   Plan plan{std::move(wanted), list_parquet(paths)};
   adopt(plan.entries);
+  // A file with no rows may have any columns, as pandas writes it. It counts only if all are so.
+  std::size_t first = 0;
+  std::unique_ptr<File> first_file = open_file(plan.entries.front());
+  while (!has_rows(*first_file) && first + 1 < plan.entries.size())
+    first_file = open_file(plan.entries[++first]);
   std::vector<Choice> choices(plan.entries.size());
-  choices.front() = choose(plan.entries.front(), plan.wanted);
-  name_as_in(choices.front(), plan.wanted);
-  for_each_in_parallel(choices.size() - 1, [&](std::size_t i) {
-    choices[i + 1] = choose(plan.entries[i + 1], plan.wanted);
+  choices[first] = choose(plan.entries[first], *first_file, plan.wanted);
+  name_as_in(choices[first], plan.wanted);
+  for_each_in_parallel(choices.size() - first - 1, [&](std::size_t later) {
+    const std::size_t i = first + 1 + later;
+    const std::unique_ptr<File> file = open_file(plan.entries[i]);
+    if (has_rows(*file)) choices[i] = choose(plan.entries[i], *file, plan.wanted);
   });
   for (std::uint32_t file = 0; file < choices.size(); ++file) {
-    require_equal_units(choices.front(), choices[file], plan, file);
+    require_equal_units(choices[first], plan.entries[first].name, choices[file],
+                        plan.entries[file].name);
     add_runs(choices[file], file, plan);
     plan.picks.push_back(choices[file].picks);
   }

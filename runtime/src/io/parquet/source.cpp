@@ -93,7 +93,7 @@ class ParquetFiles final : public ShardedSource {
   explicit ParquetFiles(Plan plan)
       : ShardedSource(
             {.columns = static_cast<std::uint32_t>(plan.wanted.size()), .item_per_position = false},
-            ends_of(plan.runs)),
+            {ends_of(plan.runs)}),
         plan_(std::move(plan)) {}
 
   SourceSpec describe(SourceShipper&) const override { return {kind, to_state(plan_), {}}; }
@@ -143,7 +143,7 @@ class ParquetFiles final : public ShardedSource {
       reader.emplace(file_at(run.file), plan_.entries[run.file].name, run.group,
                      plan_.picks[run.file]);
     const auto decoded = std::make_shared<DecodedRun>(
-        plan_.wanted, run, Position{shard_ends()[shard] - run.rows, run.file, run.first_in_file},
+        plan_.wanted, run, Position{layout()->ends[shard] - run.rows, run.file, run.first_in_file},
         reader->read({run.first_in_group, run.first_in_group + run.rows},
                      [this] { note_progress(); }));
     if (shard + 1 < plan_.runs.size() && follows_on(shard + 1))
