@@ -95,7 +95,7 @@ TEST(Spools, AreMadeOnceForEachStateOfAFile) {
   const TempFolder folder;
   const std::string path = folder.write("a.gz", gzipped("old"));
   const detail::FileId looked_at = detail::find_file(path).place.id;
-  EXPECT_EQ(detail::list_files(path, detail::Content::text).at(0).place.id, looked_at);
+  EXPECT_EQ(detail::list_files(path, detail::Content::marked_bytes).at(0).place.id, looked_at);
   folder.write("a.gz", gzipped("new"));
   EXPECT_EQ(words_of(path), Strings{"new"});
 }

@@ -95,9 +95,11 @@ TEST(CsvRoundTrip, AnyTextReadsBackByItsColumnsNames) {
     }
     RC_PRE(std::ranges::all_of(names,
                                [&](auto& name) { return std::ranges::count(names, name) == 1; }));
+    for (std::size_t row = 0; row < table.front().size(); ++row)
+      RC_PRE(!std::ranges::equal(names, table, {}, {}, [&](auto& cells) { return cells[row]; }));
     write_table(cluster, table, path, {.header = names});
     RC_ASSERT(read_table(path, names) == table);
-    RC_ASSERT(read_table(path, column_numbers(table.size())) == table);
+    RC_ASSERT(read_table(path, column_numbers(table.size()), {.header_line = 1}) == table);
   });
 }
 
@@ -105,7 +107,8 @@ TEST(CsvRoundTrip, AnyTextReadsBackWithNoHeaderUnderEachUsualSeparator) {
   expect_of_files(100, [](const Cluster& cluster, const std::string& path) {
     const TextTable table = awkward_table(1);
     write_table(cluster, table, path, {.separator = ",;\t|"[random_below(4)]});
-    RC_ASSERT(read_table(path, column_numbers(table.size()), {.header_line = 0}) == table);
+    const CsvOptions options{.header_line = 0, .escape = '"'};
+    RC_ASSERT(read_table(path, column_numbers(table.size()), options) == table);
   });
 }
 
@@ -117,9 +120,18 @@ TEST(CsvRoundTrip, NamesThatLookLikeATitleOrASepLineAreTheHeader) {
                                Cells{"# a", " b"}}) {
       const TextTable table(names.size(), {"a", " b", "a;b"});
       write_table(cluster, table, path, {.header = names});
-      EXPECT_EQ(read_table(path, column_numbers(names.size())), table) << names.front();
+      EXPECT_EQ(read_table(path, column_numbers(names.size()), {.header_line = 1}), table)
+          << names.front();
     }
   });
+}
+
+TEST(CsvRoundTrip, AFirstRowThatLooksLikeACommentIsKept) {
+  const TempFolder folder;
+  const std::string path = folder.path_of("table");
+  const TextTable table{{"# a", "% b", "c"}};
+  run_locally({}, [&](Cluster& cluster) { write_table(cluster, table, path, {}); });
+  EXPECT_EQ(read_table(path, column_numbers(1), {.header_line = 0}), table);
 }
 
 TEST(CsvRoundTrip, ALongFirstCellMayHoldAnotherTable) {

@@ -25,9 +25,9 @@ def check(tmp_path, points, k, iterations, **how):
     return check_file([tmp_path / "points.npy"], points, k, iterations, **how)
 
 
-def check_file(args, points, k, iterations, **how):
+def check_file(args, points, k, iterations, notices=(), **how):
     result = run("kmeans", *args, "--k", k, "--iterations", iterations, **how)
-    assert (result.exit_code, result.messages) == (0, [])
+    assert (result.exit_code, result.messages) == (0, [*notices])
     printed = [line.split(b",") for line in result.stdout.splitlines()]
     np.testing.assert_allclose(np.array(printed, float), lloyd(points, k, iterations), rtol=1e-8)
     assert len(result.report["jobs"]) == iterations
@@ -122,7 +122,8 @@ def test_csv_columns_are_read_by_name(tmp_path, ranks, devices):
         ]
         csv.writer(file, delimiter=";").writerows([["Points"], [], [" Y", "note", "X"], *rows])
     args = ["--columns", "x,y", tmp_path / "points"]
-    check_file(args, points, 7, 3, ranks=ranks, devices=devices)
+    notice = f"yoke: '{args[-1]}' line 3 starts the table; passing over the row above it"
+    check_file(args, points, 7, 3, [notice], ranks=ranks, devices=devices)
 
 
 @pytest.mark.parametrize(

@@ -48,6 +48,7 @@ class LineWriter {
       : out_(out),
         style_(format.style),
         is_csv_(format.is_csv()),
+        may_start_file_(format.is_csv() && format.names.empty()),
         separator_(format.separator),
         has_several_fields_(has_several_fields) {}
 
@@ -83,6 +84,7 @@ class LineWriter {
 
   void text(std::string_view field) {
     if (style_ == Style::spreadsheet_csv && starts_like_formula(field)) return quoted(field, "'");
+    if (may_start_file_ && fields_ == 0 && csv::starts_like_comment(field)) return quoted(field);
     guarded(field);
   }
 
@@ -132,6 +134,8 @@ class LineWriter {
   Buffer& out_;
   Style style_;
   bool is_csv_;
+  /// Whether a row of CSV could be the first line, as where there is no header.
+  bool may_start_file_;
   char separator_;
   bool has_several_fields_;
   bool numbers_may_hold_separator_ = number_characters.find(separator_) != std::string_view::npos;

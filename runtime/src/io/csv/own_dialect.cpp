@@ -31,7 +31,8 @@ bool is_spelled_as_written(const SampleRow& row, Syntax syntax, bool is_header) 
     if (!cell.starts_with('"')) return !needs_quotes(cell, syntax.delimiter);
     const std::string_view text = cell_text(cell, syntax, spare);
     const auto quotes = static_cast<std::size_t>(std::ranges::count(text, '"'));
-    return cell.size() == text.size() + quotes + 2 && needs_quotes(text, syntax.delimiter);
+    return cell.size() == text.size() + quotes + 2 &&
+           (needs_quotes(text, syntax.delimiter) || starts_like_comment(text));
   });
 }
 

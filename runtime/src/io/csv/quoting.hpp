@@ -13,4 +13,9 @@ inline constexpr std::string_view usual_delimiters = ",;\t|";
 /// Beyond that, an empty cell is quoted in a header, and in a row that has no other kind.
 bool needs_quotes(std::string_view text, char delimiter);
 
+/// Such a cell is quoted where it starts a row of a file with no header.
+inline bool starts_like_comment(std::string_view text) {
+  return text.starts_with('#') || text.starts_with('%');
+}
+
 }  // namespace yoke::detail::csv

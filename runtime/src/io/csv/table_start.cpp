@@ -11,11 +11,10 @@
 #include "io/csv/names.hpp"
 #include "io/csv/numbers.hpp"
 #include "io/csv/own_dialect.hpp"
+#include "io/csv/quoting.hpp"
 
 namespace yoke::detail::csv {
 namespace {
-
-constexpr std::string_view comment_marks = "#%";
 
 void skip_byte_order_marks(SampleText& text) {
   for (; text.bytes.starts_with(byte_order_mark); text.offset += byte_order_mark.size()) {
@@ -60,7 +59,7 @@ std::vector<SampleText> take_marked_lines(SampleText& text) {
     const SampleText from = rest;
     const std::string_view line = rest.take_line();
     if (trimmed(line).empty()) continue;
-    if (comment_marks.find(line.front()) == std::string_view::npos) break;
+    if (!starts_like_comment(line)) break;
     marked.push_back(from);
     text = rest;
   }
