@@ -1,6 +1,7 @@
 #include "io/csv/chunk.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include <fmt/core.h>
 
@@ -55,10 +56,33 @@ bool swallows_rows(std::string_view row, const Table& table) {
 }
 
 /// As where files are joined end to end, each perhaps with its byte-order mark.
-[[gnu::always_inline]] inline bool repeats_header(std::string_view row, std::string_view header) {
+bool repeats_header(std::string_view row, std::string_view header) {
   return row.size() - header.size() <= byte_order_mark.size() && row.ends_with(header) &&
          !header.empty() && (row.size() == header.size() || row.starts_with(byte_order_mark));
 }
+
+/// The last eight bytes of a header, which rule out nearly every row without a branch on its size.
+class HeaderEnd {
+ public:
+  explicit HeaderEnd(std::string_view header) {
+    for (const char byte : header) {
+      bytes_ = bytes_ >> 8 | std::uint64_t{static_cast<unsigned char>(byte)} << 56;
+      mask_ = mask_ >> 8 | std::uint64_t{0xff} << 56;
+    }
+    if (header.empty()) bytes_ = 1;
+  }
+
+  /// Reads eight bytes before `end`.
+  bool precedes(const char* end) const {
+    std::uint64_t last = 0;
+    std::memcpy(&last, end - sizeof last, sizeof last);
+    return (last & mask_) == bytes_;
+  }
+
+ private:
+  std::uint64_t bytes_ = 0;
+  std::uint64_t mask_ = 0;
+};
 
 }  // namespace
 
@@ -86,7 +110,7 @@ std::optional<Row> Chunk::take_regular_rows(const Table& table, std::uint64_t ow
   const char* const text = text_.data();
   const std::uint32_t* const last_ends = marks_.ends().data() + cells - 1;
   const char delimiter = table.syntax.delimiter;
-  const std::string_view header = table.header;
+  const HeaderEnd header_end(table.header);
   Row* const rows = rows_.as<Row>();
   std::uint32_t begin = 0;
   std::uint32_t first_mark = 0;
@@ -99,7 +123,9 @@ std::optional<Row> Chunk::take_regular_rows(const Table& table, std::uint64_t ow
       if (is_newline(text[begin]) || may_be_blank({text + begin, end - begin}, table.syntax))
         return std::nullopt;
     }
-    if (repeats_header({text + begin, end - begin}, header)) return std::nullopt;
+    if (header_end.precedes(text + end) &&
+        repeats_header({text + begin, end - begin}, table.header)) [[unlikely]]
+      return std::nullopt;
     row = {begin, first_mark};
     begin = end + 1;
     first_mark += cells;
