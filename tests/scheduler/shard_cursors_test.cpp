@@ -8,7 +8,8 @@ namespace yoke::detail {
 namespace {
 
 /// Hosts take tasks of a size each, in turn. Returns how many times a host begins a shard.
-std::size_t decodes_of(std::uint64_t shards, std::uint64_t shard_items, const std::vector<std::uint64_t>& task_items) {
+std::size_t decodes_of(std::uint64_t shards, std::uint64_t shard_items,
+                       const std::vector<std::uint64_t>& task_items) {
   std::vector<std::uint64_t> ends;
   for (std::uint64_t shard = 1; shard <= shards; ++shard) ends.push_back(shard * shard_items);
   ShardCursors cursors(ends);

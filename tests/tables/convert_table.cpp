@@ -1,5 +1,5 @@
-// convert_table INPUT OUTPUT FORMAT TYPE COLUMN: reads a column of a table as TYPE, and writes it as
-// jsonl or parquet. The type "row" reads the five columns that test_parquet.py writes.
+// convert_table INPUT OUTPUT FORMAT TYPE COLUMN: reads a column of a table as TYPE, and writes it
+// as jsonl or parquet. The type "row" reads the five columns that test_parquet.py writes.
 
 #include <cstdint>
 #include <string>

@@ -6,7 +6,8 @@
 #include "csv/pieces.hpp"
 #include "support/temp_folder.hpp"
 
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t*, std::size_t);  // NOLINT(readability-identifier-naming)
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t*,
+                                      std::size_t);  // NOLINT(readability-identifier-naming)
 
 namespace yoke::test {
 namespace {
@@ -32,8 +33,10 @@ TEST_F(JsonLines, FieldsAreFoundByPathInAnyOrderAndAtAnySplit) {
   const auto rows = jsonl<Text, Maybe<std::int8_t>, Span<double>>(file(text), {"a", "b.c", "d"});
   for (std::uint64_t cut = 0; cut <= text.size(); ++cut) {
     const Found found = read_pieces(rows, {cut});
-    EXPECT_THAT(found.rows, ElementsAre("x\u00e9\n|1|1|2.5", "7|-2|", R"({"k":[true,null]}|none|3)", "|3|1"));
-    EXPECT_THAT(found.offsets, ElementsAre(3, text.find(" { "), text.find(R"({"a":{"k)"), text.rfind('\n') + 1));
+    EXPECT_THAT(found.rows,
+                ElementsAre("x\u00e9\n|1|1|2.5", "7|-2|", R"({"k":[true,null]}|none|3)", "|3|1"));
+    EXPECT_THAT(found.offsets,
+                ElementsAre(3, text.find(" { "), text.find(R"({"a":{"k)"), text.rfind('\n') + 1));
     LLVMFuzzerTestOneInput(reinterpret_cast<const std::uint8_t*>(text.data()), cut);
   }
 }

@@ -19,12 +19,14 @@ class Parts : public testing::Test {
  protected:
   static Strings names_in(const std::string& folder) {
     Strings names;
-    for (const auto& entry : fs::directory_iterator(folder)) names.push_back(entry.path().filename());
+    for (const auto& entry : fs::directory_iterator(folder))
+      names.push_back(entry.path().filename());
     std::ranges::sort(names);
     return names;
   }
   void write_numbers(const std::vector<int>& numbers) const {
-    run_locally({}, [&](Cluster& cluster) { cluster.write(numbers, output_, CsvFormat{.header = {"n"}}); });
+    run_locally(
+        {}, [&](Cluster& cluster) { cluster.write(numbers, output_, CsvFormat{.header = {"n"}}); });
   }
   Strings numbers_written() const { return read_pieces(csv<int>(output_, {"n"})).rows; }
 
@@ -34,14 +36,16 @@ class Parts : public testing::Test {
 
 TEST_F(Parts, AreWrittenByAllRanksInOrderOfTheirNames) {
   constexpr std::uint64_t count = 1'700'000;
-  const RunResult run = run_locally({.ranks = 3, .settings = {"balance.policy=equal"}}, [&](Cluster& cluster) {
-    std::vector<std::uint64_t> numbers(count);
-    std::iota(numbers.begin(), numbers.end(), 0);
-    cluster.write(numbers, output_, BinaryFormat{});
-    const auto read = records<std::uint64_t>(output_).collect();
-    EXPECT_TRUE(std::vector<std::uint64_t>(read.begin(), read.end()) == numbers);
-  });
-  EXPECT_THAT(names_in(output_), testing::ElementsAre("_SUCCESS", "part-00000.bin", "part-00001.bin", "part-00002.bin"));
+  const RunResult run =
+      run_locally({.ranks = 3, .settings = {"balance.policy=equal"}}, [&](Cluster& cluster) {
+        std::vector<std::uint64_t> numbers(count);
+        std::iota(numbers.begin(), numbers.end(), 0);
+        cluster.write(numbers, output_, BinaryFormat{});
+        const auto read = records<std::uint64_t>(output_).collect();
+        EXPECT_TRUE(std::vector<std::uint64_t>(read.begin(), read.end()) == numbers);
+      });
+  EXPECT_THAT(names_in(output_), testing::ElementsAre("_SUCCESS", "part-00000.bin",
+                                                      "part-00001.bin", "part-00002.bin"));
   for (const ReportedDevice& device : run.jobs.at(0).devices) EXPECT_EQ(device.items, 1);
 }
 
@@ -88,7 +92,8 @@ TEST_F(Parts, OfParquetReadBackAtAnySplit) {
 {"a":"","b":null,"c":[]}
 {"a":"a longer text than one step copies","b":300,"c":[3]})");
   run_locally({}, [&](Cluster& cluster) {
-    const Dataset<Row> rows = jsonl<Text, Maybe<std::int16_t>, Span<double>>(source, {"a", "b", "c"});
+    const Dataset<Row> rows =
+        jsonl<Text, Maybe<std::int16_t>, Span<double>>(source, {"a", "b", "c"});
     cluster.write(rows, output_, ParquetFormat{{"a", "b", "c"}});
   });
   const auto rows = parquet<Text, Maybe<std::int8_t>, Span<float>>(output_, {"a", "b", "c"});

@@ -90,7 +90,8 @@ TEST_F(Shards, GiveEachLineOnceAtAnySplit) {
   ASSERT_NE(detail::ShardedSource::in(*untyped(text)), nullptr);
   for (std::uint64_t cut = 0; cut < text.size(); ++cut) {
     EXPECT_EQ(read_cut(text, {cut, cut * 7}).items, expected);
-    EXPECT_THAT(read_cut(pairs, {cut}).items, ElementsAre("one\ntwo", expected[2] + "\nfour", "plain\nfile", "a\nb"));
+    EXPECT_THAT(read_cut(pairs, {cut}).items,
+                ElementsAre("one\ntwo", expected[2] + "\nfour", "plain\nfile", "a\nb"));
   }
 }
 
@@ -119,7 +120,8 @@ TEST_F(Shards, OffsetsCountUnpackedBytesAndIndexesRise) {
   run_locally({.ranks = 3, .settings = {"balance.policy=equal"}, .gpus = 1}, [&](Cluster& cluster) {
     std::uint64_t row = 0;
     std::optional<std::uint64_t> last_index;
-    for (const auto [index, file, offset] : cluster.run(LocateLines{}, lines(folder_.path())).collect()) {
+    for (const auto [index, file, offset] :
+         cluster.run(LocateLines{}, lines(folder_.path())).collect()) {
       ASSERT_EQ(std::pair(std::uint64_t{file}, offset), std::pair(row / rows, row % rows * 5));
       ASSERT_LT(std::exchange(last_index, index), index);
       ++row;
