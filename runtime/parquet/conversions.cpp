@@ -148,6 +148,7 @@ ArrayPtr with_infinities(const ArrayPtr& times, const ArrayPtr& spelled) {
   const auto is_remark = [](std::optional<std::string_view> text) {
     return text.value_or("").starts_with('<');
   };
+  // NOLINTNEXTLINE(modernize-use-ranges): Arrow's arrays are not ranges
   if (std::none_of(texts.begin(), texts.end(), is_remark)) return spelled;
   const std::int64_t largest = times->type()->bit_width() == 32 ? INT32_MAX : INT64_MAX;
   const arrow::Int64Array counts(

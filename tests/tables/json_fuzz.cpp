@@ -10,8 +10,8 @@
 #include "csv/pieces.hpp"
 #include "support/temp_folder.hpp"
 
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data,
-                                      std::size_t size) {  // NOLINT(readability-identifier-naming)
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace yoke;
   static const test::TempFolder folder;
   const std::string path = folder.write("t", {reinterpret_cast<const char*>(data), size});

@@ -6,8 +6,8 @@
 #include "csv/pieces.hpp"
 #include "support/temp_folder.hpp"
 
-extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t*,
-                                      std::size_t);  // NOLINT(readability-identifier-naming)
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t*, std::size_t);
 
 namespace yoke::test {
 namespace {

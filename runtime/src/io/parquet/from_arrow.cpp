@@ -46,7 +46,7 @@ void copy_text(const char* from, std::uint64_t all_bytes, ItemRange rows, auto s
 void add_text(const ArrowCells& cells, ItemRange rows, Column& column) {
   const ArrowCells texts = cells.is_dictionary() ? cells.dictionary() : cells;
   const std::uint64_t all_bytes = texts.size() > 0 ? texts.span_at(texts.size() - 1).end : 0;
-  const std::int32_t* const offsets = texts.numbers<std::int32_t>();
+  const auto* const offsets = texts.numbers<std::int32_t>();
   const std::int32_t* const indexes =
       cells.is_dictionary() ? cells.numbers<std::int32_t>() : nullptr;
   const bool may_have_nulls = cells.may_have_nulls();

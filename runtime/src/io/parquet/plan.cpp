@@ -50,6 +50,7 @@ struct FileColumns {
 
   [[noreturn]] void refuse(const std::string& path, const std::string& cause) const {
     std::vector<std::string> types;
+    types.reserve(all.size());
     for (const ColumnFacts& column : all) types.push_back(column.type);
     throw InputError(
         fmt::format("'{}': {}; the columns are {}", path, cause, csv::list_names(names, types)));
