@@ -30,7 +30,7 @@ def check_file(args, points, k, iterations, notices=(), **how):
     assert (result.exit_code, result.messages) == (0, [*notices])
     printed = [line.split(b",") for line in result.stdout.splitlines()]
     np.testing.assert_allclose(np.array(printed, float), lloyd(points, k, iterations), rtol=1e-8)
-    assert len(result.report["jobs"]) == iterations
+    assert sum(job["name"].startswith("Lloyd") for job in result.report["jobs"]) == iterations
     return result
 
 
