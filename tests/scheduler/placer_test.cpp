@@ -248,6 +248,17 @@ TEST(Placer, DoesNotPriceALargeItemLikeTheSmallOnesThatItHasSeen) {
   EXPECT_NEAR(placer.load_of({1, 1e6}, PrepareSide::source).source, 5e-3, 1e-3);
 }
 
+TEST(Placer, AShortBacklogOnTheLinkDoesNotSendAWholePieceToASlowSide) {
+  Placer placer;
+  placer.on_prepared(PrepareSide::source, {1, 8}, 1e-6, 16);
+  placer.on_prepared(PrepareSide::target, {1, 8}, 2e-3, 16);
+  placer.link().on_arrived(1e4, 0.1, 1);
+  const std::vector<PrepareFeatures> items(2000, {1, 8});
+  // The link needs 0.32 s for all of them prepared. In that and its backlog, the target does 260.
+  const auto choices = placer.choose_all(items, {.link = 0.2});
+  EXPECT_LT(std::ranges::count(choices, PrepareSide::target, &Placer::Choice::side), 260);
+}
+
 /// One that has carried a megabyte a millisecond, and rests since second 1.
 LinkModel fast_link() {
   LinkModel link;
@@ -282,6 +293,15 @@ TEST(LinkModel, BelievesOneVerySlowMessage) {
   LinkModel link = fast_link();
   link.on_arrived(1e6, 0.1, 2);
   EXPECT_NEAR(link.seconds_for(1e6), 0.1, 0.01);
+}
+
+TEST(LinkModel, DoesNotTakeATinyMessagesDelayForTheLinksSpeed) {
+  LinkModel link;
+  link.on_sending(8, 0);
+  link.on_heard(5e-3);
+  EXPECT_LT(link.seconds_for(8), 1e-4);
+  link.on_arrived(8, 5e-3, 5e-3);
+  EXPECT_LT(link.seconds_for(8), 1e-4);
 }
 
 TEST(LinkModel, IsNotMisledByMessagesThatArriveInABunch) {

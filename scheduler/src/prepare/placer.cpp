@@ -96,4 +96,19 @@ Placer::Choice Placer::choose(const PrepareFeatures& item, const PrepareLoad& ba
   return {side, loads[index_of(side)]};
 }
 
+std::vector<Placer::Choice> Placer::choose_all(std::span<const PrepareFeatures> items,
+                                               PrepareLoad backlog) {
+  std::vector<Choice> choices;
+  for (const PrepareFeatures& item : items) {
+    const auto [side, load] = choices.emplace_back(choose(item, backlog));
+    if (side == PrepareSide::source) {
+      backlog.source += load.source;
+    } else {
+      backlog.link += load.link;
+      backlog.target += load.target;
+    }
+  }
+  return choices;
+}
+
 }  // namespace yoke::detail

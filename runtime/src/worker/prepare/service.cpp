@@ -98,20 +98,18 @@ void PrepareService::place(Order& order) {
   placer.set_side(PrepareSide::source, preparers_->threads(), preparers_->pass(features.size()));
   placer.set_side(PrepareSide::target, request.threads, request.other_seconds);
 
-  PrepareLoad backlog{preparers_->backlog_seconds(), placer.link().backlog_seconds(),
-                      request.backlog_seconds};
-  for (const PrepareFeatures& item : features) {
-    const auto [side, load] = placer.choose(item, backlog);
-    const bool is_for_source = side == PrepareSide::source;
+  const std::vector<Placer::Choice> choices = placer.choose_all(
+      features,
+      {preparers_->backlog_seconds(), placer.link().backlog_seconds(), request.backlog_seconds});
+  for (std::size_t i = 0; i < features.size(); ++i) {
+    const bool is_for_source = choices[i].side == PrepareSide::source;
     order.is_for_source.push_back(is_for_source);
     PrepareFeatures& sum = is_for_source ? order.source_features : order.answer.features;
-    std::ranges::transform(sum, item, sum.begin(), std::plus{});
+    std::ranges::transform(sum, features[i], sum.begin(), std::plus{});
     if (is_for_source) {
-      order.source_seconds += load.source;
-      backlog.source += load.source;
+      order.source_seconds += choices[i].load.source;
     } else {
-      order.answer.target_seconds += load.target;
-      backlog.link += load.link;
+      order.answer.target_seconds += choices[i].load.target;
     }
   }
 }

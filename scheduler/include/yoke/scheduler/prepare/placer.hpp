@@ -3,6 +3,8 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
+#include <vector>
 
 #include <yoke/scheduler/model/linear_fit.hpp>
 #include <yoke/scheduler/prepare/link_model.hpp>
@@ -42,6 +44,8 @@ class Placer {
 
   /// `backlog` is what each has waiting for it now.
   Choice choose(const PrepareFeatures& item, const PrepareLoad& backlog);
+  /// For items that travel in one message, each of which adds to the backlog that the next meets.
+  std::vector<Choice> choose_all(std::span<const PrepareFeatures> items, PrepareLoad backlog);
   /// As the models have it.
   PrepareLoad load_of(const PrepareFeatures& item, PrepareSide side) const;
 
