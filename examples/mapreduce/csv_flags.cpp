@@ -50,6 +50,8 @@ void add_csv_flags(CLI::App& app, yoke::CsvOptions& options) {
   add_list_flag(app, "--missing", options.missing, "Cells that count as empty, such as NA");
   add("--escape", "CHAR", options.escape, read_character,
       "What precedes a quote inside quotes: 'quote' by default, or 'backslash'");
+  add("--keep-empty-rows", "BOOL", options.keep_empty_rows, read_truth,
+      "Whether a row of empty cells is missing values, and not a gap");
   app.add_option("--encoding", options.encoding,
                  "Such as windows-1252, or 'bytes' to take text as it is; UTF-8 by default")
       ->type_name("NAME");

@@ -57,6 +57,32 @@ TEST_F(CsvEvidence, ALaterFileIsReadByTheFirstFilesNames) {
               testing::HasSubstr("could be a header or data"));
 }
 
+TEST_F(CsvEvidence, AnEmptyRowIsSkippedOnlyWhereItIsPlainlyAGap) {
+  const auto rows = [&](const char* bytes, std::optional<bool> keep = std::nullopt) {
+    return read({bytes}, {.keep_empty_rows = keep}, "u", "v");
+  };
+  const char* const of_polars = "u,v\na,1\n,\nb,2\n,\n";
+  EXPECT_THAT(rows(of_polars),
+              testing::MatchesRegex("a.1 b.2 !the row is empty[^!]*keep_empty_rows[^!]*"));
+  EXPECT_EQ(rows(of_polars, true), "a|1 | b|2 | ");
+  EXPECT_EQ(rows(of_polars, false), "a|1 b|2 ");
+  EXPECT_EQ(read<int>({of_polars}, {}, "u", "v"), "a|1 b|2 ");
+  EXPECT_EQ(rows("u,v\r\na,1\r\n,\r\nb,2\r\n"), "a|1 b|2 ");
+  EXPECT_EQ(rows("u,v\n\na,1\n,,\nb,2\n,\n,\n"), "a|1 b|2 ");
+  EXPECT_EQ(read({",\na,1\n"}, {.header_line = 0, .keep_empty_rows = true}), "| a|1 ");
+}
+
+TEST_F(CsvEvidence, ABlankLineIsAnEmptyRowInAFileOfOneColumn) {
+  for (const char* bytes :
+       {"u\n\na\n\n\n\"b\n\n\"\n\n", "u\r\n\r\na\r\n\r\n\r\n\"b\n\n\"\r\n\r\n\x1a"}) {
+    EXPECT_EQ(read({bytes}, {.keep_empty_rows = true}, "u", "u"), "| a|a | | b\n\n|b\n\n | ");
+    EXPECT_EQ(read({bytes}, {.keep_empty_rows = false}, "u", "u"), "a|a b\n\n|b\n\n ");
+  }
+  EXPECT_THAT(read({"u\na\n\nb\n"}, {}, "u", "u"),
+              testing::StartsWith("a|a b|b !the row is empty"));
+  EXPECT_EQ(read({"u\na\nb\n\n\n"}, {}, "u", "u"), "a|a b|b ");
+}
+
 TEST_F(CsvEvidence, ARepeatedHeaderIsABadRow) {
   for (const char* joined : {"u,v\na,b\nu,v\nc,d\n", "\ufeffu,v\r\na,b\r\n\ufeffu,v\r\nc,d\r\n"})
     EXPECT_THAT(read({joined}, {}, "u", "v"),

@@ -65,7 +65,7 @@ TEST_F(Csv, FilesAsPeopleSaveThemGiveTheSameRows) {
            "city,,\n,,\nid,city,price\n1,Oslo,1.5\n2,00501,\n",
            "Shops,,,Money\nid,city,tax,price\n1,Oslo,0,1.5\n2,00501,0,\n",
            "# a comment, with a comma\ncity,price\nOslo,1.5\n00501,\n",
-           "\n\ncity,price\n\nOslo,1.5\n,\n \n,,,\n\"\",\"\",\"\"\n00501,\n\n\n",
+           "\n\ncity,price\n\nOslo,1.5\n \n,,,\n\"\",\"\",\"\"\n00501,\n,\n\n",
            "city,price\nOslo,1.5,\n00501,,\n",
            "city,price,\nOslo,1.5\n00501,\n",
            "note,city,price\n5\" nails,Oslo,1.5\n\"a,\n\"\"b\",00501,\n",

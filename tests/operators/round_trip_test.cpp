@@ -157,10 +157,10 @@ TEST(CsvRoundTrip, ARowOfMissingValuesIsQuotedAndKept) {
   EXPECT_THAT(read_table(path, {"price"}).front(), testing::ElementsAre("", "1.5", ""));
 }
 
-TEST(CsvRoundTrip, InAnyFileOnlyAQuotedRowOfEmptyCellsIsData) {
+TEST(CsvRoundTrip, InAnyFileAQuotedRowOfEmptyCellsIsData) {
   const TempFolder folder;
   const std::string path = folder.write(
-      "table", "\"Title\",\"\"\n\"\",\"\"\na,b\n,\n\"\",\"\"\n,,,\n\"\",\"\",\"\"\nx,y\n");
+      "table", "\"Title\",\"\"\n\"\",\"\"\na,b\n\"\",\"\"\n,,,\n\"\",\"\",\"\"\nx,y\n,\n");
   EXPECT_EQ(read_table(path, {"a", "b"}), (TextTable{{"", "x"}, {"", "y"}}));
 }
 

@@ -41,6 +41,18 @@ TEST_F(JsonLines, FieldsAreFoundByPathInAnyOrderAndAtAnySplit) {
   }
 }
 
+TEST_F(JsonLines, AFieldInAnotherCaseIsNotTakenForAnAbsentOne) {
+  const Strings files{
+      folder_.write("1", "{\"t\":1,\"T\":2,\"u\":{\"é\":3}}\n{\"t\":null,\"T\":4}\n"),
+      folder_.write("2", "{\"T\":5}\n{\"t\":6,\"U\":{}}\n{\"t\":7,\"u\":{\"É\":8}}\n")};
+  const Found found = read_pieces(jsonl<Maybe<int>, Text>(files, {"t", "u.é"}));
+  EXPECT_THAT(found.rows, ElementsAre("1|3", "none|"));
+  EXPECT_THAT(found.causes, ElementsAre(HasSubstr("'t' is absent, and 'T' is there"),
+                                        HasSubstr("'u' is absent"), HasSubstr("'u.é' is absent")));
+  EXPECT_THAT(read_pieces(jsonl<Text, Text>(files, {"t", "T"})).rows,
+              ElementsAre("1|2", "|4", "|5", "6|", "7|"));
+}
+
 TEST_F(JsonLines, ABadLineIsOneBadRow) {
   const std::string text = R"({"k":"first","n":1}
 {"k":"cut","n":

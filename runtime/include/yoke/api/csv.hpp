@@ -33,6 +33,9 @@ struct CsvOptions {
   /// A name that iconv knows, such as "windows-1252", or "bytes" to take text as it is. By default
   /// text must be UTF-8, unless the file shows that it is UTF-16 or UTF-32.
   std::string encoding{};
+  /// Whether a row with only empty cells, which in a file of one column is a blank line, is a row
+  /// of missing values. If not, it is skipped.
+  std::optional<bool> keep_empty_rows = std::nullopt;
 };
 
 namespace detail {

@@ -10,7 +10,6 @@ namespace yoke::detail::csv {
 namespace {
 
 constexpr std::string_view no_break_space = "\xc2\xa0";
-constexpr char dos_end_of_file = '\x1a';
 
 bool is_space(char byte) { return byte == ' ' || (byte >= '\t' && byte <= '\r'); }
 
@@ -47,7 +46,7 @@ std::string_view cell_text(std::string_view cell, Syntax syntax, std::string& sp
 }
 
 bool has_no_text(std::string_view row, Syntax syntax) {
-  if (row.size() == 1 && row.front() == dos_end_of_file) return true;
+  if (row == dos_end_of_file) return true;
   for (std::size_t begin = 0; begin <= row.size();) {
     const std::size_t end = std::min(row.find(syntax.delimiter, begin), row.size());
     const std::string_view cell = trimmed(row.substr(begin, end - begin));

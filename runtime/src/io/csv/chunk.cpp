@@ -86,7 +86,8 @@ class HeaderEnd {
 
 }  // namespace
 
-void Chunk::load(const FileText& file, std::uint64_t offset, std::size_t bytes, Syntax syntax) {
+void Chunk::load(const FileText& file, std::uint64_t offset, std::size_t bytes,
+                 const Table& table) {
   constexpr std::size_t margin_bytes = 64;
   memory_.clear();
   memory_.resize(margin_bytes + bytes + 1);
@@ -95,7 +96,14 @@ void Chunk::load(const FileText& file, std::uint64_t offset, std::size_t bytes, 
   text[bytes] = '\n';
   ends_file_ = offset + bytes == file.size();
   text_ = {text, ends_file_ ? bytes + 1 : bytes};
-  find_marks(text_, syntax, marks_);
+  offset_ = offset;
+  find_marks(text_, table.syntax, marks_);
+  has_empty_lines_ = has_skipped_row_ = false;
+  if (table.cells == 1 && table.empty_rows.use != EmptyRows::Use::skipped) {
+    char before = 0;
+    if (offset > 0) file.read(offset - 1, &before, 1);
+    has_empty_lines_ = mark_empty_lines({text, bytes}, before, marks_);
+  }
   rows_.clear();
   rejected_.clear();
 }
@@ -103,7 +111,7 @@ void Chunk::load(const FileText& file, std::uint64_t offset, std::size_t bytes, 
 std::optional<Row> Chunk::take_regular_rows(const Table& table, std::uint64_t owned_bytes) {
   const std::uint32_t cells = table.cells;
   const std::size_t count = marks_.rows;
-  if (count * cells > marks_.ends().size() || !marks_.faults.empty() ||
+  if (count * cells > marks_.ends().size() || !marks_.faults.empty() || has_empty_lines_ ||
       cells != table.header_cells || (table.doubts_quoted_lines && marks_.may_quote_newlines)) {
     return std::nullopt;
   }
@@ -142,7 +150,7 @@ Row Chunk::take_rows_one_by_one(const Table& table, std::uint64_t owned_bytes,
   rows_.clear();
   Row row{0, 0};
   for (std::size_t i = 0; i < marks_.rows; ++i) {
-    while (is_newline(text_[row.begin])) ++row.begin;
+    while (row.begin < ends[row.first_mark] && is_newline(text_[row.begin])) ++row.begin;
     std::uint32_t last_mark = row.first_mark;
     while (!is_newline(text_[ends[last_mark]])) ++last_mark;
     if (row.begin >= owned_bytes || ends[last_mark] - row.begin > most_row_bytes) break;
@@ -180,7 +188,9 @@ bool Chunk::admit(const Table& table, Row row, std::uint32_t last_mark) {
     reject_lines(line, quote_fault(shown(rest) + " follows a closing quote", line));
     return false;
   }
-  if (is_blank(line, table.syntax)) return false;
+  const std::uint32_t count = last_mark - row.first_mark + 1;
+  if (is_blank(line, table.syntax))
+    return count == table.cells && line != dos_end_of_file && admit_empty(table, row);
   if (table.doubts_quoted_lines && swallows_rows(line, table)) {
     reject_lines(
         line, fmt::format("a quote opens a cell{}, each of which looks like a row; if quotes are "
@@ -194,7 +204,6 @@ bool Chunk::admit(const Table& table, Row row, std::uint32_t last_mark) {
     return false;
   }
 
-  const std::uint32_t count = last_mark - row.first_mark + 1;
   if (count == table.cells) {
     if (count == table.header_cells) return true;
     const std::uint32_t past_header = ends[row.first_mark + table.header_cells - 1] - row.begin;
@@ -206,6 +215,17 @@ bool Chunk::admit(const Table& table, Row row, std::uint32_t last_mark) {
                fmt::format("{} cell{} where {} {} expected{}: {}", count, count == 1 ? "" : "s",
                            expected, expected == 1 ? "is" : "are", lines_taken(line), shown(line)));
   return false;
+}
+
+bool Chunk::admit_empty(const Table& table, Row row) {
+  if (offset_ + row.begin < table.empty_rows.doubted_until) {
+    reject(row, fmt::format("the row is empty, and could be a gap or missing values; set {} to "
+                            "false or true",
+                            option("keep_empty_rows")));
+    return false;
+  }
+  has_skipped_row_ |= table.empty_rows.use == EmptyRows::Use::skipped_with_notice;
+  return table.empty_rows.use == EmptyRows::Use::kept;
 }
 
 void Chunk::reject_lines(std::string_view row, const std::string& cause) {

@@ -55,7 +55,7 @@ struct CellFinder {
 class Chunk {
  public:
   /// A row may start at `offset`. Drops the rows of the stretch before.
-  void load(const FileText& file, std::uint64_t offset, std::size_t bytes, Syntax syntax);
+  void load(const FileText& file, std::uint64_t offset, std::size_t bytes, const Table& table);
 
   struct Cut {
     /// Up to the first row that was not taken.
@@ -65,7 +65,7 @@ class Chunk {
   /// Takes the whole rows that start in the first `owned_bytes`.
   Cut cut_rows(const Table& table, std::uint64_t owned_bytes, std::uint64_t most_row_bytes);
 
-  /// Those that have the right number of cells, and are not blank.
+  /// Those that are data, and have the right number of cells.
   std::span<const Row> rows() const { return {rows_.as<Row>(), rows_.size() / sizeof(Row)}; }
   CellFinder cells(std::uint32_t cell) const {
     return {&text_.front(), marks_.ends().data(), cell};
@@ -78,6 +78,8 @@ class Chunk {
   bool drop_rejected();
   /// After drop_rejected() in order, with the first cause found for each.
   std::span<Rejected> rejected() { return rejected_; }
+  /// Whether it has skipped an empty row that the user should hear of.
+  bool has_skipped_row() const { return has_skipped_row_; }
 
  private:
   /// Takes all rows, if each is seen at a glance to be data. Returns what follows the last
@@ -87,6 +89,7 @@ class Chunk {
                            std::uint64_t most_row_bytes);
   /// Whether a row that is out of the ordinary is data. It rejects one that is bad.
   bool admit(const Table& table, Row row, std::uint32_t last_mark);
+  bool admit_empty(const Table& table, Row row);
   /// A stray quote may have swallowed good rows, so each line of `row` counts as a bad one.
   void reject_lines(std::string_view row, const std::string& cause);
 
@@ -95,7 +98,10 @@ class Chunk {
   Marks marks_;
   Buffer rows_;
   std::vector<Rejected> rejected_;
+  std::uint64_t offset_ = 0;
   bool ends_file_ = false;
+  bool has_empty_lines_ = false;
+  bool has_skipped_row_ = false;
 };
 
 }  // namespace yoke::detail::csv

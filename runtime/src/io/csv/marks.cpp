@@ -2,6 +2,7 @@
 
 #include "io/csv/marks.hpp"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 
@@ -159,6 +160,26 @@ void find_marks(std::string_view text, Syntax syntax, Marks& marks) {
       !HWY_DYNAMIC_DISPATCH(find_marks_by_parity)(text, syntax, marks)) {
     find_marks_byte_by_byte(text, syntax, marks);
   }
+}
+
+bool mark_empty_lines(std::string_view text, char before, Marks& marks) {
+  std::vector<std::uint32_t> lines;
+  const auto look_from = [&](std::uint32_t at, char last) {
+    for (; at < text.size() && is_newline(text[at]); last = text[at++]) {
+      if (last != '\r' || text[at] != '\n') lines.push_back(at);
+    }
+  };
+  look_from(0, before);
+  for (const std::uint32_t end : marks.ends()) {
+    if (end < text.size() && is_newline(text[end])) look_from(end + 1, text[end]);
+  }
+  if (lines.empty()) return false;
+  const std::size_t earlier = marks.ends().size();
+  marks.offsets.append(lines.data(), lines.size() * sizeof(std::uint32_t));
+  auto* const offsets = marks.offsets.as<std::uint32_t>();
+  std::inplace_merge(offsets, offsets + earlier, offsets + earlier + lines.size());
+  marks.rows += lines.size();
+  return true;
 }
 
 }  // namespace yoke::detail::csv

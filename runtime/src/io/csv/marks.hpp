@@ -34,4 +34,8 @@ struct Marks {
 /// `text` starts where a row may, and 64 bytes past its end can be read.
 void find_marks(std::string_view text, Syntax syntax, Marks& marks);
 
+/// Makes a row of each empty line as well, and says whether there was one. `before` is the byte
+/// that precedes `text` in its file.
+bool mark_empty_lines(std::string_view text, char before, Marks& marks);
+
 }  // namespace yoke::detail::csv

@@ -13,9 +13,7 @@
 #include "io/csv/cells.hpp"
 
 namespace yoke::detail::csv {
-namespace {
 
-/// A key that is equal for names that differ only in case and in runs of white space.
 std::string folded(std::string_view name) {
   // Where the system lacks this locale it is null, which changes nothing: only ASCII is folded.
   static const locale_t utf8 = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
@@ -39,8 +37,6 @@ std::string folded(std::string_view name) {
   ::uselocale(before);
   return key;
 }
-
-}  // namespace
 
 NameIndex::NameIndex(const std::vector<std::string>& header) : header_(header) {
   for (std::uint32_t i = 0; i < header.size(); ++i) by_folded_name_[folded(header[i])].push_back(i);

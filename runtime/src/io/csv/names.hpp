@@ -8,6 +8,9 @@
 
 namespace yoke::detail::csv {
 
+/// A key that is equal for names that differ only in case and in runs of white space.
+std::string folded(std::string_view name);
+
 /// Finds columns in a header.
 class NameIndex {
  public:

@@ -10,6 +10,7 @@
 
 #include "io/csv/cells.hpp"
 #include "io/csv/columns.hpp"
+#include "io/input_notices.hpp"
 
 namespace yoke::detail::csv {
 namespace {
@@ -80,18 +81,19 @@ class RangeReader {
   void parse(std::uint64_t at) {
     if (origins_ != nullptr) origins_->resize(earlier_origin_bytes_);
     bad_rows_.clear();
-    is_too_long_ = false;
+    is_too_long_ = has_skipped_row_ = false;
     stop_.reset();
     for (std::uint64_t least_bytes = 0; at < bytes_.end && !is_too_long_; stop_ = at) {
       const std::uint64_t usual_bytes = std::min(chunk_bytes, bytes_.end - at + overhang_bytes);
       const std::uint64_t bytes = std::min(
           {std::max(usual_bytes, least_bytes), request_.most_row_bytes + 1, file_.size() - at});
-      chunk_.load(file_, at, bytes, table_.syntax);
+      chunk_.load(file_, at, bytes, table_);
       if (!chunk_.marks().has_quotes) source_.memo.note_no_quotes(at, at + bytes);
       const Chunk::Cut cut = chunk_.cut_rows(table_, bytes_.end - at, request_.most_row_bytes);
       write_columns(chunk_, table_, request_, out_);
       note_rows(at);
       is_too_long_ = cut.is_next_too_long;
+      has_skipped_row_ |= chunk_.has_skipped_row();
       least_bytes = cut.bytes == 0 ? 4 * bytes : 0;
       at += cut.bytes;
     }
@@ -120,6 +122,12 @@ class RangeReader {
                       source_.entry.name, lines_at({source_.entry}, {{.offset = *stop_}}).front(),
                       request_.most_row_bytes, option("most_row_bytes")));
     }
+    if (has_skipped_row_) {
+      print_notice_once(
+          "empty rows",
+          fmt::format("'{}': skipping empty rows; if they are missing values, set {} to true",
+                      source_.entry.name, option("keep_empty_rows")));
+    }
     if (stop_) source_.memo.note_row_start(*stop_);
     for (BadRow& row : bad_rows_) out_.reject(std::move(row));
   }
@@ -143,6 +151,7 @@ class RangeReader {
   /// The start of the first row that it did not take, if it met one.
   std::optional<std::uint64_t> stop_;
   bool is_too_long_ = false;
+  bool has_skipped_row_ = false;
 };
 
 }  // namespace

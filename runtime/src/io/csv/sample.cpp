@@ -32,7 +32,7 @@ std::string_view SampleText::take_line() {
   return taken;
 }
 
-Sample::Sample(const SampleText& text, Syntax read_as) : syntax(read_as) {
+Sample::Sample(const SampleText& text, Syntax read_as) : syntax(read_as), begin(text.offset) {
   const std::string_view bytes = text.bytes;
   const std::size_t end = bytes.size() + (text.reaches_end ? 1 : 0);
   Scanner scanner(syntax);
@@ -44,10 +44,10 @@ Sample::Sample(const SampleText& text, Syntax read_as) : syntax(read_as) {
     if (is_newline(byte) && !ends_crlf) ++line;
     const Scanner::Event event = scanner.step(byte);
     if (event != Scanner::Event::cell_end && event != Scanner::Event::row_end) continue;
-    const std::size_t begin = std::exchange(cell_begin, at + 1);
+    const std::size_t from = std::exchange(cell_begin, at + 1);
     const bool is_padding = event == Scanner::Event::row_end && !row.cells.empty() &&
-                            is_trailing_space(bytes, begin - 1, at, syntax);
-    if (!ends_crlf && !is_padding) add_cell(row, bytes.substr(begin, at - begin), syntax);
+                            is_trailing_space(bytes, from - 1, at, syntax);
+    if (!ends_crlf && !is_padding) add_cell(row, bytes.substr(from, at - from), syntax);
     if (event != Scanner::Event::row_end) continue;
 
     const bool blank = is_blank(bytes.substr(row_begin, at - row_begin), syntax);

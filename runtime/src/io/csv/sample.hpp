@@ -54,6 +54,8 @@ struct Sample {
   std::size_t usual_cells(std::size_t first) const;
 
   Syntax syntax;
+  /// The offset in the file at which it starts.
+  std::uint64_t begin;
   /// Those that are whole and not blank.
   std::vector<SampleRow> rows;
 };

@@ -127,16 +127,17 @@ struct CsvReader {
 
   std::uint32_t columns() const { return static_cast<std::uint32_t>(wanted.size()); }
   std::string identity() const {
-    return fmt::format("{} {} {} {} {} {} {}", +options.delimiter.value_or(0),
-                       +options.decimal.value_or(0),
-                       options.header_line ? std::int64_t{*options.header_line} : -1,
-                       options.trim ? +*options.trim : -1, options.quotes,
-                       +options.escape.value_or(0), to_state(options.missing) + to_state(wanted));
+    return fmt::format(
+        "{} {} {} {} {} {} {} {}", +options.delimiter.value_or(0), +options.decimal.value_or(0),
+        options.header_line ? std::int64_t{*options.header_line} : -1,
+        options.trim ? +*options.trim : -1, options.quotes, +options.escape.value_or(0),
+        options.keep_empty_rows ? +*options.keep_empty_rows : -1,
+        to_state(options.missing) + to_state(wanted));
   }
   void fields(auto& archive) {
     archive(wanted, options.delimiter, options.decimal, options.header_line, options.trim,
             options.quotes, options.missing, options.most_row_bytes, options.escape,
-            options.encoding, first_name, first);
+            options.encoding, options.keep_empty_rows, first_name, first);
   }
 
   SourcePtr open(std::vector<FileEntry> entries) const {

@@ -11,6 +11,8 @@ namespace yoke::detail::csv {
 /// CRLF is two of these with an empty row between, and empty rows are skipped.
 constexpr bool is_newline(char byte) { return byte == '\n' || byte == '\r'; }
 
+inline constexpr std::string_view dos_end_of_file = "\x1a";
+
 struct Syntax {
   char delimiter = ',';
   bool quotes = true;

@@ -130,7 +130,7 @@ Inspection inspect_from(const FileEntry& entry, const Header& header, std::strin
   table.syntax = sample.syntax;
   table.syntax.escape = options.escape.value_or('"');
   table.syntax.trim = table.syntax.has_runs_of_spaces() || options.trim.value_or(is_padded(rows));
-  table.start = has_header ? rows.front().end : rows.front().begin;
+  table.start = has_header ? rows.front().end : header.row == 0 ? sample.begin : rows.front().begin;
   table.cells = static_cast<std::uint32_t>(cells);
   table.header_cells = static_cast<std::uint32_t>(names.size());
   if (has_header && cells > 1 && !options.header_line) {
@@ -139,6 +139,8 @@ Inspection inspect_from(const FileEntry& entry, const Header& header, std::strin
     table.header = line.substr(0, line.find_last_not_of("\r\n") + 1);
   }
   table.doubts_quoted_lines = cells > 1 && table.syntax.delimiter != ',' && !options.escape;
+  table.empty_rows = empty_rows_of(FileText(entry, '"'), table.syntax, rows.front().end, columns,
+                                   options.keep_empty_rows);
   const NameIndex index(names);
   for (const TableField& column : columns) {
     std::vector<std::uint32_t>& read = table.cells_read.emplace_back();

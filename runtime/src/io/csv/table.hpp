@@ -9,6 +9,7 @@
 
 #include <yoke/api/csv.hpp>
 
+#include "io/csv/empty_rows.hpp"
 #include "io/csv/numbers.hpp"
 #include "io/csv/syntax.hpp"
 #include "io/files.hpp"
@@ -40,9 +41,11 @@ struct Table {
   /// Whether a quoted cell is refused if each of its lines looks like a row. Files with another
   /// delimiter than a comma are often written with no quoting at all.
   bool doubts_quoted_lines = false;
+  EmptyRows empty_rows;
 
   void fields(auto& archive) {
-    archive(syntax, decimal, start, cells, header_cells, cells_read, header, doubts_quoted_lines);
+    archive(syntax, decimal, start, cells, header_cells, cells_read, header, doubts_quoted_lines,
+            empty_rows);
   }
 };
 

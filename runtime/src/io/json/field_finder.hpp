@@ -21,8 +21,9 @@ class FieldFinder {
   /// Before the first search.
   PathId want(const std::string& path);
 
-  /// Returns a wanted path that `object` has twice, if there is one.
-  std::optional<std::string_view> search(dom::object object);
+  /// Returns false if the fields of `object` cannot be told, and fault() then says why.
+  bool search(dom::object object);
+  const std::string& fault() const { return fault_; }
   /// What the last search found, unless that is null.
   std::optional<dom::element> found(PathId path) const {
     const Path& known = paths_[path];
@@ -46,20 +47,26 @@ class FieldFinder {
     PathId path = no_path;
     /// The key's first bytes.
     std::uint64_t head = 0;
+    /// Whether the key only resembles the end of `path`, and is not wanted itself.
+    bool is_lookalike = false;
   };
 
   PathId add(const std::string& path);
-  PathId look_up(PathId parent, std::string_view key) const;
+
   Guess guess_for(PathId parent, std::string_view key) const;
   void search_below(PathId parent, dom::object object);
+  void note_repeat(PathId path);
+  void check_lookalikes();
 
   std::vector<Path> paths_;
   std::unordered_map<std::string, PathId> ids_;
+  std::unordered_map<std::string, PathId> ids_by_folded_text_;
   /// By the order in which a search meets keys.
   std::vector<Guess> guesses_;
   std::size_t keys_met_ = 0;
   std::uint64_t searches_ = 0;
-  PathId repeated_ = no_path;
+  bool has_lookalikes_ = false;
+  std::string fault_;
 };
 
 }  // namespace yoke::detail::json

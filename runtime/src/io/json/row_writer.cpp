@@ -22,10 +22,6 @@ template <class T>
 
 [[gnu::noinline]] std::string spelled(dom::element value) { return simdjson::minify(value); }
 
-[[gnu::noinline]] std::string is_repeated(std::string_view name) {
-  return fmt::format("the field {} is there twice", csv::shown(name));
-}
-
 [[gnu::noinline]] std::string is_absent(std::string_view name) {
   return fmt::format("the field {} is null or absent, and a number is needed", csv::shown(name));
 }
@@ -61,8 +57,7 @@ RowWriter::RowWriter(const std::vector<TableField>& fields, BatchWriter out)
 }
 
 [[gnu::flatten]] void RowWriter::add(const Position& position, dom::object object) {
-  if (const std::optional<std::string_view> repeated = finder_.search(object))
-    return out_.reject({position, is_repeated(*repeated)});
+  if (!finder_.search(object)) return out_.reject({position, finder_.fault()});
   row_start_.save();
   // The origin of a row that is then rejected is overridden by that of the next.
   out_.locate(position, 0);
