@@ -15,7 +15,7 @@ const std::string& only_name(const TableColumn& column) {
   return column.names.at(0);
 }
 
-void Savepoint::save() {
+Savepoint::Savepoint(BatchWriter out, std::size_t columns) : out_(out), sizes_(columns) {
   for (std::size_t i = 0; i < sizes_.size(); ++i)
     sizes_[i] = {out_.column(i).rows, out_.column(i).data.size()};
 }
@@ -40,6 +40,11 @@ Extent* add_spans(Column& column, std::size_t count) {
 void require_extents_reach(std::uint64_t data_bytes) {
   if (data_bytes > std::numeric_limits<std::uint32_t>::max())
     throw Error("the text of a column fills more than 4 GiB in one batch");
+}
+
+void drop_last_row(Column& column) {
+  column.data.resize(column.data.size() - column.cell(--column.rows).size());
+  if (column.layout == Layout::ragged) column.extents.resize(column.rows * sizeof(Extent));
 }
 
 void append_as_csv(std::string_view text, Buffer& data) {

@@ -1,45 +1,44 @@
 #pragma once
 
-#include <optional>
+#include <memory>
 #include <string>
 #include <vector>
 
-#include <yoke/api/table_columns.hpp>
-
-#include "io/json/field_finder.hpp"
+#include "io/json/field_writer.hpp"
 #include "io/table_batches.hpp"
 
 namespace yoke::detail::json {
 
-/// Whether a field of `kind` can be read from such a value, whatever its size.
-bool suits(dom::element value, TableField::Kind kind);
-
 /// Adds a row to a batch for each object. `fields` must outlive it.
 class RowWriter {
  public:
-  RowWriter(const std::vector<TableField>& fields, BatchWriter out);
+  RowWriter(const std::vector<TableField>& fields, BatchWriter out) : out_(out) {
+    for (const TableField& field : fields)
+      writers_.push_back(make_field_writer(field, finder_, out.column(writers_.size())));
+  }
+  RowWriter(const RowWriter&) = delete;
+  RowWriter& operator=(const RowWriter&) = delete;
 
   /// Or rejects it.
-  void add(const Position& position, dom::object object);
+  void add(const Position& position, dom::object object) {
+    if (!finder_.search(object)) return out_.reject({position, finder_.fault()});
+    for (std::size_t index = 0; index < writers_.size(); ++index) {
+      if (writers_[index]->add(cause_)) continue;
+      while (index > 0) drop_last_row(out_.column(--index));
+      return out_.reject({position, std::move(cause_)});
+    }
+    if (Buffer* const origins = out_.origins()) {
+      new (origins->extend(sizeof(Origin)))
+          Origin{static_cast<std::uint32_t>(out_.column(0).rows - 1), position.file, position.index,
+                 position.offset, 0};
+    }
+  }
 
  private:
-  /// These return whether the row is still good, and otherwise set `cause_`.
-  bool add_field(std::size_t index);
-  template <class T>
-  bool add_numbers(std::size_t index);
-  template <class T>
-  bool read_number(dom::element value, const std::string& name, T& number);
-  std::string_view text_of(FieldFinder::PathId path);
-
-  const std::vector<TableField>& fields_;
   BatchWriter out_;
   FieldFinder finder_;
-  /// By field, and then by its names.
-  std::vector<std::vector<FieldFinder::PathId>> paths_;
-  Savepoint row_start_;
+  std::vector<std::unique_ptr<FieldWriter>> writers_;
   std::string cause_;
-  std::string spelled_;
-  Buffer list_;
 };
 
 }  // namespace yoke::detail::json

@@ -6,7 +6,7 @@
 
 #include "io/csv/names.hpp"
 #include "io/csv/sample.hpp"
-#include "io/json/row_writer.hpp"
+#include "io/json/field_writer.hpp"
 
 namespace yoke::detail::json {
 
