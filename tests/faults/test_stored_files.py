@@ -134,6 +134,20 @@ def test_a_checkpoint_resumes_and_does_only_the_rest(tmp_path, case, ranks):
     assert int(done.removeprefix("done ")) <= left + SAMPLED_ITEMS * len(jobs)
 
 
+@pytest.mark.parametrize("paths", [["."], ["_SUCCESS", "a.gz", "b.gz"]])
+def test_a_checkpoint_from_before_shards_streamed_resumes_on_a_folder(tmp_path, paths):
+    stored = STORED.with_name("checkpoint-3-folder")
+    shutil.copytree(stored / "saved", tmp_path / "saved")
+    settings = [f"checkpoint.dir={tmp_path}/saved", "checkpoint.accept_other_build=true"]
+    inputs = [stored / "input" / path for path in paths]
+    result = run("wordcount", *inputs, ranks=2, settings=settings)
+    assert result.exit_code == 0, result.stderr
+    text = b"".join(gzip.decompress(file.read_bytes()) for file in stored.glob("input/*.gz"))
+    counts = [b"%s\t%d" % pair for pair in Counter(text.split()).items()]
+    assert sorted(result.stdout.splitlines()) == sorted(counts)
+    assert result.report["jobs"][0]["resumed_items"] == 6000
+
+
 def yoke(*args):
     result = execute([BIN / "yoke", *args])
     assert result.exit_code == 0, result.stderr
