@@ -4,7 +4,7 @@ target_link_libraries(make_input PRIVATE yoke_warnings)
 add_executable(decision_rate decision_rate.cpp)
 target_link_libraries(decision_rate PRIVATE yoke_scheduler yoke_warnings)
 
-foreach(probe latency_probe relational_probe sharing_probe side_data_probe)
+foreach(probe latency_probe relational_probe sharing_probe side_data_probe sweep_probe)
   add_executable(${probe} ${probe}.cpp)
   target_link_libraries(${probe} PRIVATE yoke::yoke yoke_warnings)
 endforeach()

@@ -86,6 +86,7 @@ if(NOT YOKE_SANITIZE MATCHES thread)
       scheduler/seeded_test.cpp
       scheduler/shard_cursors_test.cpp
       scheduler/share_test.cpp
+      scheduler/threads_test.cpp
       scheduler/tiles_test.cpp
       scheduler/width_test.cpp
     LINK yoke_scheduler)

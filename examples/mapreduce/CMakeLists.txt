@@ -14,6 +14,10 @@ foreach(example wordcount groupby join pagerank terasort kmers kmeans simple_kme
   target_link_libraries(${example} PRIVATE example_support yoke_warnings)
 endforeach()
 
+# It runs only on CPUs, so the host's compiler builds it.
+add_executable(oscillator oscillator.cpp)
+target_link_libraries(oscillator PRIVATE yoke::yoke Boost::headers yoke_warnings)
+
 yoke_add_job(embedded embedded.cpp)
 target_link_libraries(embedded PRIVATE yoke::mpi yoke_warnings)
 

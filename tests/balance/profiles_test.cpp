@@ -37,8 +37,10 @@ class SavedProfiles : public testing::Test {
   fs::path path() const { return profile_path(folder_.path(), "A"); }
   void plant(const std::string& text) const { folder_.write(path().filename(), text); }
   std::string text() const { return (std::ostringstream() << std::ifstream(path()).rdbuf()).str(); }
-  ModelProfiles read() const { return read_profiles(folder_.path(), "A"); }
-  void write(const ModelProfiles& profiles) const { write_profiles(folder_.path(), "A", profiles); }
+  ModelProfiles read() const { return read_profiles(folder_.path(), "A").models; }
+  void write(const ModelProfiles& profiles) const {
+    write_profiles(folder_.path(), "A", {profiles});
+  }
   std::ptrdiff_t file_count() const {
     return std::distance(fs::recursive_directory_iterator(folder_.path()), {});
   }
@@ -75,7 +77,7 @@ class ScopedVariable {
 
 // The fixture stands for files on users' disks: it must never be changed or renamed.
 TEST_F(SavedProfiles, OfFormat1AreStillFoundAndRead) {
-  EXPECT_THAT(read_profiles(YOKE_FIXTURES, "WordCount"),
+  EXPECT_THAT(read_profiles(YOKE_FIXTURES, "WordCount").models,
               ElementsAre(Pair(FieldsAre("cpu", "cpu", 16), FieldsAre(2.5e9, 0)),
                           Pair(k80, FieldsAre(6200000000.5, 40e-6))));
 }
@@ -173,7 +175,7 @@ TEST_F(SavedProfiles, StayInTheirFolderAndApartWhateverTheJobsName) {
   EXPECT_EQ(std::distance(fs::directory_iterator(settings_.profiles_dir), {}), std::ssize(names));
   EXPECT_EQ(file_count(), std::ssize(names) + 1);
   for (const std::string& name : names)
-    EXPECT_EQ(read_profiles(settings_.profiles_dir, name).size(), 1U);
+    EXPECT_EQ(read_profiles(settings_.profiles_dir, name).models.size(), 1U);
 }
 
 TEST_F(SavedProfiles, AreKeptForAtMost256JobsOfARun) {

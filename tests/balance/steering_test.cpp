@@ -213,9 +213,9 @@ TEST(Profile, IsSavedByARunThatSucceeds) {
     throw Error("no");
   });
   EXPECT_EQ(failed.error, "no");
-  EXPECT_THAT(detail::read_profiles(folder.path(), "AddUp"), IsEmpty());
+  EXPECT_THAT(detail::read_profiles(folder.path(), "AddUp").models, IsEmpty());
   run_locally(spec, [](Cluster& cluster) { add_up(cluster); });
-  EXPECT_EQ(detail::read_profiles(folder.path(), "AddUp").size(), 2U);
+  EXPECT_EQ(detail::read_profiles(folder.path(), "AddUp").models.size(), 2U);
 }
 
 TEST(Profile, ThatIsWrongByAnyBelievableFactorStillLetsTheJobEnd) {
@@ -223,7 +223,7 @@ TEST(Profile, ThatIsWrongByAnyBelievableFactorStillLetsTheJobEnd) {
        {detail::SpeedProfile{1e-6, 3600}, {1e15, 0}, {1e15, 3600}}) {
     for (const std::string policy : {"adaptive", "proportional", "factoring"}) {
       const TempFolder folder;
-      detail::write_profiles(folder.path(), "AddUp", {{{"emulated", "slow", 1}, wrong}});
+      detail::write_profiles(folder.path(), "AddUp", {{{{"emulated", "slow", 1}, wrong}}});
       const RunResult result = run_locally(
           {2, {two_devices, "balance.policy=" + policy, "profiles.dir=" + folder.path()}},
           [](Cluster& cluster) { add_up(cluster, "", 100'000); });

@@ -1,7 +1,12 @@
 // The arithmetic behind the summary, on runs that were worked out by hand.
 
+#include <cmath>
+#include <random>
+
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+
+#include <yoke/scheduler/simulator/simulator.hpp>
 
 #include "report/rank_clocks.hpp"
 #include "report/report.hpp"
@@ -16,7 +21,7 @@ using testing::IsEmpty;
 DeviceAccount worked(double from, double to, double items) {
   return {.first_start = from,
           .last_end = to,
-          .finished_items = items,
+          .finished_work = items,
           .compute_seconds = to - from,
           .settled = {.busy_seconds = to - from}};
 }
@@ -30,13 +35,21 @@ TEST(TimeBudget, AnEqualSplitHasTheIdealTimeAsItsWork) {
   EXPECT_THAT(stage.work_seconds, ElementsAre(0.75, 0.75));
 }
 
+TEST(TimeBudget, CountsTheThreadsOfACpuThatGotNoItem) {
+  std::vector devices{worked(0, 2, 8), DeviceAccount{}};
+  devices[0].threads = 4;
+  devices[1].threads = 12;
+  EXPECT_DOUBLE_EQ(divide_stage(devices, 0, 2, 1).budget.share(Use::work), 0.25);
+}
+
 TEST(TimeBudget, EverySecondHasOneUse) {
   DeviceAccount device = worked(1, 30, 100);
   device.settled = {
       .busy_seconds = 25, .copy_seconds = 2, .redone_seconds = 3, .host_wait_seconds = 1.5};
   device.left_at = 35;
+  device.idle_thread_seconds = 0.5;
   EXPECT_THAT(divide_stage({&device, 1}, 0, 41).budget.seconds,
-              testing::Pointwise(testing::DoubleEq(), {20., 1., 1.5, 2., 2.5, 5., 3., 6., 0.}));
+              testing::Pointwise(testing::DoubleEq(), {20., 1., 1.5, 2., 2., 5., 3., 6., 0., 0.5}));
 }
 
 /// Each device has one speed for each second.
@@ -50,8 +63,10 @@ RunReport run_at(const std::vector<std::vector<double>>& speeds) {
   for (const std::vector<double>& by_second : speeds) {
     report.roster.devices.emplace_back();
     SpeedHistory& history = job.devices.emplace_back().map.speeds;
-    for (std::size_t second = 0; second < by_second.size(); ++second)
-      history.add({static_cast<double>(second), by_second[second], 1});
+    for (std::size_t task = 0; task < 4 * by_second.size(); ++task) {
+      const double speed = by_second[task / 4];
+      history.add({static_cast<double>(task) / 4, speed / 4, 0.25, LogMoments::of(1 / speed)});
+    }
   }
   return report;
 }
@@ -67,6 +82,39 @@ TEST(Slowdowns, NameTheDeviceTheTimeAndTheFactor) {
 TEST(Slowdowns, AreNotItemsThatSlowEveryDevice) {
   EXPECT_THAT(find_slowdowns(run_at({{40, 40, 10, 10}, {400, 400, 100, 100}})), IsEmpty());
   EXPECT_THAT(find_slowdowns(run_at({{40, 40, 10, 10}, {400, 400, 250, 250}})), IsEmpty());
+}
+
+/// Of `items` that take 0.05 to 2 s, on three simulated CPUs of four threads.
+std::vector<Slowdown> slowdowns_in_sweep(std::uint64_t seed, std::uint64_t items,
+                                         std::vector<EmulatedEvent> events_of_last = {}) {
+  std::mt19937_64 random(seed);
+  const auto cost = [&](std::uint64_t) {
+    return std::pow(40, std::generate_canonical<double, 53>(random));
+  };
+  std::vector<SimulatedDevice> cpus(3, {.speeds = {.work_per_second = 4 / 0.53, .threads = 4}});
+  cpus.back().events = std::move(events_of_last);
+  Simulator simulator(cpus, {});
+  simulator.submit({.items = items, .costs = std::make_shared<CostHints>(items, cost)});
+  const SimulatedResult result = simulator.run().front();
+  RunReport report = run_at({{}, {}, {}});
+  for (std::size_t i = 0; i < cpus.size(); ++i)
+    report.jobs[0].devices[i].map = result.devices[i].totals;
+  return find_slowdowns(report);
+}
+
+TEST(Slowdowns, AreNotDearItemsThatOneDeviceMetByChance) {
+  for (std::uint64_t seed = 0; seed < 1000; ++seed)
+    EXPECT_THAT(slowdowns_in_sweep(seed, 50 << seed % 5), IsEmpty()) << seed;
+}
+
+TEST(Slowdowns, ShowThroughUnevenItems) {
+  int named = 0;
+  for (std::uint64_t seed = 0; seed < 100; ++seed) {
+    const auto found = slowdowns_in_sweep(seed, 600, {{.at_seconds = 12, .speed_factor = 0.25}});
+    for (const Slowdown& slow : found) EXPECT_EQ(slow.device, DeviceId{2}) << seed;
+    named += found.empty() ? 0 : 1;
+  }
+  EXPECT_GE(named, 90);
 }
 
 TEST(Slowdowns, AreNotWaitsForTheHost) {
@@ -94,6 +142,19 @@ TEST(Advice, NeedsALargeLossAndItsCause) {
   EXPECT_THAT(advise(report, losing(Use::tail, 5)), ElementsAre(HasSubstr("policy equal")));
   report.jobs[0].items = 3;
   EXPECT_THAT(advise(report, losing(Use::tail, 5)), ElementsAre(HasSubstr("3 items")));
+}
+
+TEST(Advice, NamesWhatLeftThreadsIdle) {
+  RunReport report = run_at({{1}});
+  report.roster.devices[0].info.threads = 64;
+  const TimeBudget idle = losing(Use::idle_threads, 5);
+  EXPECT_THAT(advise(report, idle), IsEmpty());
+  report.jobs[0].items = 200;
+  EXPECT_THAT(advise(report, idle), ElementsAre(HasSubstr("item_cost")));
+  report.jobs[0].has_cost_hint = true;
+  EXPECT_THAT(advise(report, idle), ElementsAre(HasSubstr("more and smaller items")));
+  report.jobs[0].is_blocking = true;
+  EXPECT_THAT(advise(report, idle), ElementsAre(HasSubstr("1 of its 64 threads")));
 }
 
 TEST(Advice, OffersTheCacheOnlyToAJobThatRepeats) {

@@ -72,6 +72,13 @@ def test_a_log_gets_plain_lines(launcher):
     assert re.search(r"^yoke: Bench: \d+% of 1.00M items, .*/s, .* left$", result.stderr, re.M)
 
 
+def test_a_loop_shows_its_pass():
+    settings = ["log.progress_seconds=0.1", "workload.iterations=2"]
+    result = execute([*BENCH, *(f"--yoke-set={setting}" for setting in settings)])
+    names = re.findall(r"^yoke: (.*): \d+% of ", result.stderr, re.M)
+    assert list(dict.fromkeys(names)) == ["Bench", "Bench, pass 2"]
+
+
 def test_progress_can_be_off_while_the_summary_stays():
     seen = on_terminal([*BENCH, "--yoke-set=log.progress=off"])
     assert b"\x1b" not in seen.raw

@@ -48,6 +48,14 @@ def test_dear_items_blame_no_device():
     assert bench("ramp.toml")[1]["slowdowns"] == []
 
 
+def test_threads_that_blocking_leaves_idle_are_counted_and_explained():
+    result = run("sweep_probe", "blocking", *[0.05] * 10, settings=["devices.cpu_threads=8"])
+    summary = result.report["summary"]
+    assert summary["efficiency"] <= 1 / 8 + 0.01
+    assert largest_loss(summary) == "idle_threads"
+    assert "1 of its 8 threads" in summary["advice"][0]
+
+
 def test_a_slow_link_shows_as_copies():
     devices = "emulate=[{speed=1e6,link='10MB/s'}]"
     result, summary = bench(

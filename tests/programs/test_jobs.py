@@ -19,6 +19,18 @@ def test_every_job_form(ranks, devices):
     assert result.exit_code == 0
 
 
+@pytest.mark.parametrize("ranks", [ALONE, 3])
+def test_oscillator_gives_the_known_periods_in_order(tmp_path, ranks):
+    (tmp_path / "mus.csv").write_text("mu\n1\n300\n10\n")
+    result = run("oscillator", tmp_path / "mus.csv", ranks=ranks)
+    header, *rows = (line.split(",") for line in result.stdout.decode().splitlines())
+    assert (header, [mu for mu, _ in rows]) == (["mu", "period"], ["1", "300", "10"])
+    # Dorodnitsyn's series, for strong damping.
+    series = (3 - 2 * math.log(2)) * 300 + 7.0143 / 300 ** (1 / 3) - 2 / 3 * math.log(300) / 300
+    periods = [6.6632869, series - 1.3233 / 300, 19.07837]
+    assert [float(period) for _, period in rows] == pytest.approx(periods, rel=1e-5)
+
+
 def split_mix(bits):
     bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)

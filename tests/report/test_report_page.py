@@ -1,5 +1,6 @@
 """What the page of `yoke report` shows in a browser."""
 
+import itertools
 import json
 from pathlib import Path
 
@@ -88,6 +89,17 @@ def test_a_gpu_that_waited_for_the_host_is_not_shown_as_busy(tmp_path: Path) -> 
     *figures, named = shown["feeding"]
     assert figures == ["30 s", "4", "6 s", "1 s", "2 s", "0 s"]
     assert named == "Reading on the host: 75.0% of Count"
+
+
+def test_uneven_items_make_no_spikes_of_speed(tmp_path):
+    # One item a second, in the mean. Every other item takes a hundredth of a second.
+    starts = [second + part for second in range(0, 128, 2) for part in (0, 1.99)] + [128]
+    spans = [span(start, end, 1) for start, end in itertools.pairwise(starts)]
+    speeds = """(() => {
+        const path = document.querySelector('path.line').getAttribute('d');
+        return [...new Set([...path.matchAll(/V([\\d.]+)/g)].map((step) => step[1]))];
+    })()"""
+    assert len(show(tmp_path, report_of({"big": spans}, 128), heights=speeds)["heights"]) == 1
 
 
 def test_names_stay_text_in_a_narrow_window(tmp_path):

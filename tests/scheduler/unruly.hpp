@@ -40,6 +40,7 @@ inline std::vector<SimulatedDevice> unruly_devices(Dice& dice, double speed, dou
     device.rank = static_cast<SiteId>(dice.below(4));
     device.speeds = {is_first ? speed : speed * dice.log_between(1e-4, 10),
                      dice.log_between(1e-6, 1e-2)};
+    if (dice.one_in(3)) device.speeds.threads = 1 + dice.below(dice.one_in(4) ? 64 : 4);
     if (dice.one_in(3)) device.streams = 1 + dice.below(4);
     for (std::uint64_t events = dice.below(4); events > 0; --events) {
       const bool fails = !is_first && dice.one_in(3);
@@ -62,7 +63,7 @@ inline bool two_may_hang(const std::vector<SimulatedDevice>& devices) {
 inline SimulatedJob unruly_job(Dice& dice, std::uint64_t items, std::size_t devices,
                                double seconds) {
   SimulatedJob job{.items = items,
-                   .shape = static_cast<WorkShape>(dice.below(3)),
+                   .shape = static_cast<WorkShape>(dice.below(5)),
                    .cached = dice.one_in(4),
                    .later_passes = static_cast<LaterPasses>(dice.below(5) % 3),
                    .timeout_seconds = seconds * dice.log_between(0.1, 100),

@@ -121,7 +121,7 @@ class ExperimentRun {
     for (std::uint32_t i = 0; i < members.size(); ++i) {
       Pace pace = *pace_in(job, experiment_.devices[members[i]], outcome_.report.seconds);
       for (EmulatedEvent& event : pace.events) event.at_seconds += simulator.now();
-      simulator.retime(DeviceId{i}, pace.speeds, std::move(pace.events));
+      simulator.retime(DeviceId{i}, pace.speeds, pace.events);
     }
   }
 

@@ -18,6 +18,8 @@ struct EventTable {
   EmulatedFault fault = EmulatedFault::none;
 };
 
+constexpr std::uint64_t most_emulated_threads = 4096;
+
 /// The last of a key's names.
 std::string own_name(std::string_view key) { return std::string(key.substr(key.rfind('.') + 1)); }
 
@@ -103,6 +105,11 @@ constexpr auto emulate_keys = std::to_array<Key<EmulateTable>>({
     {"emulate.width", "The items that it runs side by side. Fewer take as long as that many",
      [](auto& to, auto& value) { to.speeds.width = value.count(1, most_count); },
      [](auto& from) { return show_count(from.speeds.width); }},
+    {"emulate.threads", "Makes it a CPU whose threads share its speed. Only for the simulator",
+     [](auto& to, auto& value) { to.speeds.threads = value.count(1, most_emulated_threads); },
+     [](auto& from) {
+       return from.speeds.threads > 0 ? show_count(from.speeds.threads) : ShownValue();
+     }},
     {"emulate.memory", "Its memory. If not set, unlimited",
      [](auto& to, auto& value) { to.memory_bytes = value.bytes(); },
      [](auto& from) {

@@ -8,7 +8,8 @@
 namespace yoke::detail {
 namespace {
 
-constexpr std::array<std::string_view, 3> shape_names{"uniform", "ramp", "spike"};
+constexpr std::array<std::string_view, 5> shape_names{"uniform", "ramp", "spike", "falling",
+                                                      "heavy-tail"};
 
 MemoryLimit read_memory_limit(const ConfigValue& value) {
   return value.is_percentage() ? MemoryLimit{.share = value.share()}

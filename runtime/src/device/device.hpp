@@ -41,15 +41,21 @@ struct Outcome {
   bool was_set_up = true;
 };
 
+struct StageVacancy {
+  StageId stage{};
+  Vacancy vacancy;
+};
+
 /// What a device gets from its rank. The device calls these on its own threads.
 struct DeviceContext {
-  /// For each task of a stage, in the order given.
+  /// For each task of a stage, in the order given but for those that may overtake.
   std::function<void(Outcome)> report;
   std::function<void(PeerReply)> answer;
   /// For the cached blocks that the rank's devices keep in host memory.
   std::shared_ptr<MemoryBudget> host_cache;
   /// For the blocks that only this device has.
   std::shared_ptr<BlockLoss> block_loss{};
+  std::function<void(StageVacancy)> report_vacancy = [](const StageVacancy&) {};
 };
 
 /// Runs tasks on threads of its own, which its destructor ends or leaves behind.

@@ -26,6 +26,8 @@ class DeviceCore {
   virtual std::uint64_t check_in() = 0;
   /// Has running batches look soon at whether they should go on.
   virtual void interrupt() {}
+  /// Under the lock. Whether waking any one thread is enough for `order`.
+  virtual bool needs_one_thread(const Order&) const { return false; }
 
  protected:
   friend class ThreadedDevice;
@@ -70,7 +72,12 @@ class ThreadedDevice final : public Device {
   ~ThreadedDevice() override { stop(); }
 
   void submit(Order order) override {
-    notify([&] { core_->inbox_.push_back(std::move(order)); });
+    std::unique_lock lock(core_->mutex_);
+    const bool needs_one = core_->needs_one_thread(order);
+    core_->inbox_.push_back(std::move(order));
+    core_->woken_ = true;
+    lock.unlock();
+    needs_one ? core_->changed_.notify_one() : core_->changed_.notify_all();
   }
   void ask(PeerRequest request) override {
     notify([&] { core_->requests_.push_back(std::move(request)); });

@@ -72,6 +72,8 @@ struct TaskUsage {
   double copy_seconds = 0;
   /// The part of the task's time in which the device had no batch, because none had been read yet.
   double host_wait_seconds = 0;
+  /// The part of the task's time for which a thread of the device was idle, in the mean.
+  double idle_thread_seconds = 0;
   /// Summed over the task's batches, and for reading also over the readers.
   BatchTimes phases{};
   /// The most threads that read for the device at once.
@@ -91,8 +93,9 @@ struct TaskUsage {
   }
 
   void fields(auto& archive) {
-    archive(ended, copy_seconds, host_wait_seconds, phases, readers, input_bytes, copied, cache,
-            operators, fallbacks, stream_changes, peak_memory_bytes, tile_rates);
+    archive(ended, copy_seconds, host_wait_seconds, idle_thread_seconds, phases, readers,
+            input_bytes, copied, cache, operators, fallbacks, stream_changes, peak_memory_bytes,
+            tile_rates);
   }
 };
 

@@ -1,5 +1,6 @@
 #include "master/attempt.hpp"
 
+#include <algorithm>
 #include <limits>
 #include <utility>
 
@@ -10,16 +11,33 @@
 namespace yoke::detail {
 namespace {
 
+/// The smallest task for one of `threads`. Each line of a small file may be a long run of a sweep,
+/// so the first device must not take them all.
+std::uint64_t thread_items_of(const SourceShape& input, std::uint64_t threads) {
+  constexpr std::uint64_t pieces_per_thread = 16;
+  constexpr std::uint64_t shortest_line_bytes = 16;
+  return std::min(first_read_items(input),
+                  std::max(input.positions / (pieces_per_thread * threads), shortest_line_bytes));
+}
+
 /// Each with the smallest task that occupies its threads.
 std::vector<StageDevice> stage_devices(const DevicePool& pool, const SourceShape& input,
-                                       const Needs& needs) {
+                                       const StagePlan& plan) {
+  std::uint64_t all_threads = 0;
+  for (const ClusterDevice& device : pool.roster().devices) all_threads += device.info.threads;
+  // All of a CPU's threads work on one tile together.
+  const bool has_teams = std::holds_alternative<ComputeTiles>(plan.step);
   std::vector<StageDevice> devices;
   devices.reserve(pool.size());
   for (const ClusterDevice& device : pool.roster().devices) {
-    devices.push_back(
-        {.least_items = first_read_items(input) * (needs.blocking ? 1 : device.info.threads),
-         .site = static_cast<SiteId>(device.rank),
-         .memory = pool.memory_of(static_cast<DeviceId>(devices.size()))});
+    const bool is_cpu = device.info.kind == DeviceKind::cpu;
+    const std::uint32_t threads = plan.job.needs.blocking ? 1 : device.info.threads;
+    const std::uint64_t thread_items =
+        is_cpu && pool.size() > 1 ? thread_items_of(input, all_threads) : first_read_items(input);
+    devices.push_back({.least_items = thread_items * threads,
+                       .site = static_cast<SiteId>(device.rank),
+                       .memory = pool.memory_of(static_cast<DeviceId>(devices.size())),
+                       .threads = is_cpu && !has_teams ? threads : 0});
   }
   return devices;
 }
@@ -50,7 +68,7 @@ Attempt::Attempt(const JobContext& context, const SubmittedJob& job, const JobSe
                   .step = job.steps.front(),
                   .job = job.plan,
                   .input = {.source = job.source, .prepare_place = settings.prepare_place}},
-      first_devices_(stage_devices(context.devices, job.input_shape, job.plan.needs)) {
+      first_devices_(stage_devices(context.devices, job.input_shape, first_plan_)) {
   if (context.run.settings.debug.job > 0) first_plan_.job.needs.timeout_seconds = 0;
   // A side that has been made again may differ from the one in a kept table.
   if (job.join_table && (job.plan.gathered_sides.empty() || context.results.rebuilds() == 0))
@@ -80,6 +98,12 @@ std::vector<std::string> Attempt::find_unfit_devices(Selection::Purpose purpose)
     causes.push_back(std::move(unfit));
   }
   return causes;
+}
+
+bool Attempt::maps_items() const { return first_plan_.maps() && !job_.input_shape.counts_bytes; }
+
+bool Attempt::remembers_items() const {
+  return maps_items() && settings_.balance.policy == "adaptive";
 }
 
 bool Attempt::is_known_to_be_short() const {
@@ -134,6 +158,9 @@ PreparedStage Attempt::plan_first_stage() {
       settings_.balance);
   stage.spec.devices = std::move(first_devices_);
   stage.spec.hints = job_.hints;
+  stage.spec.may_have_long_items = maps_items();
+  if (!job_.hints && remembers_items())
+    stage.spec.hints = context_.history.profiles.item_costs(job_.plan.name, items_);
   if (job_.shards) stage.spec.shard_ends = job_.shards->ends;
   stage.cached = cached_pass_ ? &*cached_pass_ : nullptr;
   stage.needs_devices_to_itself = transfers().relies_on_nccl();
@@ -179,7 +206,7 @@ PreparedStage Attempt::plan_later_stage(std::size_t stage) {
   // A size in items of the input says nothing about partitions.
   balance.task_items.reset();
   PreparedStage prepared = plan_stage(stage, numbers, std::move(holdings_), balance);
-  prepared.spec.devices = stage_devices(context_.devices, numbers, plan.job.needs);
+  prepared.spec.devices = stage_devices(context_.devices, numbers, plan);
   return prepared;
 }
 
@@ -230,6 +257,13 @@ void Attempt::on(const StageClosed& command) {
       exchanges_.note_left_behind(DeviceId{i});
     if (shows_speeds) context_.history.profiles.record(job_.plan.name, DeviceId{i}, totals.profile);
   }
+  const StageView& view = scheduler.view();
+  const bool were_all_timed = scheduler.complete() && view.total_items == items_ &&
+                              std::ranges::all_of(view.devices, [](const DeviceView& it) {
+                                return it.threads > 0 || it.speed.samples() == 0;
+                              });
+  if (remembers_items() && were_all_timed)
+    context_.history.profiles.record(job_.plan.name, scheduler.item_times().uneven_seconds());
   cached_pass_.reset();
 }
 

@@ -47,6 +47,8 @@ class Attempt {
   JobTransfers& transfers() { return transfers_.value(); }
 
  private:
+  bool maps_items() const;
+  bool remembers_items() const;
   bool is_known_to_be_short() const;
   void plan_cached_pass(const JobController& controller, JobTransfers::Job& transfers);
   PreparedStage plan_stage(std::size_t stage, const SourceShape& input,

@@ -19,6 +19,8 @@ JobReporter::JobReporter(const JobContext& context, const SubmittedJob& job, std
   report_.resumed_items = resumed_items;
   report_.is_rebuild = job.rebuilds != nullptr;
   report_.cached = job.cached != nullptr;
+  report_.is_blocking = job.plan.needs.blocking;
+  report_.has_cost_hint = job.hints != nullptr;
   report_.devices.resize(context.devices.size());
 }
 

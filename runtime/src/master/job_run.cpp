@@ -85,6 +85,7 @@ void JobRun::on(Rank from, const TasksDone& done) {
   reporter_.on(from, done);
   tell([&](JobController& controller, double now) {
     for (const TaskResult& result : done.results) record(result, now);
+    for (const Vacancy& vacancy : done.vacancies) controller.on_vacancy(vacancy, now);
     controller.after_completions(now);
   });
   if (is_in(done.stage)) output_.announce_runs(done.stage);
@@ -97,7 +98,7 @@ void JobRun::record(const TaskResult& result, double now) {
   if (job_.cached) job_.cached->note_read(completion.blocks, result.usage.input_bytes);
 
   const DeviceView& view = controller_.scheduler()->view()[device];
-  const auto task = view.queue.empty() ? std::nullopt : std::optional(view.queue.front().task);
+  const std::optional<Task> task = view.find_task(completion.task);
   const auto committed = controller_.on_completion(completion, output_.place_of(result),
                                                    count_failed(result.tallies), now);
   reporter_.on_task(controller_.stage(), task, result, committed.has_value());

@@ -176,11 +176,13 @@ struct TasksDone {
   std::uint64_t spilled_bytes = 0;
   std::uint64_t early_bytes = 0;
   PreparedCounts prepared{};
+  /// Later than the results.
+  std::vector<Vacancy> vacancies{};
   /// On the sender's clock.
   TimePoint sent = Clock::now();
 
   void fields(auto& archive) {
-    archive(stage, results, received, spilled_bytes, early_bytes, prepared, sent);
+    archive(stage, results, received, spilled_bytes, early_bytes, prepared, vacancies, sent);
   }
 };
 

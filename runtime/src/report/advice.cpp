@@ -78,6 +78,32 @@ std::string on_feeding(const RunReport& report, const MainJob& main, const TimeB
          "`yoke doctor` measures the links";
 }
 
+/// For CPUs that had idle threads. Nothing where no figure shows why.
+std::optional<std::string> on_threads(const RunReport& report, const MainJob& main) {
+  const JobReport& job = *main.first;
+  std::uint64_t threads = 0;
+  std::uint32_t most_threads = 0;
+  for (const ClusterDevice& device : report.roster.devices) {
+    if (device.info.kind != DeviceKind::cpu) continue;
+    threads += device.info.threads;
+    most_threads = std::max(most_threads, device.info.threads);
+  }
+  if (job.is_blocking && most_threads > 1) {
+    return fmt::format(
+        "{} is blocking, so a CPU runs it on 1 of its {} threads; if its code is thread-safe, ask "
+        "for host_only in place of blocking, and otherwise start a rank for each core",
+        job.name, most_threads);
+  }
+  if (job.unit != Unit::items || main.first_items >= few_items_per_device * threads)
+    return std::nullopt;
+  const bool could_reorder =
+      !job.has_cost_hint && job.policy == "adaptive" && main.first_items > threads;
+  return fmt::format("{} has {} for {}, which idled while the longest ended; {}", job.name,
+                     count_text(main.first_items, "item"), count_text(threads, "thread"),
+                     could_reorder ? "a cost hint (item_cost) starts the dearest first"
+                                   : "more and smaller items would split more evenly");
+}
+
 }  // namespace
 
 std::vector<std::string> advise(const RunReport& report, const TimeBudget& budget) {
@@ -90,12 +116,20 @@ std::vector<std::string> advise(const RunReport& report, const TimeBudget& budge
   const double idle_seconds = budget[Use::waiting] + budget[Use::tail];
   const double job_seconds = main.seconds / static_cast<double>(main.runs);
 
+  const double idle_thread_seconds = budget[Use::idle_threads];
+  const bool have_threads_idled =
+      matters(idle_thread_seconds + idle_seconds) && idle_thread_seconds > idle_seconds / 2;
+  std::optional<std::string> thread_advice =
+      have_threads_idled ? on_threads(report, main) : std::nullopt;
+
   std::vector<std::string> advice;
   if (job_seconds < short_job_seconds && matters(idle_seconds + budget[Use::start_up])) {
     advice.push_back(
         fmt::format("{} ran {} times, for {} each; fewer and longer jobs would lose "
                     "less in starting and ending",
                     job.name, main.runs, duration_text(job_seconds)));
+  } else if (thread_advice) {
+    advice.push_back(std::move(*thread_advice));
   } else if (devices > 1 && matters(idle_seconds) &&
              main.first_items < few_items_per_device * devices) {
     advice.push_back(

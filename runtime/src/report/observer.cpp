@@ -12,9 +12,19 @@ namespace {
 /// mpirun passes one signal on to all ranks, and an idle one may take a second to see it.
 constexpr double dump_pause_seconds = 1.5;
 constexpr double flush_seconds = 1;
+/// A driver may name each of its jobs.
+constexpr std::size_t most_names_counted = 4096;
 
 std::size_t most_spans_each(std::size_t devices) {
   return std::clamp<std::size_t>(16384 / devices, 16, 256);
+}
+
+std::vector<std::uint32_t> cpu_threads_of(const Roster& roster) {
+  std::vector<std::uint32_t> threads;
+  threads.reserve(roster.devices.size());
+  for (const ClusterDevice& device : roster.devices)
+    threads.push_back(device.info.kind == DeviceKind::cpu ? device.info.threads : 0);
+  return threads;
 }
 
 }  // namespace
@@ -51,6 +61,8 @@ void Observer::on_job_start(JobReport& job, double expected_seconds) {
     job.number = JobNumber{jobs_started_++};
     job.from_seconds = start;
     open_jobs_[*job.number].used.work_seconds.resize(work_seconds_.size());
+    if (passes_.size() == most_names_counted && !passes_.contains(job.name)) passes_.clear();
+    open_jobs_[*job.number].pass = ++passes_[job.name];
   }
   OpenJob& open = open_jobs_.at(*job.number);
   open.report = &job;
@@ -100,7 +112,8 @@ void Observer::on_stage_start(JobReport& job, Unit unit, std::uint64_t items,
   const std::string name = unit == Unit::partitions ? job.name + " reduce" : job.name;
   const StageWatch& stage =
       open_jobs_.at(*job.number)
-          .stage.emplace(WatchedStage{name, *job.number, unit, items, &scheduler},
+          .stage.emplace(WatchedStage{name, *job.number, unit, items, &scheduler,
+                                      cpu_threads_of(report_.roster)},
                          spend(Use::start_up), std::bind_front(&Observer::on_settled, this, name));
   if (++open_stages_ > 1 || !scheduler.view().devices.front().granted) {
     for (auto& [number, open] : open_jobs_) {
@@ -150,7 +163,8 @@ void Observer::on_task(const JobReport& job, Task task, const TaskResult& result
   const Rank rank = report_.roster.devices[index_of(task.device)].rank;
   const double end = clocks_.to_master(rank, seconds_between({}, result.usage.ended));
   task.range.end -= result.completion.all_returned_items();
-  const TaskWaits waits{result.usage.host_wait_seconds, result.usage.copy_seconds};
+  const TaskWaits waits{result.usage.host_wait_seconds, result.usage.copy_seconds,
+                        result.usage.idle_thread_seconds};
   stage_of(job).add({task, end, result.completion.seconds, waits, commits});
   if (level_ >= LogLevel::trace && !task.range.empty()) {
     print_notice(fmt::format("{:.3f} s: {} did {} in {}", end, report_.roster.place_of(task.device),
@@ -184,8 +198,9 @@ StageStatus Observer::leading_status(double seconds) {
     const std::optional<StageWatch>& watch = open.second.stage;
     return watch ? watch->stage().scheduler->view().busy_devices + 1 : 0;
   };
-  StageStatus status =
-      std::ranges::max_element(open_jobs_, {}, busy_devices)->second.stage->status(seconds);
+  OpenJob& job = std::ranges::max_element(open_jobs_, {}, busy_devices)->second;
+  StageStatus status = job.stage->status(seconds);
+  if (job.pass > 1) status.name += fmt::format(", pass {}", job.pass);
   if (open_stages_ > 1) status.name += fmt::format(", one of {} jobs", open_stages_);
   return status;
 }

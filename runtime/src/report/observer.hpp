@@ -59,6 +59,8 @@ class Observer {
     /// Of its first stages, over all attempts.
     double map_work_seconds = 0;
     std::uint64_t kept_items = 0;
+    /// Counts the jobs of its name from 1.
+    std::uint64_t pass = 0;
   };
 
   double now() const { return report_.seconds_at(Clock::now()); }
@@ -81,6 +83,7 @@ class Observer {
   std::vector<double> work_seconds_;
   double spent_until_ = 0;
   std::uint64_t jobs_started_ = 0;
+  std::map<std::string, std::uint64_t> passes_;
   /// A job may wait while others make its input again.
   std::map<JobNumber, OpenJob> open_jobs_;
   std::size_t open_stages_ = 0;

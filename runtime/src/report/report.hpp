@@ -62,6 +62,8 @@ struct JobReport {
   /// By DeviceId.
   std::vector<DeviceReport> devices;
   bool cached = false;
+  bool is_blocking = false;
+  bool has_cost_hint = false;
   Traffic traffic;
   std::uint64_t nccl_bytes = 0;
   std::uint64_t spilled_bytes = 0;

@@ -1,9 +1,12 @@
-// Tells a device that slowed down from items that grew dearer, which slow all devices alike.
+// Tells a device that slowed down from items that grew dearer, which slow all devices alike, and
+// from a run of dear items that it met by chance.
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <map>
 #include <optional>
+#include <span>
 
 #include "report/report.hpp"
 #include "report/summary.hpp"
@@ -19,6 +22,10 @@ constexpr double least_seconds = 0.15;
 constexpr double least_share = 0.1;
 /// A device that waited longer for the host shows the speed of its reads, and not its own.
 constexpr double most_host_wait_share = 0.1;
+/// Chance passes this in about one of a million tries, and a run makes some dozens for each device.
+constexpr double least_standard_errors = 4.75;
+/// Fewer may be just so many dear items.
+constexpr double least_slow_samples = 3;
 constexpr double never = std::numeric_limits<double>::infinity();
 
 using Spans = std::vector<SpeedHistory::Span>;
@@ -60,25 +67,72 @@ std::optional<double> change_of_others(const std::vector<SpeedHistory>& devices,
   return *middle;
 }
 
+LogMoments paces_of(std::span<const SpeedHistory::Span> spans) {
+  LogMoments all;
+  for (const SpeedHistory::Span& span : spans) all += span.paces;
+  return all;
+}
+
+/// How far samples lie from the mean of their kind.
+struct Scatter {
+  double squares = 0;
+  double freedom = 0;
+
+  void add(const LogMoments& kind) {
+    squares += kind.scatter();
+    freedom += std::max(kind.count - 1, 0.0);
+  }
+};
+
+Scatter scatter_of_others(const std::vector<SpeedHistory>& devices, std::size_t self) {
+  Scatter scatter;
+  for (std::size_t i = 0; i < devices.size(); ++i) {
+    if (i != self) scatter.add(paces_of(devices[i].spans()));
+  }
+  return scatter;
+}
+
+/// Student's t for how much slower the paces are `during` than `before`.
+double standard_errors(const LogMoments& before, const LogMoments& during, Scatter scatter) {
+  constexpr double least_variance = 1e-4;
+  if (before.count == 0 || during.count == 0) return 0;
+  scatter.add(before);
+  scatter.add(during);
+  const double variance =
+      std::max(scatter.squares / std::max(scatter.freedom, 1.0), least_variance);
+  return (during.mean() - before.mean()) /
+         std::sqrt(variance * (1 / before.count + 1 / during.count));
+}
+
+/// Of the stretches in which the device was slow, the one that chance explains least.
 std::optional<Slowdown> slowdown_of(const std::vector<SpeedHistory>& devices, std::size_t self) {
   const Spans& spans = devices[self].spans();
   const double enough = std::max(least_seconds, least_share * between(spans, 0, never).seconds);
+  std::optional<Scatter> of_others;
+  std::optional<Slowdown> found;
+  double most_errors = 0;
   for (std::size_t first = 1; first < spans.size(); ++first) {
     const double from = spans[first].from_seconds;
     const Stretch before = between(spans, 0, from);
     if (before.seconds < enough) continue;
-    std::size_t end = first;
-    while (end < spans.size() && spans[end].items_per_second() < slow_factor * before.speed())
-      ++end;
-    const double to = end < spans.size() ? spans[end].from_seconds : never;
-    const Stretch during = between(spans, from, to);
-    if (during.seconds < enough) continue;
-    const double factor = during.speed() / before.speed();
-    const std::optional<double> others = change_of_others(devices, self, from, to);
-    if (others && *others >= steady_factor)
-      return Slowdown{static_cast<DeviceId>(self), "", from, factor};
+    for (std::size_t end = first + 1; end <= spans.size(); ++end) {
+      const double to = end < spans.size() ? spans[end].from_seconds : never;
+      const Stretch during = between(spans, from, to);
+      const double factor = during.speed() / before.speed();
+      if (during.seconds < enough || factor >= slow_factor) continue;
+      if (!of_others) of_others = scatter_of_others(devices, self);
+      const LogMoments slow = paces_of(std::span(spans).subspan(first, end - first));
+      const double errors =
+          standard_errors(paces_of(std::span(spans).first(first)), slow, *of_others);
+      const bool is_evident = spans[end - 1].was_overtaken ||
+                              (slow.count >= least_slow_samples && errors >= least_standard_errors);
+      if (!is_evident || errors <= most_errors) continue;
+      if (change_of_others(devices, self, from, to).value_or(0) < steady_factor) continue;
+      most_errors = errors;
+      found = {static_cast<DeviceId>(self), "", from, factor};
+    }
   }
-  return std::nullopt;
+  return found;
 }
 
 }  // namespace

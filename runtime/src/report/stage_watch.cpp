@@ -1,6 +1,7 @@
 #include "report/stage_watch.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 namespace yoke::detail {
@@ -14,10 +15,11 @@ constexpr double most_wait_share = 0.999;
 
 /// Scales `waits` down to fit in a task of `seconds`.
 TaskWaits within(TaskWaits waits, double seconds) {
-  const double waited = waits.host_seconds + waits.copy_seconds;
+  const double waited = waits.host_seconds + waits.copy_seconds + waits.idle_thread_seconds;
   if (waited <= most_wait_share * seconds) return waits;
   const double scale = most_wait_share * seconds / waited;
-  return {scale * waits.host_seconds, scale * waits.copy_seconds};
+  return {scale * waits.host_seconds, scale * waits.copy_seconds,
+          scale * waits.idle_thread_seconds};
 }
 
 }  // namespace
@@ -28,7 +30,11 @@ StageWatch::StageWatch(WatchedStage stage, double now, Settle settle)
       start_(now),
       settle_(std::move(settle)),
       accounts_(stage_.scheduler->view().devices.size(), {.first_start = {}, .last_end = now}),
-      unsettled_(accounts_.size()) {}
+      unsettled_(accounts_.size()) {
+  for (std::size_t i = 0; i < stage_.threads.size(); ++i) {
+    if (stage_.scheduler->view().devices[i].usable) accounts_[i].threads = stage_.threads[i];
+  }
+}
 
 std::uint64_t StageWatch::kept_items() const {
   std::uint64_t items = 0;
@@ -40,36 +46,43 @@ void StageWatch::add(const FinishedTask& finished) {
   const Task& task = finished.task;
   DeviceAccount& account = accounts_[index_of(task.device)];
   if (!task.range.empty()) {
-    account.finished_items += static_cast<double>(task.range.size());
+    account.finished_work += stage_.scheduler->view().hints->work_in(task.range);
     const TaskWaits waits = within(finished.waits, finished.seconds);
-    account.compute_seconds += finished.seconds - waits.host_seconds - waits.copy_seconds;
-    place(task.device, task.range, finished.end - finished.seconds, finished.end, waits);
+    account.compute_seconds +=
+        finished.seconds - waits.host_seconds - waits.copy_seconds - waits.idle_thread_seconds;
+    place(task, finished.end - finished.seconds, finished.end, waits);
   }
-  if (task.seal) settle(task.device, finished.commits);
+  if (task.seal) settle(task.device, task.segment, finished.commits);
 }
 
 /// Clocks agree only so well, and a device's tasks must not overlap.
-void StageWatch::place(DeviceId device, ItemRange items, double from, double to, TaskWaits waits) {
-  DeviceAccount& account = accounts_[index_of(device)];
+void StageWatch::place(const Task& task, double from, double to, TaskWaits waits) {
+  DeviceAccount& account = accounts_[index_of(task.device)];
   from = std::max(from, account.last_end);
   account.last_end = to = std::max(to, from);
   if (!account.first_start) account.first_start = from;
   waits = within(waits, to - from);
-  unsettled_[index_of(device)].push_back({items,
-                                          {.from_seconds = from,
-                                           .to_seconds = to,
-                                           .job = stage_.job,
-                                           .is_reduce = stage_.unit == Unit::partitions,
-                                           .kind = kind_,
-                                           .items = items.size(),
-                                           .busy_seconds = to - from - waits.host_seconds,
-                                           .copy_seconds = waits.copy_seconds,
-                                           .host_wait_seconds = waits.host_seconds}});
+  account.idle_thread_seconds += waits.idle_thread_seconds;
+  unsettled_[index_of(task.device)].push_back(
+      {task.segment,
+       task.range,
+       {.from_seconds = from,
+        .to_seconds = to,
+        .job = stage_.job,
+        .is_reduce = stage_.unit == Unit::partitions,
+        .kind = kind_,
+        .items = task.range.size(),
+        .busy_seconds = to - from - waits.host_seconds - waits.idle_thread_seconds,
+        .copy_seconds = waits.copy_seconds,
+        .host_wait_seconds = waits.host_seconds}});
 }
 
-void StageWatch::settle(DeviceId device, bool is_kept) {
+void StageWatch::settle(DeviceId device, std::optional<SegmentId> segment, bool is_kept) {
+  const auto is_due = [&](const Unsettled& task) {
+    return segment.value_or(task.segment) == task.segment;
+  };
   WorkSpan& all = accounts_[index_of(device)].settled;
-  for (auto& [items, span] : unsettled_[index_of(device)]) {
+  for (auto& [of, items, span] : unsettled_[index_of(device)] | std::views::filter(is_due)) {
     if (!is_kept) {
       span.items = 0;
       span.copy_seconds = 0;
@@ -82,13 +95,17 @@ void StageWatch::settle(DeviceId device, bool is_kept) {
     all.host_wait_seconds += span.host_wait_seconds;
     settle_(device, items, span);
   }
-  unsettled_[index_of(device)].clear();
+  std::erase_if(unsettled_[index_of(device)], is_due);
 }
 
 void StageWatch::cut_short(DeviceId device, const DeviceView& view, double now) {
-  if (!view.queue.empty() && !view.queue.front().task.range.empty())
-    place(device, view.queue.front().task.range, view.since, now, {});
-  settle(device, false);
+  if (!view.queue.empty() && !view.queue.front().task.range.empty()) {
+    const double idle_share =
+        view.threads > 0 ? static_cast<double>(view.idle_threads()) / view.threads : 0;
+    place(view.queue.front().task, view.since, now,
+          {.idle_thread_seconds = idle_share * (now - view.since)});
+  }
+  settle(device, std::nullopt, false);
 }
 
 void StageWatch::on_leaving(DeviceId device, const DeviceView& last_view, double now) {
@@ -99,7 +116,15 @@ void StageWatch::on_leaving(DeviceId device, const DeviceView& last_view, double
 StageBudget StageWatch::finish(double now) {
   for (std::uint32_t i = 0; i < accounts_.size(); ++i)
     cut_short(DeviceId{i}, stage_.scheduler->view().devices[i], now);
-  return divide_stage(accounts_, start_, now);
+  // Where an item may take twice the mean, a hundred tell as much of a CPU as its likeness to
+  // others.
+  constexpr double telling_items = 100;
+  const StageView& view = stage_.scheduler->view();
+  const DeviceView& measured = view[view.overrun.device];
+  const auto item_work = static_cast<double>(measured.thread_items());
+  const double unevenness = view.unevenness(measured);
+  return divide_stage(accounts_, start_, now,
+                      item_work * (1 + telling_items * unevenness * unevenness));
 }
 
 DeviceStatus StageWatch::status_of(DeviceId device, double now, double& busy_until) const {

@@ -19,12 +19,15 @@ struct WatchedStage {
   std::uint64_t items = 0;
   /// Must outlive the watch.
   const StageScheduler* scheduler = nullptr;
+  /// By DeviceId: a CPU's threads, whether or not the job may use them all. May be empty.
+  std::vector<std::uint32_t> threads{};
 };
 
 /// The parts of a task's time in which its device did not compute. They do not overlap.
 struct TaskWaits {
   double host_seconds = 0;
   double copy_seconds = 0;
+  double idle_thread_seconds = 0;
 };
 
 struct FinishedTask {
@@ -59,12 +62,14 @@ class StageWatch {
 
  private:
   struct Unsettled {
+    SegmentId segment{};
     ItemRange items;
     WorkSpan span;
   };
 
-  void place(DeviceId device, ItemRange items, double from, double to, TaskWaits waits);
-  void settle(DeviceId device, bool is_kept);
+  void place(const Task& task, double from, double to, TaskWaits waits);
+  /// With no `segment`, all of its tasks.
+  void settle(DeviceId device, std::optional<SegmentId> segment, bool is_kept);
   void cut_short(DeviceId device, const DeviceView& view, double now);
   DeviceStatus status_of(DeviceId device, double now, double& busy_until) const;
 

@@ -71,8 +71,8 @@ Parts shares_of(const RunReport& report, const Summary& summary) {
 
 Parts losses_of(const TimeBudget& budget) {
   constexpr std::array<const char*, use_names.size()> labels{
-      "",         "start-up",    "reading",      "copies",    "waiting",
-      "the tail", "redone work", "lost devices", "the driver"};
+      "",         "start-up",    "reading",      "copies",     "waiting",
+      "the tail", "redone work", "lost devices", "the driver", "idle threads"};
   Parts parts;
   for (std::size_t use = 1; use < labels.size(); ++use) {
     const double share = budget.share(static_cast<Use>(use));

@@ -4,9 +4,22 @@
 
 namespace yoke::detail {
 
-StageBudget divide_stage(std::span<const DeviceAccount> devices, double start, double end) {
-  const auto speed_of = [](const DeviceAccount& device) {
-    return device.compute_seconds > 0 ? device.finished_items / device.compute_seconds : 0;
+StageBudget divide_stage(std::span<const DeviceAccount> devices, double start, double end,
+                         double usual_work) {
+  double work_of_cpus = 0;
+  double thread_seconds = 0;
+  for (const DeviceAccount& device : devices) {
+    work_of_cpus += device.threads > 0 ? device.finished_work : 0;
+    thread_seconds += device.threads * device.compute_seconds;
+  }
+  const auto speed_of = [&](const DeviceAccount& device) {
+    double work = device.finished_work;
+    double seconds = device.compute_seconds;
+    if (device.threads > 0 && work_of_cpus > 0) {
+      work += usual_work;
+      seconds += usual_work * thread_seconds / work_of_cpus / device.threads;
+    }
+    return seconds > 0 ? work / seconds : 0;
   };
   double total_speed = 0;
   for (const DeviceAccount& device : devices) total_speed += speed_of(device);
@@ -27,12 +40,14 @@ StageBudget divide_stage(std::span<const DeviceAccount> devices, double start, d
     const double left = device.left_at.value_or(end);
     stage.work_seconds[i] =
         add(Use::work, did.busy_seconds - did.copy_seconds - did.redone_seconds);
-    add(Use::start_up, *device.first_start - start);
+    const double first_start = device.first_start.value_or(start);
+    add(Use::start_up, first_start - start);
+    add(Use::idle_threads, device.idle_thread_seconds);
     add(Use::reading, did.host_wait_seconds);
     add(Use::copies, did.copy_seconds);
     add(Use::redone, did.redone_seconds);
-    add(Use::waiting,
-        device.last_end - *device.first_start - did.busy_seconds - did.host_wait_seconds);
+    add(Use::waiting, device.last_end - first_start - did.busy_seconds - did.host_wait_seconds -
+                          device.idle_thread_seconds);
     add(Use::tail, left - device.last_end);
     add(Use::lost_devices, end - left);
   }
@@ -44,7 +59,7 @@ StageBudget busy_part_of(const StageBudget& stage, std::size_t devices) {
   const double scale = static_cast<double>(stage.measured_devices) /
                        static_cast<double>(std::max<std::size_t>(devices, 1));
   StageBudget part{{}, stage.work_seconds, stage.measured_devices};
-  for (const Use use : {Use::work, Use::reading, Use::copies, Use::redone})
+  for (const Use use : {Use::work, Use::reading, Use::copies, Use::redone, Use::idle_threads})
     part.budget[use] = scale * stage.budget[use];
   for (double& seconds : part.work_seconds) seconds *= scale;
   return part;

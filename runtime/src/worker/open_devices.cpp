@@ -82,6 +82,10 @@ Inventory take_inventory(const Settings& settings, Rank rank, std::uint32_t rank
     return admitted;
   };
   for (const EmulatedSpec& spec : settings.emulated) {
+    if (spec.speeds.threads > 0) {
+      throw InputError(
+          "emulate.threads is only for `yoke simulate`; a real CPU has devices.cpu_threads");
+    }
     if (is_on_rank(spec, rank, rank_count)) admit(describe(spec, settings));
   }
   if (!settings.emulated.empty()) return inventory;

@@ -63,7 +63,7 @@ Worker::Worker(const Settings& settings, const Share& share, Messenger& messenge
             messenger_.send(master_rank, lost);
           });
         }));
-    return {post, post, host_cache, block_losses_.back()};
+    return {post, post, host_cache, block_losses_.back(), post};
   };
   for (auto& device : open_devices(settings, share, messenger.rank(), messenger.rank_count(),
                                    context_for, ready)) {
@@ -259,7 +259,8 @@ void Worker::on(std::uint32_t local_device, Outcome outcome) {
   if (open == open_.end() || open->second.failed_slots.contains(&slot)) return;
   if (outcome.failure)
     return fail(slot, plan.id, task, std::move(*outcome.failure), outcome.was_set_up);
-  slot.tasks.erase(std::ranges::find(slot.tasks, plan.id, &Queued::stage));
+  std::erase_if(slot.tasks,
+                [&](const Queued& it) { return it.stage == plan.id && it.task.id == task.id; });
   open->second.feed->forget(local_device, task.range);
   TaskResult& result =
       open->second.results.emplace_back(TaskResult{std::move(outcome.completion),
@@ -276,12 +277,20 @@ void Worker::on(std::uint32_t local_device, Outcome outcome) {
     send_results();
 }
 
+void Worker::on(std::uint32_t local_device, StageVacancy news) {
+  const auto open = open_.find(news.stage);
+  if (open == open_.end() || open->second.failed_slots.contains(&slots_[local_device])) return;
+  open->second.vacancies.push_back(std::move(news.vacancy));
+  send_results();
+}
+
 void Worker::send_results() {
   for (auto& [id, open] : open_) {
-    if (open.results.empty()) continue;
+    if (open.results.empty() && open.vacancies.empty()) continue;
     TasksDone done{id, std::exchange(open.results, {}), messenger_.take_received(),
                    open.stage->store().take_spilled_bytes(),
                    prefetching_ == id ? prefetcher_->take_fetched_bytes() : 0};
+    done.vacancies = std::exchange(open.vacancies, {});
     open.feed->add_counts(done);
     messenger_.send(master_rank, std::move(done));
   }

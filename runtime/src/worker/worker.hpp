@@ -82,6 +82,7 @@ class Worker {
     std::set<const Slot*> failed_slots;
     /// Completions that no decision waits on, held back to share a message.
     std::vector<TaskResult> results;
+    std::vector<Vacancy> vacancies;
   };
 
   void stop_devices();
@@ -92,6 +93,7 @@ class Worker {
   void assign(StageId id, const Assignment& assignment);
   void recall(StageId id, const Recall& recall);
   void on(std::uint32_t local_device, Outcome outcome);
+  void on(std::uint32_t local_device, StageVacancy news);
   void on(std::uint32_t local_device, PeerReply reply);
   void send_results();
   void fail(Slot& slot, StageId id, Task task, Failure failure, bool was_set_up);

@@ -121,6 +121,10 @@ std::optional<JobController::Committed> JobController::on_completion(const Compl
   return Committed{std::move(*segment), !search_};
 }
 
+void JobController::on_vacancy(const Vacancy& vacancy, double now) {
+  scheduler_->on_vacancy(vacancy, now);
+}
+
 void JobController::after_completions(double now) {
   if (check_failed_items(now)) advance();
 }

@@ -35,6 +35,7 @@ CostHints::CostHints(std::uint64_t items, const std::function<double(std::uint64
   work_before_.push_back(0);
   for (std::uint64_t bucket = 0; bucket < costs.size(); ++bucket) {
     const double cost = std::max(costs[bucket] / mean, least_cost_share);
+    most_work_ = std::max(most_work_, cost);
     work_before_.push_back(work_before_.back() + cost * static_cast<double>(size_of(bucket)));
   }
 }
@@ -65,6 +66,17 @@ double CostHints::items_in(std::uint64_t begin, double work) const {
   const double share = (goal - work_before_[bucket]) / (*after - work_before_[bucket]);
   return static_cast<double>(start) - static_cast<double>(begin) +
          share * static_cast<double>(std::min(bucket_items_, items_ - start));
+}
+
+std::vector<ItemRange> CostHints::by_falling_cost() const {
+  std::vector<ItemRange> buckets;
+  for (std::uint64_t begin = 0; buckets.size() + 1 < work_before_.size(); begin += bucket_items_)
+    buckets.push_back({begin, begin + std::min(bucket_items_, items_ - begin)});
+  // In float, so that the rounding of sums does not shuffle equals.
+  std::ranges::stable_sort(buckets, std::greater{}, [&](ItemRange bucket) {
+    return static_cast<float>(work_in(bucket) / static_cast<double>(bucket.size()));
+  });
+  return buckets;
 }
 
 }  // namespace yoke::detail

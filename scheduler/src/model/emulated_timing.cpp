@@ -1,10 +1,35 @@
 #include <algorithm>
 #include <cmath>
+#include <numbers>
+#include <random>
 #include <utility>
 
 #include <yoke/scheduler/model/emulated_timing.hpp>
 
 namespace yoke::detail {
+
+namespace {
+
+/// The costs are log-normal, with the dearest of a thousand 35 times the mean. They repeat, so that
+/// any range is quick to add up.
+double heavy_tail_work_before(std::uint64_t position) {
+  constexpr std::size_t period = 1 << 14;
+  constexpr double sigma = 1.5;
+  static const std::vector<double> sums = [] {
+    std::mt19937_64 random(1);  // NOLINT(cert-msc*): a shape is the same in every run
+    const auto share = [&] { return (static_cast<double>(random() >> 11) + 0.5) * 0x1p-53; };
+    std::vector<double> made{0};
+    while (made.size() <= period) {
+      const double radius = std::sqrt(-2 * std::log(share()));
+      made.push_back(made.back() + std::exp(sigma * radius * std::cos(std::numbers::pi * share())));
+    }
+    return made;
+  }();
+  const std::uint64_t periods = position / period;
+  return static_cast<double>(periods) * sums.back() + sums[position % period];
+}
+
+}  // namespace
 
 double work_in(WorkShape shape, ItemRange range, std::uint64_t total_items) {
   const auto items = static_cast<double>(range.size());
@@ -16,6 +41,11 @@ double work_in(WorkShape shape, ItemRange range, std::uint64_t total_items) {
       break;
     case WorkShape::ramp:  // item i costs 2 (i + 0.5) / total
       return items * (begin + end) / total;
+    case WorkShape::falling:
+      return items * (2 * total - begin - end) / total;
+    case WorkShape::heavy_tail:
+      return total * (heavy_tail_work_before(range.end) - heavy_tail_work_before(range.begin)) /
+             heavy_tail_work_before(total_items);
     case WorkShape::spike: {  // items from 60% to 65% cost twenty times the rest
       const double heavy =
           std::min(end, std::ceil(total * 65 / 100)) - std::max(begin, std::ceil(total * 60 / 100));

@@ -30,8 +30,24 @@ void SpeedModel::observe(double work, double seconds) {
   const TaskSample sample{work, std::max(seconds, clock_resolution_seconds)};
   fixed_.observe(sample);
   fit_speed(sample);
+  note(sample);
+}
+
+void SpeedModel::observe_items(TaskSample sample, double items, double remembered_items) {
+  if (sample.work <= 0) return;
+  sample.seconds = std::max(sample.seconds, clock_resolution_seconds);
+  const double kept = std::max(1 - items / remembered_items, decay);
+  recent_ = {recent_.work * kept + sample.work, recent_.seconds * kept + sample.seconds};
+  recent_tasks_ = recent_tasks_ * kept + 1;
+  recent_items_ = recent_items_ * kept + items;
+  speed_ = recent_.work / recent_.seconds;
+  outlier_error_ = 0;
+  note(sample);
+}
+
+void SpeedModel::note(TaskSample sample) {
   ++samples_;
-  largest_work_ = std::max(largest_work_, work);
+  largest_work_ = std::max(largest_work_, sample.work);
   longest_seconds_ = std::max(longest_seconds_, sample.seconds);
   last_ = sample;
 }

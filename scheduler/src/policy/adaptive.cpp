@@ -43,12 +43,22 @@ bool probes_again(const StageView& stage, const DeviceView& device) {
          (device.speed.samples() < 2 || stage.now - device.since >= seconds_left / 4);
 }
 
+/// An idle thread takes an item unless others would finish it sooner. Where items are uneven, a
+/// device that looks slow may only have had dear ones.
+bool has_room_for_single(const StageView& stage, const DeviceView& device) {
+  constexpr double margin = 1.05;
+  const double work = stage.work_of(device.thread_items());
+  return stage.least_serial_seconds(device, work) <=
+         margin * std::max(stage.end - stage.now, stage[stage.quickest].serial_seconds(work));
+}
+
 class Adaptive final : public Policy {
  public:
   explicit Adaptive(const AdaptiveSettings& settings) : settings_(settings) {}
 
   bool allows_rescues() const override { return true; }
   bool allows_sharing() const override { return true; }
+  bool takes_single_items() const override { return true; }
 
   std::uint64_t next_task_items(const StageView& stage, DeviceId id) override {
     const DeviceView& device = stage[id];
@@ -56,17 +66,20 @@ class Adaptive final : public Policy {
     const double room_seconds = stage.end - stage.now - stage.backlog_seconds(device);
     const bool is_new = device.assigned_items == 0;
     // Stay out of the tail: take nothing that others would finish sooner.
-    if (!is_new && !has_room(stage, device, room_seconds)) {
+    const bool is_single = stage.offer.is_single;
+    if (!is_new &&
+        !(is_single ? has_room_for_single(stage, device) : has_room(stage, device, room_seconds))) {
       const bool is_last_resort = stage.busy_devices == 0 && id == stage.fastest;
       return is_last_resort || probes_again(stage, device) ? device.least_items : 0;
     }
-    if (!speed.measured()) return device.queue.empty() ? first_task_items(stage, device) : 0;
+    if (is_single) return device.thread_items();
+    if (!speed.measured()) return device.has_backlog() ? 0 : first_task_items(stage, device);
 
     const double seconds = task_seconds(settings_, stage, device, room_seconds);
     const double wanted = (seconds - speed.fixed_seconds()) * speed.cautious_speed();
     const double trusted = most_task_growth * speed.largest_work();
     // A task queued now would be no larger than the one that is running.
-    if (wanted > trusted) return device.queue.empty() ? whole_items(stage, device, trusted) : 0;
+    if (wanted > trusted) return device.has_backlog() ? 0 : whole_items(stage, device, trusted);
     if (checks_fixed_cost(device, room_seconds)) return device.least_items;
     return whole_items(stage, device, wanted);
   }

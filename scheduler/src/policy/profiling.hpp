@@ -25,7 +25,7 @@ inline bool is_profiled(const DeviceView& device) {
 inline std::uint64_t profiling_task_items(const StageView& stage, const DeviceView& device,
                                           std::uint64_t most_items) {
   const SpeedModel& speed = device.speed;
-  if (!speed.measured()) return device.queue.empty() ? device.least_items : 0;
+  if (!speed.measured()) return device.has_backlog() ? 0 : device.least_items;
   const double work = std::min(2 * telling_seconds(device) * speed.speed(),
                                most_task_growth * speed.largest_work());
   return clamp_items(stage.items_in(work), 1, std::max<std::uint64_t>(most_items, 1));

@@ -37,7 +37,7 @@ class Factoring final : public Policy {
       return profiling_task_items(stage, device, stage.pending_items / (8 * stage.usable_devices));
     }
     // A chunk is sized by the speeds at the moment it can start, so none waits in a queue.
-    if (!device.queue.empty()) return 0;
+    if (device.has_backlog()) return 0;
 
     if (pending <= round_ends_at_ || pending > round_ends_at_ + round_items_) {
       round_items_ = pending / factor_;

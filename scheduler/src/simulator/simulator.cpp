@@ -219,8 +219,9 @@ void Simulator::lose_rank(SiteId rank, double silent_seconds, bool loses_input) 
 
 void Simulator::stop() { master_->is_stopped = true; }
 
-void Simulator::retime(DeviceId device, EmulatedSpeeds speeds, std::vector<EmulatedEvent> events) {
-  master_->cluster.ranks.device(device).retime(speeds, std::move(events));
+void Simulator::retime(DeviceId device, EmulatedSpeeds speeds,
+                       const std::vector<EmulatedEvent>& events) {
+  master_->cluster.ranks.device(device).retime(speeds, events);
 }
 
 double Simulator::now() const { return master_->cluster.now; }

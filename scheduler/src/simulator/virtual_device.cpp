@@ -21,6 +21,7 @@ void VirtualDevice::begin(std::shared_ptr<VirtualStage> stage) {
 void VirtualDevice::drop_tasks() {
   queue_.clear();
   flights_.clear();
+  vacancy_due_.reset();
 }
 
 BatchLimits VirtualDevice::batch_limits() const {
@@ -28,7 +29,7 @@ BatchLimits VirtualDevice::batch_limits() const {
               emulated_batch_bytes(spec_.memory_bytes - cache_bytes(), tuning_->streams.streams()),
           .target_seconds = tuning_->streams.batch_seconds(job().claim.has_value()),
           .timeout_seconds = job().timeout_seconds,
-          .may_be_wide = true};
+          .may_be_wide = spec_.threads() == 0};
 }
 
 void VirtualDevice::recall(TaskId task) {
@@ -40,7 +41,16 @@ void VirtualDevice::recall(TaskId task) {
 }
 
 double VirtualDevice::next_event() const {
-  return flights_.empty() ? std::numeric_limits<double>::infinity() : flights_.front().outcome.at;
+  if (flights_.empty()) return std::numeric_limits<double>::infinity();
+  const double batch_end = flights_.front().outcome.at;
+  return std::min(batch_end, vacancy_due_.value_or(batch_end));
+}
+
+std::optional<Vacancy> VirtualDevice::take_vacancy(double now) {
+  if (flights_.empty() || flights_.size() >= spec_.threads()) vacancy_due_.reset();
+  if (!vacancy_due_ || *vacancy_due_ > now) return std::nullopt;
+  vacancy_due_.reset();
+  return queue_.vacancy();
 }
 
 std::optional<VirtualDevice::Fault> VirtualDevice::advance(double now, std::vector<Done>& done) {
@@ -48,9 +58,9 @@ std::optional<VirtualDevice::Fault> VirtualDevice::advance(double now, std::vect
   if (!queue_.empty() && job().item_bytes > spec_.memory_bytes)
     fault = {{queue_.front()->task, FaultKind::device_unfit}, "an item does not fit in its memory"};
   while (!fault) {
-    if (!queue_.empty() && queue_.front()->is_done()) {
-      done.push_back(finish_task(now));
-    } else if (next_event() <= now) {
+    if (const auto work = queue_.next_to_complete(&Work::is_done)) {
+      done.push_back(finish_task(*work, now));
+    } else if (!flights_.empty() && flights_.front().outcome.at <= now) {
       fault = fault_of(flights_.front());
       if (!fault) finish_batch();
     } else if (!start_batch(now)) {
@@ -86,11 +96,15 @@ std::optional<VirtualDevice::Fault> VirtualDevice::fault_of(const Flight& flight
 
 bool VirtualDevice::start_batch(double now) {
   const std::shared_ptr<Work> work = queue_.oldest_with_items();
-  if (!work || flights_.size() >= tuning_->streams.streams()) return false;
+  const std::uint32_t threads = spec_.threads();
+  if (!work || flights_.size() >= (threads > 0 ? threads : tuning_->streams.streams()))
+    return false;
   const BatchSizer& sizer = *tuning_->sizer;
   if (!flights_.empty() && sizer.is_trial(flights_.back().range.size())) return false;
   const ItemRange unclaimed = work->unclaimed.front();
-  const ItemRange range = tuning_->cache.next_batch(unclaimed, sizer.next(unclaimed.size()), sizer);
+  std::uint64_t items = sizer.next(unclaimed.size());
+  if (threads > 0) items = std::min(items, work->unclaimed.piece_items(batches_per_task(threads)));
+  const ItemRange range = tuning_->cache.next_batch(unclaimed, items, sizer);
   work->unclaimed.claim_until(range.end);
   ++work->running;
 
@@ -98,13 +112,18 @@ bool VirtualDevice::start_batch(double now) {
   const std::uint64_t upload_bytes = resident ? 0 : range.size() * job().item_bytes;
   account().uploaded_bytes += upload_bytes;
   if (job().cached) ++(resident ? account().cache_hits : account().cache_misses);
-  EmulatedTiming::Outcome outcome =
-      timing_.enqueue({resident ? now : ship(range, now), upload_bytes,
-                       work_in(job().shape, range, job().items) * random_.factor(settings_.noise),
-                       0, random_.factor(settings_.noise), range.size()});
+  const double cost =
+      job().costs ? job().costs->work_in(range) : work_in(job().shape, range, job().items);
+  EmulatedTiming::Outcome outcome = timing_.enqueue(
+      {resident ? now : ship(range, now), upload_bytes, cost * random_.factor(settings_.noise), 0,
+       random_.factor(settings_.noise), range.size()});
   // Only the worker's watchdog finds a hang.
   if (outcome.fault == EmulatedFault::hang) outcome.at += job().timeout_seconds;
-  flights_.push_back({work.get(), range, now, resident, outcome});
+  const auto ends_later = [&](const Flight& other) {
+    return threads > 0 && other.outcome.at > outcome.at;
+  };
+  flights_.insert(std::ranges::find_if(flights_, ends_later),
+                  {work.get(), range, now, resident, outcome});
   return true;
 }
 
@@ -128,18 +147,23 @@ void VirtualDevice::finish_batch() {
   account().compute_seconds += flight.outcome.times.compute_seconds;
   tuning_->streams.observe(flight.outcome.times);
   tuning_->sizer->set_limits(batch_limits());
-  tuning_->sizer->observe(flight.range.size(), bytes,
-                          flight.outcome.at - std::max(flight.started, last_batch_end_));
+  const bool has_threads = spec_.threads() > 0;
+  const double seconds =
+      flight.outcome.at - std::max(flight.started, has_threads ? 0 : last_batch_end_);
+  tuning_->sizer->observe(flight.range.size(), bytes, seconds);
   last_batch_end_ = flight.outcome.at;
+  if (!has_threads) return;
+  work.note_batch(flight.range, flight.range.size(), seconds);
+  if (!vacancy_due_) vacancy_due_ = last_batch_end_ + vacancy_delay_seconds;
 }
 
-VirtualDevice::Done VirtualDevice::finish_task(double now) {
-  const std::shared_ptr<Work> work = queue_.front();
-  Done done{work->task, queue_.complete_first(now), work->is_recalled};
+VirtualDevice::Done VirtualDevice::finish_task(Work& work, double now) {
+  Done done{work.task, queue_.complete(work, now), work.is_recalled};
   done.completion.seal_seconds = job().seal_seconds;
-  if (job().cached) work->tally.report(cache_bytes(), 1, done.completion);
-  if (work->task.seal) {
-    if (const auto failed = stage_->failed_items.extract(work->task.segment))
+  if (job().cached)
+    work.tally.report(cache_bytes(), std::max(spec_.threads(), 1U), done.completion);
+  if (work.task.seal) {
+    if (const auto failed = stage_->failed_items.extract(work.task.segment))
       done.failed = failed.mapped();
   }
   return done;

@@ -13,6 +13,7 @@
 
 #include "random.hpp"
 #include "virtual_cache.hpp"
+#include "virtual_threads.hpp"
 
 namespace yoke::detail {
 
@@ -30,8 +31,8 @@ struct VirtualStage {
   std::map<SegmentId, FailedCount> failed_items{};
 };
 
-/// An emulated device in virtual time: it cuts tasks into batches and keeps its streams full, with
-/// the real task queue, batch sizer, stream tuner and timing model.
+/// An emulated device in virtual time: it cuts tasks into batches and keeps its streams or
+/// threads full, with the real task queue, batch sizer, stream tuner and timing model.
 class VirtualDevice {
  public:
   struct Done {
@@ -51,8 +52,8 @@ class VirtualDevice {
                 Random& random)
       : id_(id), spec_(std::move(spec)), settings_(settings), random_(random) {}
 
-  void retime(EmulatedSpeeds speeds, std::vector<EmulatedEvent> events) {
-    timing_.retime(speeds, std::move(events));
+  void retime(EmulatedSpeeds speeds, const std::vector<EmulatedEvent>& events) {
+    timing_.retime(speeds, events);
   }
 
   const std::shared_ptr<VirtualStage>& stage() const { return stage_; }
@@ -66,6 +67,8 @@ class VirtualDevice {
 
   /// Does all that is due by `now`, and appends the tasks that end. A fault drops the other tasks.
   std::optional<Fault> advance(double now, std::vector<Done>& done);
+  /// After advance().
+  std::optional<Vacancy> take_vacancy(double now);
   /// When advance() next has something to do. May be infinite.
   double next_event() const;
   bool idle() const { return queue_.empty(); }
@@ -97,19 +100,21 @@ class VirtualDevice {
   double ship(ItemRange range, double now);
   std::optional<Fault> fault_of(const Flight& flight);
   void finish_batch();
-  Done finish_task(double now);
+  Done finish_task(Work& work, double now);
 
   DeviceId id_;
   SimulatedDevice spec_;
   const SimulationSettings& settings_;
   Random& random_;
-  EmulatedTiming timing_{spec_.speeds, spec_.events};
+  VirtualThreads timing_{spec_.speeds, spec_.events};
   std::map<std::string, Tuning> tunings_;
 
   std::shared_ptr<VirtualStage> stage_;
   Tuning* tuning_ = nullptr;
   TaskQueue<Work> queue_;
+  /// In the order that they end.
   std::vector<Flight> flights_;
+  std::optional<double> vacancy_due_;
   double link_free_at_ = 0;
   double last_batch_end_ = 0;
 };

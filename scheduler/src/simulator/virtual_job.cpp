@@ -1,5 +1,6 @@
 #include "virtual_job.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace yoke::detail {
@@ -66,6 +67,7 @@ void VirtualJob::on_report(const VirtualRanks::Report& report) {
         controller.on_completion(done.completion, std::move(place), done.failed, cluster_.now);
     if (committed && spec.on_commit) spec.on_commit(controller.stage(), *committed);
   }
+  if (report.vacancy) controller.on_vacancy(*report.vacancy, cluster_.now);
   const std::shared_ptr<VirtualStage> stage = stage_;
   controller.after_completions(cluster_.now);
   carry_out_commands();
@@ -84,14 +86,17 @@ void VirtualJob::on(const PrepareStage& command) {
 
   StageSpec stage{job.items,    {},           job.seal_seconds, job.ordered,
                   spec.backups, job.holdings, job.hints};
+  stage.may_have_long_items = command.stage == 0;
   stage.first_segment = SegmentId{cluster_.stages_opened++ << 32};
   CachedPassSpec pass{job.name, {}, cluster_.ranks.worker_numbers(), job.later_passes};
 
   for (std::uint32_t i = 0; i < cluster_.devices.size(); ++i) {
     const SimulatedDevice& device = cluster_.devices[i];
     const SpeedProfile profile = job.profiles.empty() ? profile_of(i) : job.profiles.at(i);
-    stage.devices.push_back(
-        {device.least_items, device.rank, command.stage == 0 ? profile : SpeedProfile{}});
+    stage.devices.push_back({.least_items = device.least_items * std::max(device.threads(), 1U),
+                             .site = device.rank,
+                             .profile = command.stage == 0 ? profile : SpeedProfile{},
+                             .threads = device.threads()});
     pass.takes_part.push_back(!controller.has_left(DeviceId{i}));
   }
   if (job.cached && command.is_whole) cached_.emplace(memory_.cache, pass);

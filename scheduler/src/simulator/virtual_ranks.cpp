@@ -93,7 +93,7 @@ void VirtualRanks::advance(DeviceId id, double now) {
   if (!seat.is_busy || worker.is_silent) return;
 
   const StagePtr stage = seat.device.stage();
-  if (stage != worker.held_stage) send_held(number, std::nullopt, now);
+  if (stage != worker.held_stage) send_held(number, {}, now);
   worker.held_stage = stage;
   const auto held_before = std::ssize(worker.held);
   std::optional<VirtualDevice::Fault> fault = seat.device.advance(now, worker.held);
@@ -103,12 +103,14 @@ void VirtualRanks::advance(DeviceId id, double now) {
     return is_reported_at_once(done.task,
                                {done.was_recalled, open_stages_ > 1, worker.busy_devices == 0});
   };
-  if (fault || std::any_of(worker.held.begin() + held_before, worker.held.end(), is_due)) {
-    send_held(number, std::move(fault), now);
+  std::optional<Vacancy> vacancy = seat.device.take_vacancy(now);
+  if (fault || vacancy ||
+      std::any_of(worker.held.begin() + held_before, worker.held.end(), is_due)) {
+    send_held(number, {{}, std::move(fault), std::move(vacancy)}, now);
   } else if (!worker.held.empty() && !std::exchange(worker.ticks, true)) {
     events_.add(std::floor(now) + 1, [this, number](double time) {
       workers_[number].ticks = false;
-      send_held(number, std::nullopt, time);
+      send_held(number, {}, time);
     });
   }
   if (seat.device.stage() != stage) return advance(id, now);
@@ -117,11 +119,12 @@ void VirtualRanks::advance(DeviceId id, double now) {
     events_.add(next, [this, id](double time) { advance(id, time); });
 }
 
-void VirtualRanks::send_held(std::uint32_t number, std::optional<VirtualDevice::Fault> fault,
-                             double now) {
+void VirtualRanks::send_held(std::uint32_t number, Report report, double now) {
   Worker& worker = workers_[number];
-  Report report{std::exchange(worker.held, {}), std::move(fault)};
-  if ((report.completions.empty() && !report.fault) || worker.held_stage->has_ended) return;
+  report.completions = std::exchange(worker.held, {});
+  if ((report.completions.empty() && !report.fault && !report.vacancy) ||
+      worker.held_stage->has_ended)
+    return;
   events_.add(arrival(number, worker.last_arrival_up, *worker.held_stage, now),
               [this, number, stage = worker.held_stage, sent = std::move(report)](double time) {
                 if (!stage->has_ended && !workers_[number].is_silent)

@@ -18,6 +18,7 @@ class VirtualRanks {
   struct Report {
     std::vector<VirtualDevice::Done> completions;
     std::optional<VirtualDevice::Fault> fault{};
+    std::optional<Vacancy> vacancy{};
   };
   /// Called when a report reaches the master, unless its stage has ended by then.
   using OnReport = std::function<void(const VirtualStage&, const Report&, double now)>;
@@ -70,7 +71,8 @@ class VirtualRanks {
   void receive(const StagePtr& stage, const Decisions& decisions, double now);
   void admit_waiting(DeviceId id, double now);
   void advance(DeviceId id, double now);
-  void send_held(std::uint32_t number, std::optional<VirtualDevice::Fault> fault, double now);
+  /// Adds the completions to `report`.
+  void send_held(std::uint32_t number, Report report, double now);
 
   const SimulationSettings& settings_;
   EventQueue& events_;

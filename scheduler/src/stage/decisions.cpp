@@ -32,7 +32,8 @@ constexpr double review_seconds_per_device = 2e-6;
 constexpr double timer_share_of_silence = 0.1;
 
 bool has_room_in_queue(const DeviceView& device) {
-  const auto runs = std::ranges::count_if(device.queue, &QueuedTask::ends_run);
+  const auto runs = std::ranges::count_if(
+      device.queue, [](const QueuedTask& queued) { return queued.ends_run && !queued.started; });
   return runs < 2 || (device.queue.size() == 2 &&
                       device.queue.back().work < tiny_run_share * device.queue.front().work);
 }
@@ -77,6 +78,7 @@ void StageScheduler::update_forecast() {
   view_.end = view_.now + forecast.seconds_for(std::max(work, item_work), item_work);
   view_.total_speed = forecast.total_speed();
   view_.fastest = forecast.fastest();
+  view_.quickest = forecast.quickest();
 }
 
 void StageScheduler::hand_out(std::optional<DeviceId> first, bool asks_all) {
@@ -197,36 +199,50 @@ void StageScheduler::set_timer() {
 }
 
 bool StageScheduler::offer_run(DeviceId device) {
-  const DeviceView& view = view_[device];
-  if (!has_room_in_queue(view) || !view.takes_work()) {
+  const std::optional<Offer> offer = offer_for(device);
+  if (!offer) {
     hungry_.erase(device);
     return false;
   }
-  const std::vector<ItemRange> run = next_run(device);
-  for (const ItemRange& range : run) assign(device, range, &range == &run.back());
+  const std::vector<ItemRange> run = next_run(device, *offer);
+  for (const ItemRange& range : run) assign(device, range, &range == &run.back(), offer->is_single);
   return !run.empty();
 }
 
-std::vector<ItemRange> StageScheduler::next_run(DeviceId device) {
-  const PendingItems& pending = ledger_.pending();
-  view_.pending_items = pending.count();
-  if (directed()) return cached_->next_run(view_, device);
+/// Nothing unless the device has room for it.
+std::optional<Offer> StageScheduler::offer_for(DeviceId device) {
+  DeviceView& view = view_.devices[index_of(device)];
+  if (!has_room_in_queue(view) || !view.takes_work()) return std::nullopt;
+  if (directed()) return Offer{};
 
+  const PendingItems& pending = ledger_.pending();
   DeviceState& state = devices_[index_of(device)];
   if (!state.ships && pending.must_ship_to(state.site)) {
     // What shipping costs is measured like any speed, starting from the one without it.
     state.ships = true;
-    SpeedModel& speed = view_.devices[index_of(device)].speed;
-    speed = SpeedModel({speed.speed(), speed.fixed_seconds()});
+    view.speed = SpeedModel({view.speed.speed(), view.speed.fixed_seconds()});
   }
   const ItemRange range = !first_.empty()   ? first_.back()
                           : shards_.empty() ? pending.next_for(state.site, state.host)
                                             : shards_.next_for(state.host, pending);
-  view_.offer = {range, costs_.at(range.begin)};
+  const bool may_go_singly =
+      view.threads > 0 && policy_->takes_single_items() && first_.empty() && shards_.empty();
+  const std::optional<ItemRange> single =
+      may_go_singly ? single_items_.next_for(view_, view, pending, range) : std::nullopt;
+  if (!single) return Offer{range, costs_.at(range.begin)};
+  if (view.idle_threads() == 0) return std::nullopt;
+  return Offer{*single, costs_.at(single->begin), true};
+}
+
+std::vector<ItemRange> StageScheduler::next_run(DeviceId device, const Offer& offer) {
+  view_.pending_items = ledger_.pending().count();
+  if (directed()) return cached_->next_run(view_, device);
+
+  view_.offer = offer;
   const std::uint64_t items = policy_->next_task_items(view_, device);
   if (items == 0) return {};
-  const ItemRange task{range.begin, range.begin + std::min(items, range.size())};
-  if (!shards_.empty()) shards_.note_task(state.host, task);
+  const ItemRange task{offer.range.begin, offer.range.begin + std::min(items, offer.range.size())};
+  if (!shards_.empty()) shards_.note_task(devices_[index_of(device)].host, task);
   if (!first_.empty()) {
     first_.back().begin = task.end;
     if (first_.back().empty()) first_.pop_back();
@@ -234,10 +250,11 @@ std::vector<ItemRange> StageScheduler::next_run(DeviceId device) {
   return {task};
 }
 
-void StageScheduler::assign(DeviceId device, ItemRange range, bool ends_run) {
+void StageScheduler::assign(DeviceId device, ItemRange range, bool ends_run, bool is_single) {
   DeviceState& state = devices_[index_of(device)];
   DeviceView& view = view_.devices[index_of(device)];
-  if (!state.unsealed) {
+  const bool opens_segment = !state.unsealed;
+  if (opens_segment) {
     state.unsealed = ledger_.open(device);
     state.unsealed_work = state.unsealed_seconds = 0;
     unsealed_.insert(device);
@@ -250,13 +267,20 @@ void StageScheduler::assign(DeviceId device, ItemRange range, bool ends_run) {
 
   const double work = costs_.at(range.begin) * view_.hints->work_in(range);
   state.unsealed_work += work;
-  const double task_seconds = view.speed.measured() ? view.speed.seconds_for(work) : 0;
+  const double task_seconds = is_single ? std::max(view.serial_seconds(work), long_item_seconds)
+                              : view.speed.measured() ? view.speed.seconds_for(work)
+                                                      : 0;
   const bool cheap = view.seal_seconds <= seal_share * (state.unsealed_seconds + task_seconds);
+  const bool seals = ordered_ || (ends_run && cheap);
+  const bool runs_beside_others = is_single || (!view.queue.empty() && view.queue.front().started);
+  // The blocks of a cached input are recorded in the order of their tasks.
+  const bool may_overtake = opens_segment && seals && runs_beside_others && cached_ == nullptr;
   issue(device,
-        {.task = {.range = range, .seal = ordered_ || (ends_run && cheap), .urgent = ends_run},
+        {.task = {.range = range, .seal = seals, .urgent = ends_run, .may_overtake = may_overtake},
          .work = work,
          .ends_run = ends_run,
-         .shipped = state.ships});
+         .shipped = state.ships,
+         .started = is_single ? std::optional(Started{1, view_.now}) : std::nullopt});
 }
 
 void StageScheduler::issue(DeviceId device, QueuedTask queued) {
@@ -270,10 +294,8 @@ void StageScheduler::issue(DeviceId device, QueuedTask queued) {
     state.unsealed.reset();
     unsealed_.erase(device);
   }
-  if (view.queue.empty()) {
-    view.since = view_.now;
-    ++view_.busy_devices;
-  }
+  if (view.queue.empty()) ++view_.busy_devices;
+  if (view.queue.empty() || queued.started) view.since = view_.now;
   view.queue.push_back(queued);
   ++tasks_in_flight_;
   outbox_.tasks.push_back(queued.task);

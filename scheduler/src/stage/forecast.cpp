@@ -17,7 +17,10 @@ Forecast::Forecast(const StageView& stage, bool borrows) {
                         device.speed.speed(), static_cast<double>(device.least_items)});
     total_speed_ += device.speed.speed();
   }
-  if (!helpers_.empty()) fastest_ = std::ranges::max(helpers_, {}, &Helper::speed).device;
+  if (helpers_.empty()) return;
+  fastest_ = std::ranges::max(helpers_, {}, &Helper::speed).device;
+  const auto item_seconds = [&](const Helper& it) { return stage[it.device].serial_seconds(1); };
+  quickest_ = stage.threads > 0 ? std::ranges::min(helpers_, {}, item_seconds).device : fastest_;
   std::ranges::sort(helpers_, {}, &Helper::ready_seconds);
 }
 

@@ -15,6 +15,7 @@ class Forecast {
 
   double total_speed() const { return total_speed_; }
   DeviceId fastest() const { return fastest_; }
+  DeviceId quickest() const { return quickest_; }
 
   /// Leaves `device` out from now on.
   void exclude(DeviceId device);
@@ -39,6 +40,7 @@ class Forecast {
   std::vector<Helper> helpers_;
   double total_speed_ = 0;
   DeviceId fastest_{};
+  DeviceId quickest_{};
 };
 
 }  // namespace yoke::detail

@@ -24,11 +24,25 @@ PendingItems::PendingItems(std::uint64_t items, std::vector<Holding> holdings,
 void PendingItems::add(ItemRange range) {
   change(range, true);
   count_ += range.size();
+  ++additions_;
 }
 
 void PendingItems::remove(ItemRange range) {
   change(range, false);
   count_ -= range.size();
+}
+
+ItemRange PendingItems::first_in(ItemRange range) const {
+  ItemRange first;
+  for (const Site& site : sites_) {
+    auto run = site.runs.upper_bound(range.begin);
+    if (run != site.runs.begin() && std::prev(run)->second > range.begin) --run;
+    if (run == site.runs.end() || run->first >= range.end) continue;
+    first = {std::max(run->first, range.begin), run->second};
+    range.end = first.begin;
+    if (range.empty()) break;
+  }
+  return first;
 }
 
 bool PendingItems::must_ship_to(SiteId site) const {

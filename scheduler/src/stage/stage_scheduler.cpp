@@ -8,6 +8,28 @@
 
 namespace yoke::detail {
 
+namespace {
+
+/// Uneven items show a device's speed only in the mean of many, and even ones at once.
+constexpr double most_remembered_items = 1024;
+constexpr double least_remembered_items = 2.5;
+constexpr double remembered_items_per_unevenness = 16;
+
+TaskId id_of(const QueuedTask& queued) { return queued.task.id; }
+
+/// Beside other tasks, or with threads idle, the time since the last completion says little.
+bool is_timed_by_threads(const DeviceView& device, const QueuedTask& done,
+                         const Completion& completion, std::uint64_t items) {
+  if (device.threads == 0 || completion.thread_seconds == 0) return false;
+  const bool began_early = completion.thread_seconds > 1.5 * device.threads * completion.seconds;
+  const bool has_long_items =
+      completion.thread_seconds * static_cast<double>(device.thread_items()) >=
+      long_item_seconds * static_cast<double>(items);
+  return done.started || done.task.may_overtake || began_early || has_long_items;
+}
+
+}  // namespace
+
 StageScheduler::StageScheduler(const StageSpec& spec, std::unique_ptr<Policy> policy, double now,
                                CachedPass* cached)
     : ledger_(spec.items, spec.holdings, spec.hints, spec.first_segment),
@@ -19,6 +41,7 @@ StageScheduler::StageScheduler(const StageSpec& spec, std::unique_ptr<Policy> po
       home_patience_seconds_(spec.home_patience_seconds),
       first_(spec.first.ranges()),
       shards_(spec.shard_ends),
+      item_times_(spec.items),
       last_completion_(now),
       next_review_(now) {
   view_.started = view_.now = now;
@@ -27,6 +50,7 @@ StageScheduler::StageScheduler(const StageSpec& spec, std::unique_ptr<Policy> po
   view_.total_items = ledger_.pending().count();
   view_.hints = spec.hints ? spec.hints : std::make_shared<const CostHints>();
   view_.backups = spec.backups && policy_->allows_rescues();
+  view_.may_have_long_items = spec.may_have_long_items;
   for (const StageDevice& device : spec.devices) {
     if (device.least_items > 0) hungry_.insert(static_cast<DeviceId>(devices_.size()));
     const bool holds_items = device.memory && ledger_.pending().is_holder(*device.memory);
@@ -34,10 +58,12 @@ StageScheduler::StageScheduler(const StageSpec& spec, std::unique_ptr<Policy> po
     view_.devices.push_back({.usable = device.least_items > 0,
                              .granted = !spec.shares,
                              .least_items = device.least_items,
+                             .threads = device.threads,
                              .speed = SpeedModel(device.profile),
                              .seal_seconds = spec.seal_seconds,
                              .queue = {},
                              .since = now});
+    if (device.least_items > 0) view_.threads += device.threads;
   }
   view_.usable_devices = hungry_.size();
   if (spec.shares) withheld_devices_ = view_.usable_devices;
@@ -49,10 +75,11 @@ std::optional<Ledger::Segment> StageScheduler::on_completion(const Completion& c
   DeviceView& view = view_.devices.at(index_of(completion.device));
   if (!view.usable) return std::nullopt;
   DeviceState& state = devices_[index_of(completion.device)];
-  invariant(!view.queue.empty() && view.queue.front().task.id == completion.task,
+  const auto place = std::ranges::find(view.queue, completion.task, id_of);
+  invariant(place != view.queue.end() && (place == view.queue.begin() || place->task.may_overtake),
             "a device completes its tasks in order");
-  QueuedTask done = view.queue.front();
-  view.queue.erase(view.queue.begin());
+  QueuedTask done = *place;
+  view.queue.erase(place);
   --tasks_in_flight_;
   if (view.queue.empty()) --view_.busy_devices;
   hungry_.insert(completion.device);
@@ -71,6 +98,21 @@ std::optional<Ledger::Segment> StageScheduler::on_completion(const Completion& c
   std::optional<Ledger::Segment> committed = settle(done.task);
   decide(completion.device, ledger_.pending().count() > pending_before);
   return committed;
+}
+
+void StageScheduler::on_vacancy(const Vacancy& vacancy, double now) {
+  DeviceView& view = view_.devices.at(index_of(vacancy.device));
+  if (!view.usable || view.threads == 0) return;
+  view_.now = last_completion_ = now;
+  for (const auto& [task, threads] : vacancy.tasks) {
+    const auto queued = std::ranges::find(view.queue, task, id_of);
+    if (queued == view.queue.end()) continue;
+    queued->started = {threads, queued->started ? queued->started->since : now};
+    view.since = now;
+  }
+  note_overrun({vacancy.device, vacancy.overrun_seconds});
+  hungry_.insert(vacancy.device);
+  decide(vacancy.device, false);
 }
 
 void StageScheduler::take_returned(QueuedTask& done, const Completion& completion) {
@@ -92,7 +134,8 @@ void StageScheduler::take_returned(QueuedTask& done, const Completion& completio
 void StageScheduler::learn(const QueuedTask& done, const Completion& completion) {
   const ItemRange range = done.task.range;
   DeviceState& state = devices_[index_of(completion.device)];
-  SpeedModel& speed = view_.devices[index_of(completion.device)].speed;
+  DeviceView& view = view_.devices[index_of(completion.device)];
+  SpeedModel& speed = view.speed;
   ++state.totals.tasks;
   double hinted_work = view_.hints->work_in(range);
   std::uint64_t items = range.size();
@@ -100,13 +143,16 @@ void StageScheduler::learn(const QueuedTask& done, const Completion& completion)
     hinted_work -= view_.hints->work_in(gap);
     items -= gap.size();
   }
+  const bool goes_by_threads = is_timed_by_threads(view, done, completion, items);
   state.finished_work += hinted_work;
-  state.finished_seconds += completion.seconds;
+  state.finished_seconds +=
+      goes_by_threads ? completion.thread_seconds / view.threads : completion.seconds;
   if (cached_ != nullptr) {
     cached_->on_task(completion.device, {items, completion.seconds, completion.cache});
     state.blocks.insert(state.blocks.end(), completion.blocks.begin(), completion.blocks.end());
   }
   if (done.shipped != state.ships) return;
+  if (goes_by_threads) return learn_from_threads(completion, hinted_work, items);
 
   const std::uint64_t middle = range.begin + range.size() / 2;
   const double seconds = std::max(completion.seconds, completion.least_seconds);
@@ -114,8 +160,35 @@ void StageScheduler::learn(const QueuedTask& done, const Completion& completion)
   if (!speed.shows_speed(seconds)) return;
   const double work_seconds = seconds - speed.fixed_seconds();
   costs_.observe(completion.device, middle, work_seconds * speed.speed() / hinted_work);
-  state.totals.speeds.add(
-      {std::max(view_.now - view_.started - completion.seconds, 0.0), hinted_work, work_seconds});
+  state.totals.speeds.add({std::max(view_.now - view_.started - completion.seconds, 0.0),
+                           hinted_work, work_seconds, LogMoments::of(work_seconds / hinted_work)});
+}
+
+void StageScheduler::learn_from_threads(const Completion& completion, double work,
+                                        std::uint64_t items) {
+  DeviceView& view = view_.devices[index_of(completion.device)];
+  const double seconds = completion.thread_seconds / view.threads;
+  const auto thread_items = static_cast<double>(view.thread_items());
+  const double unevenness = view_.unevenness(view);
+  view.speed.observe_items({work, seconds}, static_cast<double>(items) / thread_items,
+                           std::clamp(remembered_items_per_unevenness * unevenness * unevenness,
+                                      least_remembered_items, most_remembered_items));
+  LogMoments paces;
+  double long_seconds = 0;
+  for (const LongBatch& batch : completion.long_batches) {
+    const double batch_work = view_.hints->work_in(batch.range);
+    note_overrun({completion.device, batch.seconds - view.serial_seconds(batch_work)});
+    paces += LogMoments::of(batch.seconds / view.threads / batch_work);
+    long_seconds += batch.seconds;
+    item_times_.observe(batch);
+  }
+  if (long_seconds < 0.9 * completion.thread_seconds) paces = LogMoments::of(seconds / work);
+  devices_[index_of(completion.device)].totals.speeds.add(
+      {std::max(view_.now - view_.started - completion.seconds, 0.0), work, seconds, paces});
+}
+
+void StageScheduler::note_overrun(Overrun overrun) {
+  if (overrun.seconds > view_.unevenness_seconds(view_[overrun.device])) view_.overrun = overrun;
 }
 
 std::optional<Ledger::Segment> StageScheduler::settle(const Task& task) {
@@ -156,6 +229,7 @@ void StageScheduler::remove_device(DeviceId device, double now) {
   if (!view.usable) return;
   view.usable = false;
   --view_.usable_devices;
+  view_.threads -= view.threads;
   if (!view.granted) --withheld_devices_;
   view_.now = now;
   tasks_in_flight_ -= view.queue.size();
@@ -228,9 +302,11 @@ DeviceTotals StageScheduler::totals(DeviceId device) const {
   const DeviceView& view = view_[device];
   if (!view.queue.empty() && view.queue.front().work > 0 && view.speed.measured() &&
       view_.now > view_.late_at(view)) {
-    totals.speeds.add({view.since - view_.started,
-                       view_.hints->work_in(view.queue.front().task.range),
-                       view_.now - view.since});
+    const double work = view_.hints->work_in(view.queue.front().task.range);
+    const double seconds = view_.now - view.since;
+    // Once a backup has done its items, they are not what holds it up.
+    totals.speeds.add({view.since - view_.started, work, seconds, LogMoments::of(seconds / work),
+                       view.queue.front().written_off && complete()});
   }
   return totals;
 }

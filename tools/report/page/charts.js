@@ -46,10 +46,9 @@ function speedUnit(runs) {
 }
 
 /** NaN where the series did not map. */
-function speedColumns({ spans }, axis, unit) {
-  const mapped = spans.filter((span) => !span.reduces && span.items > 0);
-  const seconds = axis.spread(mapped, keptSeconds);
-  const done = axis.spread(mapped, (span) => (unit ? span.items : span.work));
+function speedColumns({ speedSpans }, axis, unit) {
+  const seconds = axis.spread(speedSpans, keptSeconds);
+  const done = axis.spread(speedSpans, (span) => (unit ? span.items : span.work));
   return done.map((amount, i) => (seconds[i] > 0 ? amount / seconds[i] : NaN));
 }
 

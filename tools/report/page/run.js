@@ -12,6 +12,32 @@ export function speedOver(spans) {
   return seconds > 0 ? sum(spans, (span) => span.items) / seconds : 0;
 }
 
+/** A few items show more of their own cost than of a device, and a CPU's tasks overlap. */
+function showsSpeed(pool, device) {
+  const items = sum(pool, (span) => span.items);
+  return items >= 32 && (device.kind !== "cpu" || sum(pool, (span) => span.tasks || 1) >= 4);
+}
+
+/** The device's mapping spans, each with the mean speed of enough neighbours. */
+export function speedSpansOf(device) {
+  const mapped = device.spans.filter((span) => !span.reduces && span.items > 0);
+  return grouped(mapped, (span) => span.activity).flatMap(([, spans]) => {
+    const pools = [[]];
+    for (const span of spans) {
+      if (showsSpeed(pools.at(-1), device)) pools.push([]);
+      pools.at(-1).push(span);
+    }
+    if (pools.length > 1 && !showsSpeed(pools.at(-1), device)) pools.at(-2).push(...pools.pop());
+    return pools.flatMap((pool) => {
+      const speed = speedOver(pool);
+      return pool.map((span) => {
+        const items = speed * keptSeconds(span);
+        return { ...span, items, work: (span.work * items) / span.items };
+      });
+    });
+  });
+}
+
 function unpackSpan(row, jobs) {
   const [from, to, index, reduces, tasks, items, busy, copy, redone, hostWait] = row;
   const job = jobs[index];

@@ -2,6 +2,7 @@
 
 import { placeOf } from "./format.js";
 import { distinct, grouped, sum } from "./lists.js";
+import { speedSpansOf } from "./run.js";
 
 const colours = 8;
 const mostSingledOut = 2;
@@ -33,12 +34,13 @@ function namedGroups({ devices }) {
   return devices.length <= colours ? ownSeries(devices) : modelSeries(devices);
 }
 
-/** Each has a `label`, a `colour` and `spans`. A name keeps its colour from run to run. */
+/** Each has a `label`, `colour`, `spans` and `speedSpans`. A name keeps its colour across runs. */
 export function seriesOf(run, runs) {
   const names = distinct(runs.flatMap(namedGroups), ([name]) => name);
   return namedGroups(run).map(([name, devices], i) => ({
     label: devices.length > 1 ? `${name} × ${devices.length}` : name,
     colour: `series${names.length <= colours ? names.indexOf(name) : i}`,
     spans: devices.flatMap((device) => device.spans),
+    speedSpans: devices.flatMap(speedSpansOf),
   }));
 }

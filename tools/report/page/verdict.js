@@ -12,6 +12,7 @@ export const lossCauses = new Map([
   ["copies", ["Copies", "compute waited for its data"]],
   ["waiting", ["Waiting", "devices had no task in the middle of a job"]],
   ["tail", ["The tail", "devices had finished while others still worked"]],
+  ["idle_threads", ["Idle threads", "a CPU had work for only some of its threads"]],
   ["redone", ["Redone work", "results were thrown away"]],
   ["lost_devices", ["Lost devices", "devices had failed or left"]],
   ["driver", ["The driver", "time between jobs"]],

@@ -12,6 +12,7 @@
 #include "backends/cpu/batch_pacer.hpp"
 #include "backends/cpu/host_setups.hpp"
 #include "backends/cpu/team_executors.hpp"
+#include "backends/cpu/thread_meter.hpp"
 #include "base/nvtx.hpp"
 #include "data/reading.hpp"
 #include "device/batch_rules.hpp"
@@ -60,6 +61,7 @@ struct ThreadMemory {
 };
 
 /// Threads take batches from the oldest task that has any left, so none waits for a task to end.
+/// When they find none, the master is told.
 class CpuCore final : public DeviceCore {
   using Lock = std::unique_lock<std::mutex>;
 
@@ -84,15 +86,21 @@ class CpuCore final : public DeviceCore {
     return positions;
   }
 
+  bool needs_one_thread(const Order& order) const override {
+    return order.stage == stage_ && state_ && !team_ && active_threads_ == threads_ &&
+           order.task.range.size() == 1;
+  }
+
   void serve(std::uint32_t thread) override {
     ThreadMemory memory;
     bool has_stepped = false;
     Lock lock(mutex_);
     while (!stopping_) {
+      const bool had_orders = !inbox_.empty();
       admit_orders();
       // A step that lost to its backup may outlast its stage. Neither `setup` nor blocking code may
       // overlap it.
-      if (steps_running_ > 0 && stage_ && (!state_ || stage_->plan.job.needs.blocking)) {
+      if (meter_.busy() > 0 && stage_ && (!state_ || stage_->plan.job.needs.blocking)) {
         changed_.wait(lock);
         continue;
       }
@@ -102,17 +110,18 @@ class CpuCore final : public DeviceCore {
         continue;
       }
       if (!queue_.empty() && is_lent(thread)) {
-        // Its last step may have ended a task, which another thread must then seal and report.
-        if (std::exchange(has_stepped, false)) changed_.notify_all();
+        // Another thread must seal and report a task that its last step ended, and take an order
+        // that woke only this one.
+        if (std::exchange(has_stepped, false) || had_orders) changed_.notify_all();
         changed_.wait_for(lock, loan_check_period);
         continue;
       }
       const std::shared_ptr<Work> work = state_ && thread < active_threads_ ? next_work() : nullptr;
       if (!work) {
-        if (inbox_.empty() || is_occupied()) changed_.wait(lock);
+        if (inbox_.empty() || is_occupied()) wait_for_work(lock, thread);
         continue;
       }
-      ++steps_running_;
+      begin_step();
       const JobCodeScope job_code(stage_->plan.faults.label);
       try {
         ++work->running;
@@ -128,7 +137,7 @@ class CpuCore final : public DeviceCore {
         if (!lock.owns_lock()) lock.lock();
         fail(work->order);
       }
-      --steps_running_;
+      meter_.end_step();
       has_stepped = true;
       if (work->order.stage != stage_) changed_.notify_all();
     }
@@ -141,6 +150,24 @@ class CpuCore final : public DeviceCore {
   }
 
   bool is_occupied() const { return !queue_.empty() || open_segment_; }
+
+  void begin_step() {
+    meter_.begin_step();
+    if (meter_.busy() >= active_threads_) meter_.forget_vacancy();
+    // This thread may have been the only one that waited for the vacancy's time.
+    if (meter_.awaits_vacancy()) changed_.notify_one();
+  }
+
+  void wait_for_work(Lock& lock, std::uint32_t thread) {
+    if (queue_.empty() || !state_ || team_) meter_.forget_vacancy();
+    const std::optional<TimePoint> due =
+        thread < active_threads_ ? meter_.vacancy_due() : std::nullopt;
+    if (!due) return changed_.wait(lock);
+    if (Clock::now() < *due) return void(changed_.wait_until(lock, *due));
+    meter_.forget_vacancy();
+    if (std::optional<Vacancy> vacancy = queue_.vacancy())
+      context_.report_vacancy({stage_->plan.id, std::move(*vacancy)});
+  }
 
   void admit_orders() {
     if (stage_ && stage_->ended) drop_stage();
@@ -266,26 +293,27 @@ class CpuCore final : public DeviceCore {
     for (const std::shared_ptr<Work>& work : queue_) {
       if (work->order.is_recalled()) work->unclaimed.recall();
     }
-    while (!queue_.empty() && queue_.front()->unclaimed.empty()) {
-      // Only the oldest task can seal: until then, earlier ones may be adding to its segment.
-      Work& oldest = *queue_.front();
-      if (oldest.order.task.seal && oldest.seals_claimed < threads_ &&
-          (oldest.running == 0 || oldest.seals_claimed > 0)) {
-        return queue_.front();
-      }
-      if (oldest.running > 0) break;
-      complete_oldest();
+    // Only a task that is next to complete can seal: until then, earlier ones may be adding to its
+    // segment.
+    const auto has_more_to_seal = [&](const Work& work) {
+      return work.task.seal && work.seals_claimed < threads_;
+    };
+    const auto can_go_on = [&](const Work& work) {
+      return work.is_done() || (work.seals_claimed > 0 && has_more_to_seal(work));
+    };
+    while (const std::shared_ptr<Work> work = queue_.next_to_complete(can_go_on)) {
+      if (has_more_to_seal(*work)) return work;
+      complete(*work);
     }
     return queue_.oldest_with_items();
   }
 
   ItemRange claim_batch(Work& work) const {
-    // Several batches to a thread, so that all threads leave a task at nearly the same time.
-    const bool wants_few = active_threads_ == 1 || stage_->output() == OutputKind::runs;
-    const std::uint64_t pieces = std::uint64_t{wants_few ? 1U : 4U} * active_threads_;
+    const std::uint64_t pieces =
+        stage_->output() == OutputKind::runs ? active_threads_ : batches_per_task(active_threads_);
     const ItemRange lowest = work.unclaimed.front();
     const std::uint64_t items =
-        std::min(pacer_.sizer().next(lowest.size()), (work.unclaimed.to_divide() - 1) / pieces + 1);
+        std::min(pacer_.sizer().next(lowest.size()), work.unclaimed.piece_items(pieces));
     const ItemRange range =
         cache_.next_batch(stage_->plan.input.cache, lowest, items, pacer_.sizer());
     work.unclaimed.claim_until(range.end);
@@ -335,6 +363,7 @@ class CpuCore final : public DeviceCore {
       work.unclaimed.put_back(rest);
       changed_.notify_all();
     }
+    work.note_batch({range.begin, rest.begin}, batch.rows(), seconds_between(start, end));
     // The extents of text do not count: the limit leaves room for them.
     const std::uint64_t weight =
         batch.places_are_bytes ? batch.columns.front().data.size() : batch.bytes();
@@ -360,8 +389,10 @@ class CpuCore final : public DeviceCore {
   }
 
   void seal_accumulator(Lock& lock, Work& work) {
-    std::optional<Accumulator>& accumulator = work.segment->accumulators[work.seals_claimed++];
-    if (!accumulator) return;
+    std::vector<std::optional<Accumulator>>& all = work.segment->accumulators;
+    while (work.seals_claimed < threads_ && !all[work.seals_claimed]) ++work.seals_claimed;
+    if (work.seals_claimed == threads_) return;
+    std::optional<Accumulator>& accumulator = all[work.seals_claimed++];
     // Hash tables take long enough to be worth another thread each.
     if (accumulator->keys() > 0) changed_.notify_one();
     lock.unlock();
@@ -377,13 +408,11 @@ class CpuCore final : public DeviceCore {
     ++batches_finished_;
   }
 
-  void complete_oldest() {
+  void complete(Work& work) {
     const TimePoint now = Clock::now();
-    const std::shared_ptr<Work> oldest = queue_.front();
-    Work& work = *oldest;
     const std::uint64_t keys = std::reduce(work.segment->keys.begin(), work.segment->keys.end());
     const StagePlan& plan = stage_->plan;
-    Outcome outcome{work.order, queue_.complete_first(clock_seconds(now))};
+    Outcome outcome{work.order, queue_.complete(work, clock_seconds(now))};
     outcome.completion.seal_seconds = seal_seconds(stage_->type, plan.step, keys);
     outcome.output = std::move(work.sealed).value_or(SegmentOutput{});
     const std::uint64_t end = work.unclaimed.end();
@@ -393,7 +422,14 @@ class CpuCore final : public DeviceCore {
     outcome.usage.ended = now;
     outcome.usage.peak_memory_bytes =
         stage_bytes_ + cache_.resident_bytes() + peak_batch_bytes_ * active_threads_;
-    if (team_) team_->add_usage(outcome.usage);
+    // A thread that is lent reads for a GPU, and those of a team are not counted.
+    const double busy_seconds =
+        meter_.take_busy_seconds(now) / (threads_ - std::min(loans_->cores(), threads_ - 1));
+    if (team_) {
+      team_->add_usage(outcome.usage);
+    } else {
+      outcome.usage.idle_thread_seconds = std::max(outcome.completion.seconds - busy_seconds, 0.0);
+    }
     if (plan.is_cached()) {
       work.tally.report(cache_.room_for(plan.input.cache), active_threads_, outcome.completion,
                         outcome.usage);
@@ -415,8 +451,7 @@ class CpuCore final : public DeviceCore {
   /// Unset until the stage is set up. Null inside for a job with no state.
   std::optional<std::shared_ptr<void>> state_;
   std::uint32_t active_threads_ = 0;
-  /// Of any stage.
-  std::uint32_t steps_running_ = 0;
+  ThreadMeter meter_;
   std::uint64_t stage_bytes_ = 0;
   std::uint64_t peak_batch_bytes_ = 0;
   BatchPacer pacer_{{}};

@@ -1,6 +1,8 @@
 #include "master/balance/profile_file.hpp"
 
+#include <algorithm>
 #include <cerrno>
+#include <cmath>
 #include <cstdio>
 #include <optional>
 #include <random>
@@ -71,14 +73,14 @@ bool is_between(const nlohmann::json& value, double least, double most) {
 }
 
 /// None for a file that is not to be replaced.
-std::optional<ModelProfiles> read_file(const fs::path& path) {
+std::optional<ProfileFile> read_file(const fs::path& path) {
   const std::optional<std::string> text = read_small_file(path);
   if (!text) return std::nullopt;
   const auto json = nlohmann::json::parse(*text, nullptr, false);
   const nlohmann::json& format = field(json, "format");
   if (format.is_number() && format.get<double>() > profile_format) return std::nullopt;
 
-  ModelProfiles profiles;
+  ProfileFile profiles;
   if (!is_between(format, profile_format, profile_format)) return profiles;
   for (const nlohmann::json& device : field(json, "devices")) {
     const nlohmann::json& kind = field(device, "kind");
@@ -88,23 +90,31 @@ std::optional<ModelProfiles> read_file(const fs::path& path) {
     const nlohmann::json& fixed = field(device, "fixed_seconds");
     if (kind.is_string() && model.is_string() && is_between(threads, 1, 1e9) &&
         is_between(speed, 1e-6, 1e15) && is_between(fixed, 0, 3600)) {
-      profiles[{kind.get<std::string>(), model.get<std::string>(), threads.get<std::uint64_t>()}] =
-          {speed.get<double>(), fixed.get<double>()};
+      profiles.models[{kind.get<std::string>(), model.get<std::string>(),
+                       threads.get<std::uint64_t>()}] = {speed.get<double>(), fixed.get<double>()};
     }
+  }
+  const nlohmann::json& items = field(json, "item_milliseconds");
+  const auto is_time = [](const nlohmann::json& item) { return is_between(item, 0, 1e12); };
+  if (items.is_array() && std::all_of(items.begin(), items.end(), is_time)) {
+    for (const nlohmann::json& item : items)
+      profiles.item_seconds.push_back(item.get<float>() / 1000);
   }
   return profiles;
 }
 
-std::string text_of(const std::string& job, const ModelProfiles& profiles) {
+std::string text_of(const std::string& job, const ProfileFile& profiles) {
   using Json = nlohmann::ordered_json;
   Json json{{"format", profile_format}, {"job", job}, {"devices", Json::array()}};
-  for (const auto& [device, profile] : profiles) {
+  for (const auto& [device, profile] : profiles.models) {
     json["devices"].push_back({{"kind", device.kind},
                                {"model", device.model},
                                {"threads", device.threads},
                                {"items_per_second", profile.items_per_second},
                                {"fixed_seconds", profile.fixed_seconds}});
   }
+  for (const float seconds : profiles.item_seconds)
+    json["item_milliseconds"].push_back(std::llround(seconds * 1000));
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
@@ -120,21 +130,21 @@ fs::path profile_path(const fs::path& folder, const std::string& job) {
   return folder / fmt::format("{}-{:016x}.json", readable, XXH64(job.data(), job.size(), 0));
 }
 
-ModelProfiles read_profiles(const fs::path& folder, const std::string& job) {
-  return read_file(profile_path(folder, job)).value_or(ModelProfiles{});
+ProfileFile read_profiles(const fs::path& folder, const std::string& job) {
+  return read_file(profile_path(folder, job)).value_or(ProfileFile{});
 }
 
-void write_profiles(const fs::path& folder, const std::string& job, ModelProfiles profiles) {
+void write_profiles(const fs::path& folder, const std::string& job, ProfileFile profiles) {
   fs::create_directories(folder);
   const fs::path path = profile_path(folder, job);
   // A folder that cannot be searched would pass for one that holds a file that cannot be read.
   if (::access(folder.c_str(), W_OK | X_OK) != 0) {
     throw std::system_error(errno, std::generic_category());
   }
-  const std::optional<ModelProfiles> earlier = read_file(path);
+  const std::optional<ProfileFile> earlier = read_file(path);
   if (!earlier) return;
-  for (const auto& entry : *earlier) {
-    if (profiles.size() < most_models) profiles.insert(entry);
+  for (const auto& entry : earlier->models) {
+    if (profiles.models.size() < most_models) profiles.models.insert(entry);
   }
   const std::string text = text_of(job, profiles);
   if (text.size() <= most_file_bytes) replace_file(path, text);

@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <map>
 #include <string>
+#include <vector>
 
 #include <yoke/scheduler/model/speed_model.hpp>
 
@@ -24,15 +25,21 @@ struct DeviceModel {
 
 using ModelProfiles = std::map<DeviceModel, SpeedProfile>;
 
+struct ProfileFile {
+  ModelProfiles models;
+  /// As ItemTimes::uneven_seconds gives them.
+  std::vector<float> item_seconds{};
+};
+
 /// Lies directly in `folder`, whatever bytes `job` holds.
 std::filesystem::path profile_path(const std::filesystem::path& folder, const std::string& job);
 
 /// Leaves out whatever cannot be read or believed.
-ModelProfiles read_profiles(const std::filesystem::path& folder, const std::string& job);
+ProfileFile read_profiles(const std::filesystem::path& folder, const std::string& job);
 
 /// Replaces the file in one step, keeping what it says of other models. Leaves alone one that a
 /// newer release wrote, or may have. Throws std::system_error.
 void write_profiles(const std::filesystem::path& folder, const std::string& job,
-                    ModelProfiles profiles);
+                    ProfileFile profiles);
 
 }  // namespace yoke::detail

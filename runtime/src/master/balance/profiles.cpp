@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 #include <system_error>
+#include <utility>
 
 #include "master/balance/profile_file.hpp"
 
@@ -69,12 +70,23 @@ void Profiles::record(const std::string& job, DeviceId device, SpeedProfile prof
   known.recorded[index_of(device)] = true;
 }
 
+std::shared_ptr<const CostHints> Profiles::item_costs(const std::string& job, std::uint64_t items) {
+  const std::vector<float>& seconds = find_or_load(job).item_seconds;
+  if (seconds.empty() || seconds.size() != items) return nullptr;
+  return std::make_shared<const CostHints>(items,
+                                           [&](std::uint64_t item) { return seconds[item]; });
+}
+
+void Profiles::record(const std::string& job, std::vector<float> item_seconds) {
+  find_or_load(job).item_seconds = std::move(item_seconds);
+}
+
 std::optional<std::string> Profiles::save() const {
   for (const auto& [name, job] : jobs_) {
     if (!job.is_saved) continue;
     const ModelProfiles measured = by_model(roster_, job.profiles, job.recorded);
     try {
-      if (!measured.empty()) write_profiles(folder_, name, measured);
+      if (!measured.empty()) write_profiles(folder_, name, {measured, job.item_seconds});
     } catch (const std::system_error& error) {
       if (settings_.profiles_dir.empty()) return std::nullopt;
       return fmt::format("cannot save profiles in '{}' (profiles.dir): {}", settings_.profiles_dir,
@@ -97,7 +109,8 @@ Profiles::Job& Profiles::find_or_load(const std::string& name) {
   if (!job.is_saved) return job;
 
   ++saved_jobs_;
-  const ModelProfiles saved = read_profiles(folder_, name);
+  auto [saved, item_seconds] = read_profiles(folder_, name);
+  job.item_seconds = std::move(item_seconds);
   for (std::size_t i = 0; i < job.profiles.size(); ++i) {
     const auto found = saved.find(model_of(roster_.devices[i].info));
     if (found != saved.end()) job.profiles[i] = found->second;

@@ -2,10 +2,12 @@
 
 #include <filesystem>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include <yoke/scheduler/model/cost_hints.hpp>
 #include <yoke/scheduler/model/speed_model.hpp>
 
 #include "config/settings.hpp"
@@ -30,6 +32,11 @@ class Profiles {
   /// Ignores a profile with no speed.
   void record(const std::string& job, DeviceId device, SpeedProfile profile);
 
+  /// Hints from what each item took in the last job of that name. Null unless that had as many, and
+  /// they were uneven.
+  std::shared_ptr<const CostHints> item_costs(const std::string& job, std::uint64_t items);
+  void record(const std::string& job, std::vector<float> item_seconds);
+
   /// Saves what was recorded. Returns a notice if a folder that the config names cannot take it.
   std::optional<std::string> save() const;
 
@@ -39,6 +46,7 @@ class Profiles {
     /// Both by DeviceId.
     std::vector<SpeedProfile> profiles;
     std::vector<bool> recorded;
+    std::vector<float> item_seconds;
   };
 
   Job& find_or_load(const std::string& name);

@@ -9,6 +9,11 @@
 
 namespace yoke::detail {
 
+/// Several batches to a thread, so that all threads leave a task at nearly the same time.
+constexpr std::uint64_t batches_per_task(std::uint64_t threads) {
+  return threads == 1 ? 1 : 4 * threads;
+}
+
 /// The items of a task that are in no batch: those still to be claimed, and those that go back to
 /// the master. Batches run side by side, so one that stops early or must run again leaves a gap.
 class TaskItems {
@@ -39,8 +44,10 @@ class TaskItems {
                       rest);
     was_put_back_ = true;
   }
-  /// How many items the threads should divide evenly among them.
-  std::uint64_t to_divide() const { return was_put_back_ ? front().size() : task_.size(); }
+  /// The largest batch that cuts the task, or what was put back of it, into so many `pieces`.
+  std::uint64_t piece_items(std::uint64_t pieces) const {
+    return ((was_put_back_ ? front().size() : task_.size()) - 1) / pieces + 1;
+  }
 
   void recall() {
     for (; !unclaimed_.empty(); unclaimed_.pop_back()) {

@@ -102,9 +102,10 @@ class JobController {
 
   // These are only for the stage that is open.
   /// `place` and `failed` describe the segment that the task sealed, if any. Call
-  /// after_completions() once a message's completions are all in.
+  /// after_completions() once a message's completions and vacancies are all in.
   std::optional<Committed> on_completion(const Completion& completion, OutputPlace place,
                                          FailedCount failed, double now);
+  void on_vacancy(const Vacancy& vacancy, double now);
   void after_completions(double now);
   void on_fault(const TaskFault& fault, double now);
   /// The device is past its timeout, and may be slow or hung.

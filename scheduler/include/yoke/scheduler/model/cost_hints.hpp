@@ -21,6 +21,11 @@ class CostHints {
   /// How many items from `begin` on, in fractions too, add up to `work`.
   double items_in(std::uint64_t begin, double work) const;
 
+  /// Of one item.
+  double most_work() const { return most_work_; }
+  /// Runs of items that cost the same, from the dearest down. None if every item is one unit.
+  std::vector<ItemRange> by_falling_cost() const;
+
  private:
   double work_before(std::uint64_t position) const;
 
@@ -29,6 +34,7 @@ class CostHints {
   std::uint64_t bucket_items_ = 1;
   /// The work before each bucket, and then all of it.
   std::vector<double> work_before_;
+  double most_work_ = 1;
 };
 
 }  // namespace yoke::detail

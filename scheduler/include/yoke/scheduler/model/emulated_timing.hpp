@@ -11,7 +11,7 @@
 namespace yoke::detail {
 
 /// How cost is spread over the items of a job. Every shape averages one unit an item.
-enum class WorkShape : std::uint8_t { uniform, ramp, spike };
+enum class WorkShape : std::uint8_t { uniform, ramp, spike, falling, heavy_tail };
 
 /// The units of work in `range`, of a job of `total_items`.
 double work_in(WorkShape shape, ItemRange range, std::uint64_t total_items);
@@ -30,6 +30,8 @@ struct EmulatedSpeeds {
   double link_bytes_per_second = std::numeric_limits<double>::infinity();
   /// The items that it works on side by side. A batch of fewer takes as long as one of that many.
   std::uint64_t width = 1;
+  /// Above 0, it is a CPU whose threads share `work_per_second`. Only the simulator has those.
+  std::uint64_t threads = 0;
 };
 
 /// The largest batch of an emulated device that has `room_bytes` for the batches in flight.

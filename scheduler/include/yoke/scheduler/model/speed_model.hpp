@@ -24,12 +24,17 @@ class SpeedModel {
   explicit SpeedModel(SpeedProfile guess);
 
   void observe(double work, double seconds);
+  /// For a task whose time is that of its `items`, which may be very uneven. The speed is the mean
+  /// over about the last `remembered_items`.
+  void observe_items(TaskSample sample, double items, double remembered_items);
 
   /// The speed that one task shows.
   static double speed_from(double work, double seconds, double fixed_seconds);
 
   /// Tasks observed.
   std::uint64_t samples() const { return samples_; }
+  /// How many items stand behind the speed, as far as observe_items() knows.
+  double recent_items() const { return recent_items_; }
   bool measured() const { return samples_ > 0; }
   /// Measured or guessed.
   bool known() const { return speed_ > 0; }
@@ -50,6 +55,7 @@ class SpeedModel {
 
  private:
   void fit_speed(TaskSample sample);
+  void note(TaskSample sample);
 
   std::uint64_t samples_ = 0;
   double largest_work_ = 0;
@@ -60,6 +66,7 @@ class SpeedModel {
   /// Sums that favour the latest tasks.
   TaskSample recent_;
   double recent_tasks_ = 0;
+  double recent_items_ = 0;
   double speed_ = 0;
   /// The usual error of a prediction, and that of a task just set aside: logarithms of the ratio of
   /// real to predicted time.

@@ -22,6 +22,8 @@ class Policy {
   virtual bool allows_rescues() const { return false; }
   /// Whether it copes with devices that come and go. If not, `adaptive` then takes over.
   virtual bool allows_sharing() const { return false; }
+  /// Whether it may be offered single items for idle threads, and out of their order.
+  virtual bool takes_single_items() const { return false; }
 };
 
 struct AdaptiveSettings {

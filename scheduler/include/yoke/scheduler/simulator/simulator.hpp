@@ -21,9 +21,11 @@ struct SimulatedDevice {
   std::uint64_t memory_bytes = std::numeric_limits<std::uint64_t>::max();
   /// Unset for "auto".
   std::optional<std::uint32_t> streams{};
-  /// As in StageDevice.
+  /// As in StageDevice, and for each of its threads if it has any.
   std::uint64_t least_items = 1;
   ModelId model{};
+
+  std::uint32_t threads() const { return static_cast<std::uint32_t>(speeds.threads); }
 };
 
 struct SimulationSettings {
@@ -70,6 +72,8 @@ struct SimulatedJob {
   bool backups = true;
   std::vector<Holding> holdings{};
   std::shared_ptr<const CostHints> hints{};
+  /// What the items really cost, in place of `shape`.
+  std::shared_ptr<const CostHints> costs{};
   /// By DeviceId. If empty, those of the last job of this name.
   std::vector<SpeedProfile> profiles{};
   /// Called for each stage of each attempt.
@@ -146,7 +150,7 @@ class Simulator {
   void stop();
 
   /// Gives a device other speeds from now on.
-  void retime(DeviceId device, EmulatedSpeeds speeds, std::vector<EmulatedEvent> events);
+  void retime(DeviceId device, EmulatedSpeeds speeds, const std::vector<EmulatedEvent>& events);
   double now() const;
 
  private:

@@ -34,6 +34,10 @@ class PendingItems {
   void remove(ItemRange range);
 
   std::uint64_t count() const { return count_; }
+  /// Grows whenever items become pending.
+  std::uint64_t additions() const { return additions_; }
+  /// The lowest pending item of `range`, and those that follow it in its run. May be empty.
+  ItemRange first_in(ItemRange range) const;
   /// Whether the input has, or had, any items at `site`.
   bool is_holder(SiteId site) const {
     return index_of(site) < sites_.size() && sites_[index_of(site)].host;
@@ -78,6 +82,7 @@ class PendingItems {
   bool held_anywhere_;
   std::vector<Site> sites_;
   std::uint64_t count_ = 0;
+  std::uint64_t additions_ = 0;
 };
 
 }  // namespace yoke::detail

@@ -11,11 +11,13 @@
 
 #include <yoke/scheduler/cache/cached_pass.hpp>
 #include <yoke/scheduler/model/item_costs.hpp>
+#include <yoke/scheduler/model/item_times.hpp>
 #include <yoke/scheduler/model/speed_history.hpp>
 #include <yoke/scheduler/policy/policy.hpp>
 #include <yoke/scheduler/stage/ledger.hpp>
 #include <yoke/scheduler/stage/range_set.hpp>
 #include <yoke/scheduler/stage/shard_cursors.hpp>
+#include <yoke/scheduler/stage/single_items.hpp>
 
 namespace yoke::detail {
 
@@ -27,6 +29,9 @@ struct StageDevice {
   SpeedProfile profile{};
   /// As Holding::memory, for a device that may hold items itself.
   std::optional<SiteId> memory{};
+  /// Its width, if each of so many threads works through batches of its own, as on a CPU.
+  /// `least_items` is a multiple of it. 0 for a device that runs each batch at full speed.
+  std::uint32_t threads = 0;
 };
 
 struct StageSpec {
@@ -56,6 +61,8 @@ struct StageSpec {
   /// Where each shard ends, if a host must decode a whole one to read any of it. There are then no
   /// `holdings`.
   std::vector<std::uint64_t> shard_ends{};
+  /// Whether a few items are taken to be long ones until they have been timed.
+  bool may_have_long_items = false;
 };
 
 struct DeviceTotals {
@@ -102,8 +109,8 @@ class PolicyStalled : public std::runtime_error {
 };
 
 /// Makes every decision of one stage. Events go in, each with its time in seconds from any fixed
-/// moment, and decisions come out. A device completes its tasks in the order given. Any event may
-/// throw PolicyStalled, or what the policy throws.
+/// moment, and decisions come out. A device completes its tasks in the order given, but for those
+/// that may overtake. Any event may throw PolicyStalled, or what the policy throws.
 class StageScheduler {
  public:
   /// `cached` is for an input that devices keep, and must outlive this.
@@ -113,6 +120,8 @@ class StageScheduler {
   /// Returns the segment that this commits, if any; the result of any other is to be thrown away.
   /// Ignores a device that has been removed.
   std::optional<Ledger::Segment> on_completion(const Completion& completion, double now);
+
+  void on_vacancy(const Vacancy& vacancy, double now);
 
   /// The device does no more in this stage, and its uncommitted items go to others.
   void remove_device(DeviceId device, double now);
@@ -159,6 +168,7 @@ class StageScheduler {
     return devices_[index_of(device)].totals.busy_seconds;
   }
   DeviceTotals totals(DeviceId device) const;
+  const ItemTimes& item_times() const { return item_times_; }
   const StageView& view() const { return view_; }
 
  private:
@@ -182,6 +192,8 @@ class StageScheduler {
 
   void take_returned(QueuedTask& done, const Completion& completion);
   void learn(const QueuedTask& done, const Completion& completion);
+  void learn_from_threads(const Completion& completion, double work, std::uint64_t items);
+  void note_overrun(Overrun overrun);
   std::optional<Ledger::Segment> settle(const Task& task);
   void write_off(const Ledger::Segment& segment, bool recalls);
   void recall(QueuedTask& queued);
@@ -198,8 +210,9 @@ class StageScheduler {
   bool has_all_devices() const { return withheld_devices_ == 0; }
 
   bool offer_run(DeviceId device);
-  std::vector<ItemRange> next_run(DeviceId device);
-  void assign(DeviceId device, ItemRange range, bool ends_run);
+  std::optional<Offer> offer_for(DeviceId device);
+  std::vector<ItemRange> next_run(DeviceId device, const Offer& offer);
+  void assign(DeviceId device, ItemRange range, bool ends_run, bool is_single);
   void issue(DeviceId device, QueuedTask queued);
   bool directed() const { return cached_ != nullptr && cached_->directs(); }
 
@@ -221,6 +234,8 @@ class StageScheduler {
   /// What is left of StageSpec::first, in falling order.
   std::vector<ItemRange> first_;
   ShardCursors shards_;
+  SingleItems single_items_;
+  ItemTimes item_times_;
 
   std::uint64_t tasks_issued_ = 0;
   std::uint64_t tasks_in_flight_ = 0;

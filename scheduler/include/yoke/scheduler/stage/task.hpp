@@ -20,12 +20,39 @@ struct Task {
   bool seal = false;
   /// Whether a decision waits on its completion. Any other may be reported late, with others.
   bool urgent = true;
+  /// Whether it may complete before earlier tasks. It is then a segment by itself.
+  bool may_overtake = false;
 };
 
 /// The device is to start no more batches of `task`, and to complete it with what it has done.
 struct Recall {
   DeviceId device{};
   TaskId task{};
+};
+
+/// Beside an item that takes one thread this long, a message to the master costs next to nothing.
+inline constexpr double long_item_seconds = 0.02;
+
+/// A batch whose items took one thread `long_item_seconds` or more each.
+struct LongBatch {
+  ItemRange range{};
+  double seconds = 0;
+};
+
+/// Some threads of a device are idle, since every item of its tasks has been started.
+struct Vacancy {
+  struct Started {
+    TaskId task{};
+    /// Those that are still on it.
+    std::uint64_t threads = 0;
+  };
+
+  DeviceId device{};
+  std::vector<Started> tasks{};
+  /// The most by which one of their batches has taken longer than those before it foretold.
+  double overrun_seconds = 0;
+
+  void fields(auto& archive) { archive(device, tasks, overrun_seconds); }
 };
 
 struct Completion {
@@ -45,6 +72,9 @@ struct Completion {
   double least_seconds = 0;
   /// After a recall: other items that were left out, by batches that stopped beside later ones.
   std::vector<ItemRange> returned_gaps{};
+  /// Of a device with threads: the time of the task's batches, summed, and the long ones.
+  double thread_seconds = 0;
+  std::vector<LongBatch> long_batches{};
 
   std::uint64_t all_returned_items() const {
     std::uint64_t items = returned_items;
@@ -54,7 +84,7 @@ struct Completion {
 
   void fields(auto& archive) {
     archive(task, device, seconds, seal_seconds, returned_items, cache, blocks, least_seconds,
-            returned_gaps);
+            returned_gaps, thread_seconds, long_batches);
   }
 };
 
