@@ -71,7 +71,7 @@ double worst_mean(const std::function<double(std::uint64_t, std::size_t, std::ui
   for (const auto& [ranks, threads] : sweep_clusters) {
     double sum = 0;
     for (std::uint64_t seed = 0; seed < seeds; ++seed) sum += ratio(seed, ranks, threads);
-    std::cout << ranks << " x " << threads << ": " << sum / seeds << '\n';
+
     worst = std::max(worst, sum / seeds);
   }
   return worst;
@@ -101,7 +101,7 @@ TEST(Threads, AreNotHeldUpByADearItemAmongCheapOnes) {
                 cost = 0.005 * std::lognormal_distribution(0.0, 1.5)(random);
               return over_a_queue(costs, ranks, threads);
             }),
-            1.05);
+            1.02);
 }
 
 TEST(Threads, TakeTheDearestItemsFirstWithAHint) {
@@ -122,9 +122,7 @@ TEST(Threads, OfASlowCpuStayOutOfTheTail) {
       Sweep sweep(is_even ? Costs(1000 + 7 * seed, 0.5) : uneven_costs(seed, 1000), 1, 16);
       const double alone = sweep.run().seconds;
       sweep.add_cpu(16, 0.1);
-      const double ratio = sweep.run().seconds / alone;
-      std::cout << ratio << ' ';
-      ratios += ratio;
+      ratios += sweep.run().seconds / alone;
     }
     EXPECT_LE(ratios / 10, 1) << is_even;
   }

@@ -17,7 +17,7 @@ constexpr std::size_t most_attempts = 3;
 constexpr std::size_t most_per_review = 64;
 /// What makes a task late may be one dear item, and dearer than any before it.
 constexpr double unevenness_margin = 3;
-/// Where the device has done all else, an item is the likelier cause. And a backup commits
+/// Where most of the threads are done, an item is the likelier cause. And a backup commits
 /// in pieces, of which the first costs the late task all its progress.
 constexpr double unevenness_margin_near_end = 10;
 /// That is no reason to wait for a device that takes this many times as long over any item.
@@ -52,7 +52,7 @@ double dear_item_seconds(const StageView& stage, const DeviceView& late, const Q
   if (stage.least_serial_seconds(late, work) > far_slower_ratio * other.serial_seconds(work))
     return 0;
   const bool is_nearly_done =
-      late.idle_threads() > 0 && queued.task.range.size() > late.thread_items();
+      2 * late.idle_threads() > late.threads && queued.task.range.size() > late.thread_items();
   return (is_nearly_done ? unevenness_margin_near_end : unevenness_margin) *
          stage.unevenness_seconds(other);
 }
