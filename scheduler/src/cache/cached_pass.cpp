@@ -23,6 +23,10 @@ constexpr double least_gain_seconds = 2e-3;
 constexpr double sample_share = 0.002;
 /// A device that could not run a job will most likely refuse its next pass too.
 constexpr std::uint64_t passes_between_trials = 16;
+/// A device has fallen behind when it takes this many times as long as in the last pass.
+constexpr double behind_ratio = 1.05;
+/// Others take its blocks only if most of its tasks did this. Anything less may be a hiccup.
+constexpr double slowed_ratio = 1.3;
 
 CacheRecord::Job& job_in(CacheRecord& record, const CachedPassSpec& spec) {
   if (const auto known = record.jobs.find(spec.job); known != record.jobs.end()) {
@@ -39,9 +43,14 @@ std::vector<std::uint64_t> items_in(const Placement& homes) {
   return items;
 }
 
-std::vector<ItemRange> join_neighbours(const std::vector<ItemRange>& blocks) {
+std::uint64_t count_items(const std::vector<ItemRange>& blocks) {
   std::uint64_t items = 0;
   for (const ItemRange block : blocks) items += block.size();
+  return items;
+}
+
+std::vector<ItemRange> join_neighbours(const std::vector<ItemRange>& blocks) {
+  const std::uint64_t items = count_items(blocks);
   std::vector<ItemRange> ranges;
   for (const ItemRange block : blocks) {
     if (!ranges.empty() && ranges.back().end == block.begin &&
@@ -90,6 +99,13 @@ CachedPass::CachedPass(CacheRecord& record, const CachedPassSpec& spec)
     move_to(*shares);
   }
   give_newcomers_a_sample();
+  spread_arrivals();
+}
+
+void CachedPass::spread_arrivals() {
+  std::map<DeviceId, RangeSet> arrivals;
+  for (const BlockMove& move : moves_) arrivals[move.to].add(move.range);
+  for (const auto& [device, ranges] : arrivals) homes_[index_of(device)].spread(ranges);
 }
 
 void CachedPass::give_newcomers_a_sample() {
@@ -133,11 +149,59 @@ void CachedPass::share_out_homes_of_absent_devices() {
   move_to(shares);
 }
 
+double CachedPass::behind_at(const StageView& stage, DeviceId device) const {
+  const std::size_t index = index_of(device);
+  const auto items = static_cast<double>(stage[device].queued_items());
+  // Blocks that have just moved take longer than they did.
+  const bool is_comparable = moves_.empty() && items > 0 && index < job_.last_item_seconds.size() &&
+                             job_.last_item_seconds[index] > 0;
+  if (!spec_.rebalances() || !is_comparable || devices_[index].was_recalled)
+    return std::numeric_limits<double>::infinity();
+  return stage[device].since + behind_ratio * items * job_.last_item_seconds[index] +
+         least_gain_seconds;
+}
+
+void CachedPass::on_recall(DeviceId device) {
+  devices_[index_of(device)].was_recalled = true;
+  behind_.push_back(index_of(device));
+}
+
+/// Each block goes to the device that would finish it first.
+void CachedPass::share_out_what_was_handed_back(const StageView& stage, std::size_t device) {
+  const DeviceState& state = devices_[device];
+  const double item_seconds = usual_item_seconds(state.tasks, state.cost.items);
+  if (homes_[device].empty() || item_seconds < slowed_ratio * job_.balancer.item_seconds(device))
+    return;
+  const std::vector<ItemRange> blocks = homes_[device].take_front(all_items);
+  std::vector<Outlook> takers{{device, item_seconds, 0}};
+  for (std::size_t i = 0; i < devices_.size(); ++i) {
+    if (i == device || !stage.devices[i].takes_work() || devices_[i].item_seconds() == 0) continue;
+    takers.push_back(outlook(stage, i));
+    takers.back().item_seconds += job_.balancer.load_seconds(i);
+  }
+  for (const ItemRange block : blocks) {
+    const auto end_of = [&](const Outlook& taker) {
+      return taker.seconds_left + static_cast<double>(block.size()) * taker.item_seconds;
+    };
+    Outlook& taker = *std::ranges::min_element(takers, {}, end_of);
+    taker.seconds_left = end_of(taker);
+    homes_[taker.device].add({&block, 1});
+  }
+  latest_.reset();
+}
+
 std::vector<ItemRange> CachedPass::next_run(const StageView& stage, DeviceId device) {
   const std::size_t index = index_of(device);
   const DeviceState& state = devices_[index];
   Home& home = homes_[index];
   if (!spec_.rebalances()) return join_neighbours(home.take_front(all_items));
+
+  std::erase_if(behind_, [&](std::size_t behind) {
+    if (stage.devices[behind].queued_items() > 0) return false;
+    share_out_what_was_handed_back(stage, behind);
+    return true;
+  });
+  if (std::ranges::count(behind_, index) > 0) return {};
 
   std::uint64_t most_items = stage[device].least_items;
   if (state.item_seconds() > 0) {
@@ -160,7 +224,7 @@ std::vector<ItemRange> CachedPass::steal(const StageView& stage, std::size_t thi
   if (devices_[thief].item_seconds() == 0) return {};
   if (!latest_) {
     for (std::size_t i = 0; i < homes_.size(); ++i) {
-      if (homes_[i].empty()) continue;
+      if (homes_[i].empty() || devices_[i].was_recalled) continue;
       const Outlook other = outlook(stage, i);
       if (!latest_ || other.seconds_left > latest_->seconds_left) latest_ = other;
     }
@@ -208,8 +272,10 @@ void CachedPass::on_task(DeviceId device, const PassCost& cost) {
 }
 
 void CachedPass::on_return(DeviceId device, ItemRange items) {
-  homes_[index_of(device)].add({&items, 1});
-  latest_.reset();
+  const std::vector<ItemRange> blocks = job_.placement[index_of(device)].blocks_in(items);
+  const bool were_all_its_own = count_items(blocks) == items.size();
+  homes_[index_of(device)].add(were_all_its_own ? blocks : std::span<const ItemRange>(&items, 1));
+latest_.reset();
 }
 
 void CachedPass::on_commit(DeviceId device, std::span<const ItemRange> blocks) {
@@ -232,9 +298,12 @@ void CachedPass::on_loss(DeviceId device, std::span<const ItemRange> dropped) {
 void CachedPass::finish() {
   std::vector<PassCost> costs;
   job_.placement.clear();
+  job_.last_item_seconds.clear();
   for (DeviceState& state : devices_) {
     state.cost.usual_item_seconds = usual_item_seconds(std::move(state.tasks), state.cost.items);
     costs.push_back(state.cost);
+    job_.last_item_seconds.push_back(
+        state.cost.items > 0 ? state.cost.seconds / static_cast<double>(state.cost.items) : 0);
     job_.placement.emplace_back(std::move(state.committed)).sort();
   }
   job_.balancer.observe(costs);

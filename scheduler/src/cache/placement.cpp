@@ -13,6 +13,30 @@ void Home::add(std::span<const ItemRange> blocks) {
 
 void Home::sort() { std::ranges::sort(blocks_, {}, &ItemRange::begin); }
 
+void Home::spread(const RangeSet& arrivals) {
+  const std::vector<ItemRange> ranges = arrivals.ranges();
+  std::deque<ItemRange> arriving;
+  std::deque<ItemRange> staying;
+  for (const ItemRange block : blocks_) {
+    const auto range = std::ranges::upper_bound(ranges, block.begin, {}, &ItemRange::end);
+    (range != ranges.end() && range->begin <= block.begin ? arriving : staying).push_back(block);
+  }
+  blocks_.clear();
+  for (std::size_t stayed = 0, arrived = 0; blocks_.size() < staying.size() + arriving.size();) {
+    const bool is_due = (arrived + 1) * staying.size() <= stayed * (arriving.size() + 1);
+    blocks_.push_back(is_due && arrived < arriving.size() ? arriving[arrived++]
+                                                          : staying[stayed++]);
+  }
+}
+
+std::vector<ItemRange> Home::blocks_in(ItemRange range) const {
+  std::vector<ItemRange> parts;
+  for (const ItemRange block : blocks_) {
+    if (const ItemRange part = shared_items(block, range); !part.empty()) parts.push_back(part);
+  }
+  return parts;
+}
+
 std::vector<ItemRange> Home::take_front(std::uint64_t most_items) {
   std::vector<ItemRange> taken;
   std::uint64_t items = 0;

@@ -112,7 +112,8 @@ void StageScheduler::seal_all() {
 void StageScheduler::take_back_late_tasks() {
   next_late_ = std::numeric_limits<double>::infinity();
   // A device alone has nobody to give items to.
-  if (!policy_->allows_rescues() || directed() || view_.usable_devices < 2) return;
+  if (!policy_->allows_rescues() || view_.usable_devices < 2) return;
+  if (directed()) return take_back_from_devices_behind();
   for (DeviceView& device : view_.devices) {
     if (device.queue.empty() || device.queue.front().recalled || !device.speed.known()) continue;
     const double late_at = view_.late_at(device);
@@ -121,6 +122,19 @@ void StageScheduler::take_back_late_tasks() {
       continue;
     }
     for (QueuedTask& queued : device.queue) recall(queued);
+  }
+}
+
+void StageScheduler::take_back_from_devices_behind() {
+  if (view_.busy_devices == view_.usable_devices || !has_all_devices()) return;
+  for (std::uint32_t i = 0; i < view_.devices.size(); ++i) {
+    const double behind_at = cached_->behind_at(view_, DeviceId{i});
+    if (behind_at > view_.now) {
+      next_late_ = std::min(next_late_, behind_at);
+      continue;
+    }
+    cached_->on_recall(DeviceId{i});
+    for (QueuedTask& queued : view_.devices[i].queue) recall(queued);
   }
 }
 

@@ -79,12 +79,15 @@ std::optional<Ledger::Segment> StageScheduler::on_completion(const Completion& c
   invariant(place != view.queue.end() && (place == view.queue.begin() || place->task.may_overtake),
             "a device completes its tasks in order");
   QueuedTask done = *place;
+  const bool is_first = place == view.queue.begin();
   view.queue.erase(place);
   --tasks_in_flight_;
   if (view.queue.empty()) --view_.busy_devices;
   hungry_.insert(completion.device);
 
-  last_completion_ = view.since = view_.now = now;
+  last_completion_ = view_.now = now;
+  // A task that comes back whole, past one that runs, shows no progress.
+  if (is_first || completion.returned_items < done.task.range.size()) view.since = now;
   view.seal_seconds = completion.seal_seconds;
   state.totals.busy_seconds += completion.seconds;
   if (state.unsealed == done.task.segment) state.unsealed_seconds += completion.seconds;

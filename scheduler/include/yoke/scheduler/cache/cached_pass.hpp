@@ -22,6 +22,8 @@ struct CacheRecord {
     std::uint64_t passes = 0;
     /// By DeviceId: the pass before which a device that dropped out is not tried again.
     std::map<std::size_t, std::uint64_t> left_alone_until{};
+    /// By DeviceId: what an item took in the last pass, with any loading. Zero where it did none.
+    std::vector<double> last_item_seconds{};
   };
 
   /// Each job has a placement of its own. Jobs that suit different devices can then take turns, and
@@ -68,6 +70,11 @@ class CachedPass {
 
   bool has_home(DeviceId device) const { return !homes_[index_of(device)].empty(); }
 
+  /// When `device` will have fallen behind its last pass, so that its tasks should be recalled for
+  /// idle devices to share. May be infinite.
+  double behind_at(const StageView& stage, DeviceId device) const;
+  void on_recall(DeviceId device);
+
   void on_task(DeviceId device, const PassCost& cost);
   /// While it directs: the device gave back the end of a task, and is to do it later.
   void on_return(DeviceId device, ItemRange items);
@@ -91,6 +98,8 @@ class CachedPass {
     /// The job's speed here was known before this pass.
     bool profiled = false;
     bool late = false;
+    /// For falling behind, which happens at most once in a pass.
+    bool was_recalled = false;
 
     /// The seconds for an item, and the items, of each task.
     std::vector<std::pair<double, std::uint64_t>> tasks;
@@ -107,6 +116,8 @@ class CachedPass {
   void move_to(std::span<const std::uint64_t> shares);
   void share_out_homes_of_absent_devices();
   void give_newcomers_a_sample();
+  void spread_arrivals();
+  void share_out_what_was_handed_back(const StageView& stage, std::size_t device);
   std::vector<ItemRange> steal(const StageView& stage, std::size_t thief, std::uint64_t most_items);
   Outlook outlook(const StageView& stage, std::size_t device) const;
 
@@ -119,6 +130,8 @@ class CachedPass {
   std::vector<BlockMove> moves_;
   /// Of the devices with blocks at home, the one that will end last. Unset after any change.
   std::optional<Outlook> latest_;
+  /// Those that are handing tasks back.
+  std::vector<std::size_t> behind_;
 };
 
 }  // namespace yoke::detail

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include <yoke/scheduler/stage/range_set.hpp>
 #include <yoke/scheduler/types.hpp>
 
 namespace yoke::detail {
@@ -19,6 +20,11 @@ class Home {
   void add(std::span<const ItemRange> blocks);
   /// Puts the blocks in input order, in which neighbours can share a task.
   void sort();
+  /// Spreads the blocks that lie in `arrivals` evenly among the others, whose work then hides their
+  /// loading.
+  void spread(const RangeSet& arrivals);
+  /// Its blocks' parts that lie in `range`.
+  std::vector<ItemRange> blocks_in(ItemRange range) const;
 
   /// Whole blocks of up to `most_items` in all, but at least one.
   std::vector<ItemRange> take_front(std::uint64_t most_items);

@@ -202,6 +202,7 @@ class StageScheduler {
   void update_forecast();
   void hand_out(std::optional<DeviceId> first, bool asks_all);
   void take_back_late_tasks();
+  void take_back_from_devices_behind();
   void review_stragglers();
   void doubt(SegmentId id);
   void stop_directing();
