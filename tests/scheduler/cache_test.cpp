@@ -8,6 +8,8 @@
 
 #include <yoke/scheduler/stage/stage_scheduler.hpp>
 
+#include "scheduler/simulation.hpp"
+
 namespace yoke::detail {
 namespace {
 
@@ -240,6 +242,25 @@ TEST(Cache, EveryItemCommitsOnceOnRandomClustersWithFaults) {
       ASSERT_EQ(std::reduce(done.items.begin(), done.items.end()), items) << "seed " << seed;
     }
   }
+}
+
+/// The seconds of 12 passes of 50 ms on two simulated devices, the first of which meets `events`.
+std::vector<double> pass_seconds_with(std::vector<EmulatedEvent> events) {
+  Simulator simulator({test::device(4e5, std::move(events)), test::device(4e5)}, {});
+  std::vector<double> seconds;
+  while (seconds.size() < 12) {
+    const SimulatedJob job{.items = 40'000, .item_bytes = 1024, .cached = true};
+    const test::Simulated pass = test::run_on(simulator, job, make_adaptive());
+    EXPECT_TRUE(pass.commits_each_once(job.items));
+    seconds.push_back(pass.seconds);
+  }
+  return seconds;
+}
+
+TEST(CachedPass, OthersHelpOutInThePassInWhichADeviceSlows) {
+  // Alone, it would need 200 ms for its half. The two together need 80 ms.
+  EXPECT_LT(std::ranges::max(pass_seconds_with({{.at_seconds = 0.31, .speed_factor = 0.25}})),
+            0.11);
 }
 
 }  // namespace

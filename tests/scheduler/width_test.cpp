@@ -153,6 +153,16 @@ SimulatedDevice wide_device(double latency_seconds, std::uint64_t width) {
 }
 
 /// Each job would take 600 s if its devices were full from start to end.
+TEST(WideDevices, ShowTheirLatencyThoughALoneCheapItemDoesNot) {
+  FixedCost cost;
+  for (const TaskSample task :
+       {TaskSample{1, 0.04}, {64, 0.78}, {140, 0.6}, {308, 0.64}, {1, 0.03}})
+    cost.observe(task);
+  EXPECT_DOUBLE_EQ(cost.seconds(), 0.6);
+  cost.observe({500, 0.3});
+  EXPECT_DOUBLE_EQ(cost.seconds(), 0.3);
+}
+
 TEST(WideDevices, ComeToUseTheirWidth) {
   SimulatedDevice cpu = test::device(16);
   cpu.least_items = 16;

@@ -16,9 +16,19 @@ constexpr std::size_t pairs_to_be_sure = 3;
 /// Probes come ever more rarely, unless the last one was a surprise.
 constexpr std::uint64_t least_tasks_between_probes = 12;
 
+/// A wide device takes as long over a task as over its dearest item, which a task of a few items
+/// will not hold. So its latency shows only in tasks of so many, that differ in size and not in
+/// time.
+constexpr double least_broad_work = 32;
+constexpr std::size_t flat_tasks = 3;
+constexpr double least_flat_size_ratio = 4;
+constexpr double most_flat_time_ratio = 1.6;
+constexpr double least_latency_seconds = 0.25;
+
 }  // namespace
 
 void FixedCost::observe(TaskSample task) {
+  look_for_latency(task);
   const bool is_first = tasks_++ == 0;
   quickest_ = is_first ? task
                        : TaskSample{std::min(quickest_.work, task.work),
@@ -44,6 +54,19 @@ void FixedCost::observe(TaskSample task) {
   seconds_ = *chosen;
 }
 
+void FixedCost::look_for_latency(TaskSample task) {
+  if (task.work < least_broad_work) return;
+  latency_seconds_ = std::min(latency_seconds_, task.seconds);
+  if (broad_tasks_.size() == flat_tasks) broad_tasks_.erase(broad_tasks_.begin());
+  broad_tasks_.push_back(task);
+  const auto [small, large] = std::ranges::minmax(broad_tasks_, {}, &TaskSample::work);
+  const auto [quick, slow] = std::ranges::minmax(broad_tasks_, {}, &TaskSample::seconds);
+  if (broad_tasks_.size() == flat_tasks && large.work >= least_flat_size_ratio * small.work &&
+      slow.seconds <= most_flat_time_ratio * quick.seconds &&
+      quick.seconds >= least_latency_seconds && latency_seconds_ == 0)
+    latency_seconds_ = quick.seconds;
+}
+
 void FixedCost::add_pair(TaskSample small, TaskSample large) {
   ++pairs_;
   tasks_at_last_pair_ = tasks_;
@@ -59,7 +82,7 @@ void FixedCost::add_pair(TaskSample small, TaskSample large) {
 }
 
 bool FixedCost::wants_probe() const {
-  if (!fitted()) return false;
+  if (!fitted() || latency_seconds_ > 1.5 * seconds_) return false;
   const bool thin = intercepts_.size() < pairs_to_be_sure && seconds_ > usual_seconds;
   const bool surprised = intercepts_.back() > 2 * std::max(seconds_, usual_seconds);
   const std::uint64_t since = tasks_ - tasks_at_last_pair_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -22,13 +23,14 @@ class FixedCost {
 
   void observe(TaskSample task);
 
-  double seconds() const { return seconds_; }
+  double seconds() const { return std::max(seconds_, latency_seconds_); }
   double quickest_seconds() const { return quickest_.seconds; }
   bool fitted() const { return !intercepts_.empty(); }
   /// Whether it is time for a task of a very different size: the evidence is thin or old.
   bool wants_probe() const;
 
  private:
+  void look_for_latency(TaskSample task);
   void add_pair(TaskSample small, TaskSample large);
 
   double seconds_;
@@ -41,6 +43,9 @@ class FixedCost {
   TaskSample quickest_;
   /// Of the lines through the latest pairs, oldest first.
   std::vector<double> intercepts_;
+  /// The last few tasks of many items, and the time that they all took whatever their size, or 0.
+  std::vector<TaskSample> broad_tasks_;
+  double latency_seconds_ = 0;
 };
 
 }  // namespace yoke::detail
