@@ -156,7 +156,7 @@ SimulatedDevice wide_device(double latency_seconds, std::uint64_t width) {
 TEST(WideDevices, ShowTheirLatencyThoughALoneCheapItemDoesNot) {
   FixedCost cost;
   for (const TaskSample task :
-       {TaskSample{1, 0.04}, {64, 0.78}, {140, 0.6}, {308, 0.64}, {1, 0.03}})
+       {TaskSample{1, 0.04}, {4, 0.5}, {64, 0.78}, {140, 0.6}, {308, 0.64}, {1, 0.03}})
     cost.observe(task);
   EXPECT_DOUBLE_EQ(cost.seconds(), 0.6);
   cost.observe({500, 0.3});

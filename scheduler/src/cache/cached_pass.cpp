@@ -25,8 +25,10 @@ constexpr double sample_share = 0.002;
 constexpr std::uint64_t passes_between_trials = 16;
 /// A device has fallen behind when it takes this many times as long as in the last pass.
 constexpr double behind_ratio = 1.05;
-/// Others take its blocks only if most of its tasks did this. Anything less may be a hiccup.
+/// Others take its blocks only if most of its tasks took this many times as long, or all together
+/// the second where they are too few to tell. Anything less may be a hiccup.
 constexpr double slowed_ratio = 1.3;
+constexpr double slowed_ratio_of_few_tasks = 2;
 
 CacheRecord::Job& job_in(CacheRecord& record, const CachedPassSpec& spec) {
   if (const auto known = record.jobs.find(spec.job); known != record.jobs.end()) {
@@ -169,9 +171,12 @@ void CachedPass::on_recall(DeviceId device) {
 /// Each block goes to the device that would finish it first.
 void CachedPass::share_out_what_was_handed_back(const StageView& stage, std::size_t device) {
   const DeviceState& state = devices_[device];
-  const double item_seconds = usual_item_seconds(state.tasks, state.cost.items);
-  if (homes_[device].empty() || item_seconds < slowed_ratio * job_.balancer.item_seconds(device))
-    return;
+  if (homes_[device].empty() || state.cost.items == 0) return;
+  const double usual = usual_item_seconds(state.tasks, state.cost.items);
+  const double item_seconds =
+      usual > 0 ? usual : state.cost.seconds / static_cast<double>(state.cost.items);
+  const double least_ratio = usual > 0 ? slowed_ratio : slowed_ratio_of_few_tasks;
+  if (item_seconds < least_ratio * job_.balancer.item_seconds(device)) return;
   const std::vector<ItemRange> blocks = homes_[device].take_front(all_items);
   std::vector<Outlook> takers{{device, item_seconds, 0}};
   for (std::size_t i = 0; i < devices_.size(); ++i) {
@@ -275,7 +280,7 @@ void CachedPass::on_return(DeviceId device, ItemRange items) {
   const std::vector<ItemRange> blocks = job_.placement[index_of(device)].blocks_in(items);
   const bool were_all_its_own = count_items(blocks) == items.size();
   homes_[index_of(device)].add(were_all_its_own ? blocks : std::span<const ItemRange>(&items, 1));
-latest_.reset();
+  latest_.reset();
 }
 
 void CachedPass::on_commit(DeviceId device, std::span<const ItemRange> blocks) {

@@ -20,6 +20,7 @@ constexpr std::uint64_t least_tasks_between_probes = 12;
 /// will not hold. So its latency shows only in tasks of so many, that differ in size and not in
 /// time.
 constexpr double least_broad_work = 32;
+constexpr double most_narrow_work = 4;
 constexpr std::size_t flat_tasks = 3;
 constexpr double least_flat_size_ratio = 4;
 constexpr double most_flat_time_ratio = 1.6;
@@ -55,16 +56,21 @@ void FixedCost::observe(TaskSample task) {
 }
 
 void FixedCost::look_for_latency(TaskSample task) {
+  if (task.work <= most_narrow_work) narrow_seconds_ = std::max(narrow_seconds_, task.seconds);
   if (task.work < least_broad_work) return;
   latency_seconds_ = std::min(latency_seconds_, task.seconds);
   if (broad_tasks_.size() == flat_tasks) broad_tasks_.erase(broad_tasks_.begin());
   broad_tasks_.push_back(task);
   const auto [small, large] = std::ranges::minmax(broad_tasks_, {}, &TaskSample::work);
   const auto [quick, slow] = std::ranges::minmax(broad_tasks_, {}, &TaskSample::seconds);
-  if (broad_tasks_.size() == flat_tasks && large.work >= least_flat_size_ratio * small.work &&
-      slow.seconds <= most_flat_time_ratio * quick.seconds &&
-      quick.seconds >= least_latency_seconds && latency_seconds_ == 0)
-    latency_seconds_ = quick.seconds;
+  const bool is_flat = broad_tasks_.size() == flat_tasks &&
+                       large.work >= least_flat_size_ratio * small.work &&
+                       slow.seconds <= most_flat_time_ratio * quick.seconds;
+  // A narrow device whose speed changes gets such tasks too, but is never that long over a few
+  // items.
+  const bool is_wide =
+      quick.seconds >= least_latency_seconds && 2 * narrow_seconds_ >= quick.seconds;
+  if (is_flat && is_wide && latency_seconds_ == 0) latency_seconds_ = quick.seconds;
 }
 
 void FixedCost::add_pair(TaskSample small, TaskSample large) {

@@ -46,6 +46,8 @@ class FixedCost {
   /// The last few tasks of many items, and the time that they all took whatever their size, or 0.
   std::vector<TaskSample> broad_tasks_;
   double latency_seconds_ = 0;
+  /// The longest task of a few items.
+  double narrow_seconds_ = 0;
 };
 
 }  // namespace yoke::detail
