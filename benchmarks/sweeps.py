@@ -79,7 +79,7 @@ def run_once(probe: Path, sweep: Sweep, seed: int) -> Outcome:
         # Runs that start at once would race to make one folder.
         launcher = [*emulated.mpirun(sweep.ranks), "--mca", "orte_tmpdir_base", folder]
         path = Path(folder) / "report.json"
-        command = [probe, "--yoke-report", path, *emulated.as_options(settings)]
+        command: harness.Command = [probe, "--yoke-report", path, *emulated.as_options(settings)]
         mode = "hinted" if sweep.is_hinted else "plain"
         harness.run([*(launcher if sweep.ranks > 1 else []), *command, mode, *map(str, costs)])
         report = json.loads(path.read_bytes())

@@ -159,8 +159,9 @@ double CachedPass::behind_at(const StageView& stage, DeviceId device) const {
                              job_.last_item_seconds[index] > 0;
   if (!spec_.rebalances() || !is_comparable || devices_[index].was_recalled)
     return std::numeric_limits<double>::infinity();
-  return stage[device].since + behind_ratio * items * job_.last_item_seconds[index] +
-         least_gain_seconds;
+  // A rank holds completions back while one of its devices works, so others may be idle unheard.
+  const double ratio = stage.busy_devices < stage.usable_devices ? behind_ratio : slowed_ratio;
+  return stage[device].since + ratio * items * job_.last_item_seconds[index] + least_gain_seconds;
 }
 
 void CachedPass::on_recall(DeviceId device) {

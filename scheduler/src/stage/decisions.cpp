@@ -126,7 +126,7 @@ void StageScheduler::take_back_late_tasks() {
 }
 
 void StageScheduler::take_back_from_devices_behind() {
-  if (view_.busy_devices == view_.usable_devices || !has_all_devices()) return;
+  if (!has_all_devices()) return;
   for (std::uint32_t i = 0; i < view_.devices.size(); ++i) {
     const double behind_at = cached_->behind_at(view_, DeviceId{i});
     if (behind_at > view_.now) {
