@@ -20,8 +20,9 @@ LEAST_EFFICIENCY = {
     "device-hang": 0.98,
     "slow-links": 0.98,
     "launch-cost": 0.97,
-    "iterative": 0.96,
+    "iterative": 0.97,
     "long-items": 0.96,
+    "gpus-and-cpus": 0.95,
 }
 
 

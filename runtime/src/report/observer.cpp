@@ -13,7 +13,7 @@ namespace {
 constexpr double dump_pause_seconds = 1.5;
 constexpr double flush_seconds = 1;
 /// A driver may name each of its jobs.
-constexpr std::size_t most_names_counted = 4096;
+constexpr std::size_t most_names_counted = 256;
 
 std::size_t most_spans_each(std::size_t devices) {
   return std::clamp<std::size_t>(16384 / devices, 16, 256);
