@@ -150,9 +150,9 @@ int lead(Transport& transport, const Options& options) {
 }  // namespace
 
 int run_doctor_command(const Options& options) {
-  widen_default_binding();
   const std::unique_ptr<Transport> transport =
       launched_with_peers() ? make_mpi_transport() : std::move(make_local_transports(1)[0]);
+  widen_default_binding();
   try {
     const int exit_code =
         transport->rank() == master_rank ? lead(*transport, options) : serve(*transport);

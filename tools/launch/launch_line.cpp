@@ -7,6 +7,8 @@
 
 #include <yoke/api/error.hpp>
 
+#include "tooling/settings.hpp"
+
 namespace yoke::tools {
 namespace {
 
@@ -19,14 +21,40 @@ std::uint32_t restarts_in(const std::string& text) {
   return count;
 }
 
+/// mpirun takes a long option with one dash or two.
+bool is_one_of(std::string_view option, std::initializer_list<std::string_view> names) {
+  if (!option.starts_with('-')) return false;
+  option.remove_prefix(option.starts_with("--") ? 2 : 1);
+  return std::ranges::count(names, option) > 0;
+}
+
+void check_watch(const LaunchLine& line) {
+  if (line.host_files.size() != 1 || !line.hosts.empty())
+    throw InputError("--watch-hosts needs one --hostfile FILE to watch, and no --host");
+  if (line.has_rank_file)
+    throw InputError("--watch-hosts cannot move ranks that a rank file ties to their hosts");
+  const detail::Options options =
+      detail::parse_options({line.program.begin() + 1, line.program.end()});
+  if (!options.mistake.empty()) throw InputError(options.mistake);
+  if (detail::read_foreign_config(options.config_files, options.assignments)
+          .settings.checkpoint_dir.empty()) {
+    throw InputError(
+        "--watch-hosts needs a checkpoint to go on from after each change; add --yoke-set "
+        "checkpoint.dir=FOLDER");
+  }
+}
+
 }  // namespace
 
 const char* const launch_help =
     R"(Start a program under mpirun, so that it survives the loss of a worker.
-Usage: yoke run [--restarts N] [--ship] [MPIRUN OPTION...] -- PROGRAM [ARG...]
+Usage: yoke run [OPTION...] [MPIRUN OPTION...] -- PROGRAM [ARG...]
 
-  --restarts N  After a failed run, start again up to N times. With checkpoint.dir set, that resumes
-  --ship        Copy PROGRAM to every node first
+  --restarts N   After a failed run, start again up to N times, without the hosts that are gone.
+                 With checkpoint.dir set, that resumes
+  --watch-hosts  When the file of --hostfile changes, save a checkpoint and go on with its hosts
+  --ship         Copy PROGRAM to every node first
+  --keep-ucx     Under Open MPI 5, keep UCX, and do without Open MPI's own fault tolerance
 
 The exit code is rank 0's. YOKE_MPIRUN names another mpirun than the one on PATH.
 )";
@@ -44,6 +72,10 @@ std::optional<LaunchLine> parse_launch_line(const std::vector<std::string>& args
       if (arg + 1 == divide) throw InputError(name + " needs a value");
       return *++arg;
     };
+    const auto placed = [&] {
+      line.placement.insert(line.placement.end(), {name, value()});
+      return line.placement.back();
+    };
     if (*arg == "--help" || *arg == "-h") return std::nullopt;
     if (name == "--restarts") {
       line.restarts = restarts_in(value());
@@ -51,9 +83,22 @@ std::optional<LaunchLine> parse_launch_line(const std::vector<std::string>& args
       yoke_options.push_back(name + '=' + value());
     } else if (*arg == "--ship") {
       line.ships = true;
+    } else if (*arg == "--watch-hosts") {
+      line.watches_hosts = true;
+    } else if (name == "--watch-hosts") {
+      throw InputError("--watch-hosts takes no value; name the file with --hostfile");
+    } else if (*arg == "--keep-ucx") {
+      line.keeps_ucx = true;
+    } else if (is_one_of(name, {"H", "host"})) {
+      line.hosts += (line.hosts.empty() ? "" : ",") + placed();
+    } else if (is_one_of(name, {"hostfile", "machinefile"})) {
+      line.host_files.push_back(placed());
+    } else if (is_one_of(name, {"np", "n", "c"})) {
+      line.rank_count = placed();
     } else if (*arg == ":") {
       throw InputError("yoke run starts one program on all ranks, so it takes no ':'");
     } else {
+      line.has_rank_file |= is_one_of(name, {"rf", "rankfile"}) || arg->starts_with("rankfile:");
       line.mpirun_options.push_back(*arg);
     }
   }
@@ -62,6 +107,7 @@ std::optional<LaunchLine> parse_launch_line(const std::vector<std::string>& args
         "yoke run needs '--' and then a program, as in: yoke run -np 4 -- ./wordcount books/");
   line.program.assign(divide + 1, args.end());
   line.program.insert(line.program.begin() + 1, yoke_options.begin(), yoke_options.end());
+  if (line.watches_hosts) check_watch(line);
   return line;
 }
 

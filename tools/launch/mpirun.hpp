@@ -1,37 +1,52 @@
 #pragma once
 
-#include <filesystem>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "launch/launch_line.hpp"
+#include "launch/scratch_folder.hpp"
 
 namespace yoke::tools {
 
+/// What a shell writes on stderr after the mark, just before it starts rank 0.
+inline constexpr std::string_view spawned_mark = "spawned";
 /// What a shell writes after the mark when its rank has ended, followed by
 /// " RANK EXIT_CODE HOST": on stderr, and for rank 0 on stdout too.
 inline constexpr std::string_view ended_mark = "ended";
 
-/// The mpirun command for a LaunchLine. It runs each rank under a shell that tells how it ended.
+/// The mpirun commands for a LaunchLine. In each, `placement` is the options that name the hosts.
 class Mpirun {
  public:
-  /// Asks mpirun for its version. Throws InputError.
-  explicit Mpirun(const LaunchLine& line);
-  Mpirun(const Mpirun&) = delete;
-  Mpirun& operator=(const Mpirun&) = delete;
-  ~Mpirun();
+  using Words = std::vector<std::string>;
 
-  const std::vector<std::string>& command() const { return command_; }
+  /// Asks mpirun for its version. `line` must outlive this. Throws InputError.
+  explicit Mpirun(const LaunchLine& line);
+
+  /// Runs each rank under a shell that tells how it ended.
+  Words command(const Words& placement) const;
+  /// Exits with 0 if mpirun reaches the one host of `placement`, and finds the program there.
+  Words probe(const Words& placement) const;
   /// Starts each line that is meant for `yoke run`.
   const std::string& mark() const { return mark_; }
 
  private:
-  std::string link_to_ship(const std::string& program);
+  /// How the program comes to the hosts.
+  enum class Shipping : std::uint8_t { none, preload, through_stdin };
 
+  std::string link_to_ship(const std::string& program);
+  /// mpirun with the user's options and `options`, running `script` in a shell with `arguments`.
+  Words shell_on(const Words& placement, const Words& options, const std::string& script,
+                 const Words& arguments) const;
+
+  const LaunchLine& line_;
+  std::string mpirun_;
   std::string mark_;
-  std::filesystem::path shipping_folder_;
-  std::vector<std::string> command_;
+  Shipping shipping_ = Shipping::none;
+  ScratchFolder scratch_;
+  /// Of the command that runs the program.
+  Words options_;
+  Words program_;
 };
 
 }  // namespace yoke::tools

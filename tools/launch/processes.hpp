@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -19,8 +20,15 @@ struct Pipe {
   Descriptor writing;
 };
 
-/// A process in a group of its own, so that Ctrl-C does not reach it. It and all that it starts are
-/// killed when this is destroyed, and it gets SIGTERM if this process dies. One at a time.
+/// Appends what can be read without waiting, if `from` is non-blocking. Returns whether it got to
+/// the end; if not, errno says why.
+bool read_to_end(const Descriptor& from, std::string& text);
+
+/// Kills and reaps every descendant of this process.
+void kill_all_children();
+
+/// A process in a group of its own, so that Ctrl-C does not reach it. It gets SIGTERM if this
+/// process dies. Its destructor calls kill_all_children(), which ends any other Child too.
 class Child {
  public:
   /// The descriptors become its stdin, stdout and stderr. Throws InputError if it cannot start.
@@ -36,6 +44,24 @@ class Child {
  private:
   pid_t id_;
   std::optional<int> exit_code_;
+};
+
+/// A function that runs in a copy of this process, which must have only one thread. Its own Child
+/// objects then leave this process's alone. The destructor kills the copy.
+class ForkedCall {
+ public:
+  explicit ForkedCall(const std::function<std::string()>& function);
+  ForkedCall(const ForkedCall&) = delete;
+  ForkedCall& operator=(const ForkedCall&) = delete;
+  ~ForkedCall();
+
+  /// What the function returned, once it has; empty if it threw. Does not wait.
+  std::optional<std::string> result();
+
+ private:
+  Pipe pipe_;
+  pid_t id_;
+  std::string result_;
 };
 
 /// Runs `command`, and returns its stdout and stderr.

@@ -19,6 +19,8 @@
 #include <yoke/comm/mpi_transport.hpp>
 #include <yoke/comm/run_marks.hpp>
 
+#include "site_settings.hpp"
+
 namespace yoke::detail {
 namespace {
 
@@ -37,7 +39,18 @@ std::optional<std::uint32_t> environment_number(const char* name) {
   return number;
 }
 
-void prefer_setting(const char* name, const char* value) { ::setenv(name, value, 0); }
+/// Of the settings that neither the user nor the site has made.
+void choose_open_settings() {
+  const SiteSettings site;
+  // The rank's loop sleeps when idle. Yielding inside MPI as well adds milliseconds on busy cores.
+  if (site.leaves_open("mpi_yield_when_idle")) ::setenv("OMPI_MCA_mpi_yield_when_idle", "0", 0);
+  // On one node, probing for network fabrics only doubles the start-up time.
+  const std::string_view ranks = environment("OMPI_COMM_WORLD_SIZE");
+  if (!ranks.empty() && ranks == environment("OMPI_COMM_WORLD_LOCAL_SIZE") &&
+      site.allows("pml", "ob1") && !site.picks("mtl") && site.allows("btl", "self") &&
+      site.allows("btl", "vader") && site.allows("btl", "sm"))
+    ::setenv("OMPI_MCA_pml", "ob1", 0);
+}
 
 }  // namespace
 
@@ -117,14 +130,7 @@ void initialise_mpi() {
         "yoke::run_on");
   }
 
-  // The rank's loop sleeps when idle. Yielding inside MPI as well adds milliseconds on busy cores.
-  prefer_setting("OMPI_MCA_mpi_yield_when_idle", "0");
-  // On one node, probing for network fabrics only doubles the start-up time.
-  const std::string_view ranks = environment("OMPI_COMM_WORLD_SIZE");
-  if (!ranks.empty() && ranks == environment("OMPI_COMM_WORLD_LOCAL_SIZE")) {
-    prefer_setting("OMPI_MCA_pml", "ob1");
-  }
-
+  choose_open_settings();
   std::promise<void> done;
   const std::jthread watchdog([waiting = done.get_future()] {
     if (waiting.wait_for(initialise_patience) == std::future_status::ready) return;

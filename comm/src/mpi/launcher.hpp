@@ -4,7 +4,7 @@
 
 namespace yoke::detail {
 
-/// Calls MPI_Init_thread with the Open MPI settings that suit yoke, where the user set none.
+/// Calls MPI_Init_thread with the Open MPI settings that suit yoke, where nobody has set them.
 /// Ends the process if the other ranks do not reach MPI in time.
 void initialise_mpi();
 

@@ -12,6 +12,7 @@
 #include "rank/dump_signal.hpp"
 #include "rank/rank_loop.hpp"
 #include "rank/run_master.hpp"
+#include "rank/slurm.hpp"
 #include "rank/worker_output.hpp"
 
 namespace yoke::detail {
@@ -62,17 +63,19 @@ int run_program(const Program& program) {
   listen_for_dump_signal();
   std::unique_ptr<Transport> transport;
   try {
-    widen_default_binding();
     transport =
         launched_with_peers() ? make_mpi_transport() : std::move(make_local_transports(1)[0]);
+    widen_default_binding();
   } catch (...) {
     print_notice(Failure::current().message);
     return 1;
   }
   std::optional<WorkerOutput> output;
-  if (transport->rank() != master_rank)
+  if (transport->rank() != master_rank) {
     output.emplace(
         fmt::format("[{} rank {}] ", printable(host_name()), index_of(transport->rank())));
+    discard_input_from_srun();
+  }
   const std::uint32_t slurm_tasks = slurm_task_count();
   const bool stranded = slurm_tasks > 1 && transport->rank_count() == 1;
   return run_rank(*transport, stranded ? refusing(program, slurm_tasks) : program);

@@ -5,8 +5,11 @@
 #include <thread>
 #include <utility>
 
+#include <yoke/comm/run_marks.hpp>
+
 #include "base/console.hpp"
 #include "base/exit_watch.hpp"
+#include "base/last_words.hpp"
 #include "driver/session.hpp"
 #include "io/output_file.hpp"
 #include "master/balance/speeds_file.hpp"
@@ -14,6 +17,7 @@
 #include "master/master.hpp"
 #include "rank/last_roll_call.hpp"
 #include "rank/rank_loop.hpp"
+#include "rank/slurm.hpp"
 
 namespace yoke::detail {
 namespace {
@@ -127,7 +131,9 @@ class MasterRank {
     require_devices(settings_, report_.roster);
     for (const std::string& notice : check_weights(settings_, report_.roster))
       report_.notify(notice);
+    for (const std::string& notice : slurm_notices(report_.roster.hosts)) report_.notify(notice);
     observer_.emplace(settings_.log, report_);
+    mark_for_launcher(running_mark);
   }
 
   void on(Received& received) {
