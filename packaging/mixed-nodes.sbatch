@@ -41,11 +41,55 @@ yoke_options=(
   --yoke-set devices.min_gpus=1
 )
 
+# With Slurm's default, a rank can leave MPI_Init while another is not ready for it, and crash it.
+export SLURM_PMIX_FENCE=${SLURM_PMIX_FENCE:-ring}
+
 # Without --het-group, srun would start only the first group. Together they are one MPI_COMM_WORLD.
-srun_options=(--mpi=pmix --cpu-bind=none --kill-on-bad-exit)
+# Before Slurm 24.05.4, --kill-on-bad-exit can make such a step hang, whatever the site's default.
+srun_options=(--mpi=pmix --cpu-bind=none --input=0 --kill-on-bad-exit=0)
 if ((${SLURM_HET_SIZE:-1} > 1)); then
   srun_options+=("--het-group=0-$((SLURM_HET_SIZE - 1))")
 fi
 
+# The job ends with rank 0, which runs on this node and leaves its exit code in a file.
+export YOKE_JOB_ENDS_WITH_RANK_0=1
+folder=$(mktemp -d)
+trap 'rm -rf "$folder"' EXIT
+# shellcheck disable=SC2016 # Each task's own shell expands this.
+task='trap : INT TERM USR1 USR2
+ending=$1
+shift
+"$@"
+code=$?
+[ "$SLURM_PROCID" != 0 ] || echo "$code" >"$ending"
+exit "$code"'
+
+# At a requeue the ranks get SIGTERM too, and this waits while they save a checkpoint.
+trap : TERM
 # yoke's options come first, so that those among the arguments win.
-exec srun "${srun_options[@]}" "$1" "${yoke_options[@]}" "${@:2}"
+srun "${srun_options[@]}" /bin/sh -c "$task" yoke "$folder/ending" \
+  "$1" "${yoke_options[@]}" "${@:2}" <&0 &
+srun=$!
+
+# Waits a tenth of a second, and says whether srun is still there.
+is_running() {
+  sleep 0.1 || true
+  kill -0 "$srun" 2>/dev/null
+}
+await_srun() {
+  for ((tenths = 10 * $1; tenths > 0; --tenths)); do is_running || return 0; done
+  return 1
+}
+
+while [[ ! -s $folder/ending ]] && is_running; do :; done
+if [[ ! -s $folder/ending ]]; then
+  wait "$srun"
+  exit
+fi
+code=$(<"$folder/ending")
+# srun may still hold output. After a failure, the other ranks may be waiting for rank 0.
+if ! await_srun $((code == 0 ? 60 : 2)); then
+  kill "$srun" 2>/dev/null || true
+  await_srun 5 || true
+fi
+exit "$code"

@@ -87,6 +87,10 @@ std::uint32_t slurm_task_count() {
 
 bool under_yoke_run() { return !environment(run_mark_variable).empty(); }
 
+bool job_ends_with_rank_0() {
+  return under_yoke_run() || environment("YOKE_JOB_ENDS_WITH_RANK_0") == "1";
+}
+
 bool launcher_bears_losses() {
   const auto is_on = [](const char* name) {
     return environment(name) == "1" || environment(name) == "true";
@@ -110,7 +114,7 @@ bool acknowledge_failures() {
 }
 
 void end_all_ranks_at_exit() {
-  if (under_yoke_run()) return;
+  if (job_ends_with_rank_0()) return;
   ::on_exit(
       [](int exit_code, void*) {
         std::fflush(nullptr);

@@ -46,7 +46,8 @@ int rank_in(MPI_Comm communicator) {
 /// Plain mpirun would end the run with a worker that does not finalise. It ends one that waits when
 /// the run is over.
 void wait_unless_exit_is_borne() {
-  while (!launcher_bears_losses()) std::this_thread::sleep_for(std::chrono::hours(1));
+  while (!launcher_bears_losses() && !job_ends_with_rank_0())
+    std::this_thread::sleep_for(std::chrono::hours(1));
 }
 
 /// A buffer, and the requests that read or fill it.
@@ -166,7 +167,7 @@ class MpiTransport final : public Transport {
   }
 
   void abort(int exit_code) override {
-    if (is_guest_ || (!under_yoke_run() && (rank() == master_rank || !launcher_bears_losses()))) {
+    if (is_guest_ || !(rank() == master_rank ? job_ends_with_rank_0() : launcher_bears_losses())) {
       watch_.run("MPI_Abort", [&] { return MPI_Abort(communicator_, exit_code); });
     }
     std::_Exit(exit_code);
