@@ -3,7 +3,7 @@
 set(examples ${PROJECT_SOURCE_DIR}/examples/mapreduce)
 set(example_names wordcount groupby join pagerank terasort kmers kmeans simple_kmeans sweep montecarlo histogram own_policy)
 set(suites wordcount tables terasort kmeans exact kmers histogram jobs own_policy failures globals output run
-           chaos nccl simulate replay ulimit)
+           hosts sites chaos nccl simulate replay ulimit)
 if(TARGET knn)
   list(APPEND example_names knn)
   list(APPEND suites knn)

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import signal
 import subprocess
 import time
 import uuid
@@ -64,13 +65,32 @@ class Started:
         return None
 
     @staticmethod
-    def send(pid, signal):
+    def send(pid, number):
         """Returns whether the process was still there."""
         try:
-            os.kill(pid, signal)
+            os.kill(pid, number)
         except ProcessLookupError:
             return False
         return True
+
+    def suspend_for(self, seconds, ranks, launcher=None):
+        """As Ctrl-Z and fg do. Fails unless the launcher and all its ranks stop."""
+
+        def is_stopped(pid):
+            return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].startswith("T")
+
+        processes = [launcher or self.process.pid, *map(self.rank, range(ranks))]
+        os.kill(processes[0], signal.SIGTSTP)
+        wait_until(lambda: all(map(is_stopped, processes)))
+        time.sleep(seconds)
+        assert all(map(is_stopped, processes))
+        os.kill(processes[0], signal.SIGCONT)
+        # nsenter stops when its child does.
+        self.process.send_signal(signal.SIGCONT)
+
+    def await_notice(self, text):
+        wait_until(lambda: text in self.stderr.read_text() or self.process.poll() is not None)
+        assert text in self.stderr.read_text()
 
     def finish(self, timeout=120):
         exit_code = self.process.wait(timeout)

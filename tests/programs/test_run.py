@@ -119,10 +119,7 @@ def test_a_full_disk_under_stdout():
 def test_ship_reaches_a_host_that_lacks_the_program(tmp_path):
     (tmp_path / "words").write_text("a b a")
     with namespace_hosts(tmp_path, 2) as hosts:
-        # An empty folder covers the programs on the other host.
-        agent = tmp_path / "enter-host"
-        hide = f'"mount -t tmpfs none {BIN} && $*"'
-        agent.write_text(agent.read_text().replace('sh -c "$*"', f"sh -c {hide}"))
+        hosts.hide_on_others(BIN)
         launcher = hosts.launcher([1, 1], YOKE_RUN[:2])
         command = ["--", BIN / "wordcount", "words"]
         assert execute([*launcher, *command], cwd=tmp_path).exit_code == 127
@@ -210,7 +207,12 @@ def test_after_the_master_is_killed_other_ranks_resume(tmp_path, bench):
 
 @pytest.mark.parametrize(
     ("launcher", "number"),
-    [([], signal.SIGINT), ([], signal.SIGTERM), ([*YOKE_RUN, "-np", 3, "--"], signal.SIGTERM)],
+    [
+        ([], signal.SIGINT),
+        ([], signal.SIGTERM),
+        ([*YOKE_RUN, "-np", 3, "--"], signal.SIGTERM),
+        ([*YOKE_RUN, "-np", 3, "--restarts", 1, "--"], signal.SIGUSR2),
+    ],
 )
 def test_a_signal_saves_a_checkpoint_and_ends_the_run(tmp_path, bench, launcher, number):
     command = [*launcher, *bench, SLOW, "--yoke-set=checkpoint.every_seconds=1000"]
@@ -226,6 +228,14 @@ def test_a_signal_saves_a_checkpoint_and_ends_the_run(tmp_path, bench, launcher,
     result = execute(bench)
     assert (result.exit_code, result.stdout) == (0, CHECKSUM)
     assert "resuming from the checkpoint" in result.messages[0]
+
+
+def test_ctrl_z_for_longer_than_the_timeout_stops_every_rank_and_loses_none(tmp_path, bench):
+    with Started([*YOKE_RUN, "-np", 3, "--", *bench, QUICK], tmp_path) as started:
+        await_first_job(tmp_path)
+        started.suspend_for(4.5, ranks=3)
+        result = started.finish()
+    assert (result.exit_code, result.stdout, result.messages) == (0, CHECKSUM, [])
 
 
 def test_the_command_in_a_message_reruns_just_the_bad_item():

@@ -93,6 +93,10 @@ class Attempt {
 
   bool is_stopping() const { return is_interrupted_ || stop_signal_count() > 0; }
 
+  bool lacks_checkpoints() const {
+    return plan_.needs_checkpoints && reached_ == Reached::running && !is_saving_;
+  }
+
   /// Asks again as the run gets further, since ranks that were not there yet have not heard.
   void ask_to_stop() {
     if (asked_at_ == reached_ || reached_ == Reached::nothing) return;
@@ -150,6 +154,11 @@ class Attempt {
     };
     if (stdout_error_ == EPIPE) return {128 + SIGPIPE};
     if (crashes_.verdict() && master_exit_code_ != 0) throw Error(*crashes_.verdict());
+    if (lacks_checkpoints()) {
+      throw InputError(
+          "--watch-hosts needs a checkpoint to go on from after each change; add --yoke-set "
+          "checkpoint.dir=FOLDER");
+    }
     if (was_cut_short_) {
       throw Error(
           "rank 0 ended with exit code 0 before the run had finished; look for a call of _exit(0) "
@@ -182,7 +191,8 @@ class Attempt {
   }
 
   TimePoint deadline() const {
-    if (stop_signal_count() > 1 || stdout_error_ != 0 || crashes_.verdict()) return {};
+    if (stop_signal_count() > 1 || stdout_error_ != 0 || crashes_.verdict() || lacks_checkpoints())
+      return {};
     if (master_exit_code_) {
       const bool is_orderly =
           !is_from_signal(*master_exit_code_) && (closed_ || (!started_ && master_exit_code_ == 0));
@@ -229,6 +239,7 @@ class Attempt {
       // Lines from different hosts can overtake each other.
       if (first_failed_) on_failure(*first_failed_);
     }
+    is_saving_ |= what == detail::saving_mark;
     closed_ |= what == detail::closed_mark;
     if (what == spawned_mark) reached_ = std::max(reached_, Reached::spawned);
     if (what == detail::running_mark) reached_ = Reached::running;
@@ -272,6 +283,7 @@ class Attempt {
 
   Reached reached_ = Reached::nothing;
   bool started_ = false;
+  bool is_saving_ = false;
   bool closed_ = false;
   bool is_ending_ranks_ = false;
   std::optional<int> master_exit_code_;

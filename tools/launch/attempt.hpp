@@ -44,6 +44,8 @@ struct AttemptPlan {
   std::string mark;
   /// How long mpirun may take to start rank 0, if there is a limit.
   std::optional<double> spawn_seconds;
+  /// Whether to refuse a run that has no checkpoint.dir.
+  bool needs_checkpoints = false;
   /// Asked often. Once it says yes, the ranks save a checkpoint and end.
   std::function<bool()> wants_change;
 };

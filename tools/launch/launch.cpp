@@ -43,7 +43,7 @@ class Launcher {
   AttemptPlan plan() {
     return {mpirun_.command(hosts_.placement()), mpirun_.mark(),
             hosts_.can_leave_out() ? std::optional(spawn_patience) : std::nullopt,
-            [this] { return hosts_.wants_change(); }};
+            line_.watches_hosts, [this] { return hosts_.wants_change(); }};
   }
 
   /// Returns whether there is to be another attempt.

@@ -7,8 +7,6 @@
 
 #include <yoke/api/error.hpp>
 
-#include "tooling/settings.hpp"
-
 namespace yoke::tools {
 namespace {
 
@@ -33,15 +31,6 @@ void check_watch(const LaunchLine& line) {
     throw InputError("--watch-hosts needs one --hostfile FILE to watch, and no --host");
   if (line.has_rank_file)
     throw InputError("--watch-hosts cannot move ranks that a rank file ties to their hosts");
-  const detail::Options options =
-      detail::parse_options({line.program.begin() + 1, line.program.end()});
-  if (!options.mistake.empty()) throw InputError(options.mistake);
-  if (detail::read_foreign_config(options.config_files, options.assignments)
-          .settings.checkpoint_dir.empty()) {
-    throw InputError(
-        "--watch-hosts needs a checkpoint to go on from after each change; add --yoke-set "
-        "checkpoint.dir=FOLDER");
-  }
 }
 
 }  // namespace

@@ -32,13 +32,21 @@ constexpr const char* start_preloaded = R"(copy=$OMPI_FILE_LOCATION$1
 shift
 chmod u+x "$copy" && "$copy" "$@")";
 
-// Open MPI 5.0 can preload no file. So a first mpirun sends the program to every host as stdin, and
-// the ranks move it into the second one's own folder, which that removes. $1 is the program's path.
+// Open MPI 5.0 can preload no file, and gives stdin to only one rank. So one mpirun names the first
+// rank of each host, and one more for each of those sends it the program. The run's ranks then move
+// the copy into their mpirun's own folder, which that removes. $1 is the program's path.
+constexpr const char* ship_script = R"(ranks=$({list} </dev/null) || exit
+for rank in $(echo "$ranks" | sed -n 's/.*first=//p'); do
+  {send} "$rank" <{program} >&2 || exit
+done
+exec "$@")";
+constexpr const char* name_first_rank =
+    R"([ "$OMPI_COMM_WORLD_LOCAL_RANK" != 0 ] || echo "first=$OMPI_COMM_WORLD_RANK")";
 constexpr const char* name_staging_folder =
     R"(staged=${1%/*}; staged=$PMIX_SYSTEM_TMPDIR/${staged##*/}-$(uname -n)
 )";
 constexpr const char* receive_program =
-    R"([ "$OMPI_COMM_WORLD_LOCAL_RANK" = 0 ] || exec cat >/dev/null
+    R"([ "$OMPI_COMM_WORLD_RANK" = "$3" ] || exit 0
 rm -rf "$staged" && mkdir -m 700 "$staged" || exit 1
 copy=$staged/${1##*/}
 cat >"$copy" && chmod u+x "$copy" && [ $(wc -c <"$copy") = "$2" ] && exit
@@ -57,6 +65,12 @@ exit 1)sh";
 
 void append(Mpirun::Words& words, const Mpirun::Words& more) {
   words.insert(words.end(), more.begin(), more.end());
+}
+
+std::string shell_line(const Mpirun::Words& words) {
+  std::string line;
+  for (const std::string& word : words) line += detail::shell_word(word) + ' ';
+  return line;
 }
 
 }  // namespace
@@ -108,12 +122,13 @@ Mpirun::Words Mpirun::command(const Words& placement) const {
   if (shipping_ != Shipping::through_stdin) return run;
 
   const std::string& path = program_.front();
-  std::string script;
-  for (const std::string& word :
-       shell_on(placement, {"--stdin", "all"}, std::string(name_staging_folder) + receive_program,
-                {path, std::to_string(std::filesystem::file_size(path))}))
-    script += detail::shell_word(word) + ' ';
-  script += fmt::format(R"(<{} >&2 && exec "$@")", detail::shell_word(path));
+  const Words send = shell_on(placement, {}, std::string(name_staging_folder) + receive_program,
+                              {path, std::to_string(std::filesystem::file_size(path))});
+  const std::string script = fmt::format(
+      ship_script, fmt::arg("list", shell_line(shell_on(placement, {}, name_first_rank, {}))),
+      fmt::arg("send", shell_line({mpirun_}) + R"(--stdin "$rank" )" +
+                           shell_line({send.begin() + 1, send.end()})),
+      fmt::arg("program", detail::shell_word(path)));
   run.insert(run.begin(), {"/bin/sh", "-c", script, "yoke"});
   return run;
 }

@@ -20,11 +20,18 @@ namespace fs = std::filesystem;
 struct PmlChoice {
   /// The parameter `pml`: empty, a list such as "ucx,ob1", or the rest, as in "^ucx".
   std::string setting;
+  bool is_on_command_line = false;
   bool is_ucx_installed = true;
 
   bool allows(std::string_view component) const {
     return setting.empty() ||
            (setting.find(component) != std::string::npos) != setting.starts_with('^');
+  }
+  /// Whether to use ob1 alone would override the setting. mpirun takes only one on its command
+  /// line.
+  bool wants_more_than_ob1() const {
+    if (!setting.starts_with('^')) return !setting.empty() && setting != "ob1";
+    return !allows("ob1") || (is_on_command_line && allows("ucx"));
   }
 };
 
@@ -35,7 +42,8 @@ PmlChoice pml_choice(const std::string& mpirun, const std::vector<std::string>& 
   std::error_code ignored;
   const fs::path tool = fs::canonical(find_program(mpirun), ignored).replace_filename("ompi_info");
   if (tool.is_absolute() && !find_program(tool).empty()) {
-    const std::string info = output_of({tool, "--parsable", "--param", "pml", "all", "--level=9"});
+    const std::string info =
+        output_of({tool, "--parsable", "--param", "pml", "all", "--level", "9"});
     constexpr std::string_view label = "mca:pml:base:param:pml:value:";
     if (const std::size_t at = info.find(label); at != std::string::npos) {
       std::getline(std::istringstream(info.substr(at + label.size())), choice.setting);
@@ -43,7 +51,9 @@ PmlChoice pml_choice(const std::string& mpirun, const std::vector<std::string>& 
     }
   }
   for (std::size_t i = 1; i + 1 < options.size(); ++i) {
-    if (options[i] == "pml" && options[i - 1].ends_with("mca")) choice.setting = options[i + 1];
+    if (options[i] != "pml" || !options[i - 1].ends_with("mca")) continue;
+    choice.setting = options[i + 1];
+    choice.is_on_command_line = true;
   }
   return choice;
 }
@@ -86,7 +96,7 @@ std::vector<std::string> recovery_options(const std::string& mpirun, int version
   // Open MPI 5's fault tolerance works only with ob1.
   if (line.keeps_ucx) return {};
   const PmlChoice pml = pml_choice(mpirun, line.mpirun_options);
-  if (!pml.allows("ob1")) {
+  if (pml.wants_more_than_ob1()) {
     detail::print_notice(fmt::format(
         "Open MPI's pml is set to '{}', so a lost worker ends the run; --restarts starts it again, "
         "and --mca pml ob1 lets it go on",
@@ -98,7 +108,9 @@ std::vector<std::string> recovery_options(const std::string& mpirun, int version
         "UCX is off, since Open MPI 5 outlives a lost worker only without it; choose with "
         "--keep-ucx, or with --mca pml ob1");
   }
-  return {"--with-ft", "ulfm"};
+  if (pml.is_on_command_line) return {"--with-ft", "ulfm"};
+  // Any setting outranks the ob1 that --with-ft implies, and with UCX the run would hang.
+  return {"--with-ft", "ulfm", "--mca", "pml", "ob1"};
 }
 
 }  // namespace yoke::tools

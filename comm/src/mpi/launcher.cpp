@@ -39,6 +39,13 @@ std::optional<std::uint32_t> environment_number(const char* name) {
   return number;
 }
 
+/// Whether ob1 over shared memory is at hand, and nothing shows a wish for another layer.
+bool is_ob1_open(const SiteSettings& site) {
+  return site.allows("pml", "ob1") && site.allows("btl", "self") && site.allows("btl", "vader") &&
+         site.allows("btl", "sm") && !site.picks("mtl") && !site.tunes("pml_ucx") &&
+         !site.tunes("pml_cm") && !site.tunes("pml_ob1_priority") && !site.tunes("common_ucx");
+}
+
 /// Of the settings that neither the user nor the site has made.
 void choose_open_settings() {
   const SiteSettings site;
@@ -46,9 +53,7 @@ void choose_open_settings() {
   if (site.leaves_open("mpi_yield_when_idle")) ::setenv("OMPI_MCA_mpi_yield_when_idle", "0", 0);
   // On one node, probing for network fabrics only doubles the start-up time.
   const std::string_view ranks = environment("OMPI_COMM_WORLD_SIZE");
-  if (!ranks.empty() && ranks == environment("OMPI_COMM_WORLD_LOCAL_SIZE") &&
-      site.allows("pml", "ob1") && !site.picks("mtl") && site.allows("btl", "self") &&
-      site.allows("btl", "vader") && site.allows("btl", "sm"))
+  if (!ranks.empty() && ranks == environment("OMPI_COMM_WORLD_LOCAL_SIZE") && is_ob1_open(site))
     ::setenv("OMPI_MCA_pml", "ob1", 0);
 }
 

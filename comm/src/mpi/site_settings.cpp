@@ -57,6 +57,11 @@ bool SiteSettings::leaves_open(const std::string& name) const {
   return is_complete_ && !values_.contains(name);
 }
 
+bool SiteSettings::tunes(const std::string& prefix) const {
+  const auto first = values_.lower_bound(prefix);
+  return first != values_.end() && first->first.starts_with(prefix);
+}
+
 bool SiteSettings::picks(const std::string& framework) const {
   const auto [first, last] = values_.equal_range(framework);
   return std::any_of(first, last, [](const auto& setting) {

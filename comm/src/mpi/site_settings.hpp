@@ -15,6 +15,8 @@ class SiteSettings {
 
   /// Whether it is certain that nobody has set `name`.
   bool leaves_open(const std::string& name) const;
+  /// Whether somebody has set a parameter whose name starts so.
+  bool tunes(const std::string& prefix) const;
   /// Whether somebody has listed the components of `framework` to use.
   bool picks(const std::string& framework) const;
   /// Whether it is certain that nobody has picked components of `framework`, nor excluded

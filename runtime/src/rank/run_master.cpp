@@ -133,6 +133,7 @@ class MasterRank {
       report_.notify(notice);
     for (const std::string& notice : slurm_notices(report_.roster.hosts)) report_.notify(notice);
     observer_.emplace(settings_.log, report_);
+    if (!settings_.checkpoint_dir.empty()) mark_for_launcher(saving_mark);
     mark_for_launcher(running_mark);
   }
 

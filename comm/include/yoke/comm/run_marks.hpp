@@ -13,8 +13,10 @@ inline constexpr const char* run_mark_variable = "YOKE_RUN_MARK";
 // What rank 0 may write after the mark.
 /// Every rank has joined MPI.
 inline constexpr std::string_view started_mark = "started";
-/// Every rank has opened its devices, and would save a checkpoint at a signal.
+/// Every rank has opened its devices.
 inline constexpr std::string_view running_mark = "running";
+/// Just before that, if checkpoint.dir is set.
+inline constexpr std::string_view saving_mark = "saving";
 /// Every rank is ending by itself.
 inline constexpr std::string_view closed_mark = "closed";
 /// Followed by " RANK": rank 0 has given up on that worker.
