@@ -51,45 +51,56 @@ if ((${SLURM_HET_SIZE:-1} > 1)); then
   srun_options+=("--het-group=0-$((SLURM_HET_SIZE - 1))")
 fi
 
-# The job ends with rank 0, which runs on this node and leaves its exit code in a file.
+# srun can also hang when all its tasks have ended. So the job ends with rank 0, which runs on this
+# node and leaves its process id and then its exit code in a folder.
 export YOKE_JOB_ENDS_WITH_RANK_0=1
 folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
 # shellcheck disable=SC2016 # Each task's own shell expands this.
 task='trap : INT TERM USR1 USR2
-ending=$1
+note() { [ "$SLURM_PROCID" != 0 ] || echo "$2" >"$folder/$1"; }
+folder=$1
 shift
+note process $$
 "$@"
 code=$?
-[ "$SLURM_PROCID" != 0 ] || echo "$code" >"$ending"
-exit "$code"'
+note code $code
+exit $code'
 
 # At a requeue the ranks get SIGTERM too, and this waits while they save a checkpoint.
 trap : TERM
 # yoke's options come first, so that those among the arguments win.
-srun "${srun_options[@]}" /bin/sh -c "$task" yoke "$folder/ending" \
-  "$1" "${yoke_options[@]}" "${@:2}" <&0 &
+srun "${srun_options[@]}" /bin/sh -c "$task" yoke "$folder" "$1" "${yoke_options[@]}" "${@:2}" <&0 &
 srun=$!
 
-# Waits a tenth of a second, and says whether srun is still there.
-is_running() {
-  sleep 0.1 || true
-  kill -0 "$srun" 2>/dev/null
+is_alive() { kill -0 "$1" 2>/dev/null; }
+has_rank_0_ended() { [[ -s $folder/process ]] && ! is_alive "$(<"$folder/process")"; }
+has_step_ended() {
+  local steps
+  steps=$(squeue --noheader --steps --jobs="$SLURM_JOB_ID" --format=%i) && [[ $steps != *.[0-9]* ]]
 }
+# Fails if srun is still there after $1 seconds.
 await_srun() {
-  for ((tenths = 10 * $1; tenths > 0; --tenths)); do is_running || return 0; done
+  for ((tenths = 10 * $1; tenths > 0; --tenths)); do
+    is_alive "$srun" || return 0
+    sleep 0.1 || true
+  done
   return 1
 }
 
-while [[ ! -s $folder/ending ]] && is_running; do :; done
-if [[ ! -s $folder/ending ]]; then
+until await_srun 1 || has_rank_0_ended; do :; done
+if [[ ! -s $folder/process ]]; then
   wait "$srun"
   exit
 fi
-code=$(<"$folder/ending")
-# srun may still hold output. After a failure, the other ranks may be waiting for rank 0.
-if ! await_srun $((code == 0 ? 60 : 2)); then
+code=$(cat "$folder/code" 2>/dev/null) || code=$((128 + 9))
+# The step lasts until srun has all the output, or while a worker is frozen.
+for ((seconds = code == 0 ? 60 : 0; seconds > 0; --seconds)); do
+  if await_srun 1 || has_step_ended; then break; fi
+done
+# After a failure, the other ranks may be waiting for rank 0. srun kills them on SIGTERM.
+if ! await_srun 2; then
   kill "$srun" 2>/dev/null || true
-  await_srun 5 || true
+  await_srun 2 || kill -KILL "$srun" 2>/dev/null || true
 fi
 exit "$code"

@@ -23,7 +23,10 @@ def test_all_groups_start_with_the_arguments_unchanged_and_valid_settings(tmp_pa
 
 
 def test_another_command_gets_another_checkpoint(tmp_path):
-    first, again, other = (srun_words(tmp_path, "./job", arg)[:-1] for arg in "aab")
+    first, again, other = (
+        [word for word in srun_words(tmp_path, "./job", arg) if word.startswith("checkpoint.dir=")]
+        for arg in "aab"
+    )
     assert first == again != other
 
 

@@ -68,7 +68,8 @@ def launcher_of(started):
 
 def test_hosts_join_and_leave_and_rank_0_stays_with_its_checkpoint(cluster, job):
     hosts = job.folder / "hosts"
-    list_hosts(job, "head", "n1")
+    # Open MPI 4 gives rank 0 to its own host wherever that is listed.
+    list_hosts(job, "n1", "head")
     with start(cluster, job, *WATCH, "-np", 2) as started:
         await_attempt(job, "head", "n1")
         # As an editor on Windows saves it, with the new host on top.
@@ -144,6 +145,23 @@ def test_a_host_that_drops_its_packets_is_left_out(cluster, job):
     job.check_resumed(result)
     assert job.hosts() == ["head", "n1", "n2"]
     assert "leaving out 'n6': it did not answer within 15 s" in result.stderr
+
+
+@at_length
+def test_rank_0_on_another_host_stays_there_until_that_is_gone(cluster, job):
+    list_hosts(job, "n5", "n1")
+    with start(cluster, job, *WATCH) as started:
+        await_attempt(job, "n5", "n1")
+        list_hosts(job, "10.77.0.254", "n5", "n1", "n2")
+        started.await_notice("leaving out '10.77.0.254': Open MPI 4 would move rank 0 there")
+        await_attempt(job, "n5", "n1", "n2")
+        job.release()
+        with cut_off(cluster, "n5"):
+            cluster.kill_on("n5", "yoke", "orted")
+            result = started.finish()
+    job.check_resumed(result)
+    assert job.hosts() == ["n1", "n2"]
+    assert "rank 0 moves from 'n5' to 'n1'" in result.stderr
 
 
 @at_length

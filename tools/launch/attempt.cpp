@@ -82,6 +82,7 @@ class Attempt {
     for (Stream& stream : streams_) stream.filter.flush();
     Ending result = ending(own_exit_code);
     result.reached = reached_;
+    result.did_all_answer = closed_;
     return result;
   }
 

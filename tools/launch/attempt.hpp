@@ -36,6 +36,8 @@ struct Ending {
   /// The worker that kept the run from starting, if one did.
   std::optional<EndedRank> failed_start{};
   Reached reached = Reached::nothing;
+  /// Whether every rank took part in the end.
+  bool did_all_answer = false;
 };
 
 struct AttemptPlan {

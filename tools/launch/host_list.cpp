@@ -3,13 +3,17 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <memory>
 #include <sstream>
 
 #include <fmt/core.h>
+#include <ifaddrs.h>
+#include <netdb.h>
 
 #include <yoke/api/error.hpp>
 
 #include "tooling/basics.hpp"
+#include "tooling/ranks.hpp"
 
 namespace yoke::tools {
 namespace {
@@ -51,6 +55,12 @@ std::vector<std::string> words_of_host_line(const std::string& line) {
   return words;
 }
 
+/// Empty for one that is not of IPv4.
+std::optional<in_addr_t> ipv4_address(const sockaddr* address) {
+  if (address == nullptr || address->sa_family != AF_INET) return std::nullopt;
+  return reinterpret_cast<const sockaddr_in*>(address)->sin_addr.s_addr;
+}
+
 }  // namespace
 
 HostList parse_host_file(std::string_view text, const std::string& path) {
@@ -86,6 +96,25 @@ std::optional<HostList> parse_host_option(const std::string& value) {
     if (!is_host_name(hosts.back().name)) return std::nullopt;
   }
   return hosts.empty() ? std::nullopt : std::optional(hosts);
+}
+
+bool is_this_machine(const std::string& name) {
+  const std::string host = name.substr(name.find('@') + 1);
+  const auto first_label = [](const std::string& full) { return full.substr(0, full.find('.')); };
+  if (host == "localhost" || first_label(host) == first_label(detail::host_name())) return true;
+  addrinfo* found = nullptr;
+  if (::getaddrinfo(host.c_str(), nullptr, nullptr, &found) != 0) return false;
+  const std::unique_ptr<addrinfo, decltype(&::freeaddrinfo)> found_owner(found, ::freeaddrinfo);
+  ifaddrs* own = nullptr;
+  if (::getifaddrs(&own) != 0) return false;
+  const std::unique_ptr<ifaddrs, decltype(&::freeifaddrs)> own_owner(own, ::freeifaddrs);
+  for (; found != nullptr; found = found->ai_next) {
+    const std::optional<in_addr_t> address = ipv4_address(found->ai_addr);
+    for (const ifaddrs* link = own; address && link != nullptr; link = link->ifa_next) {
+      if (address == ipv4_address(link->ifa_addr)) return true;
+    }
+  }
+  return false;
 }
 
 std::set<std::string> names_in(const HostList& hosts) {

@@ -26,6 +26,9 @@ HostList parse_host_file(std::string_view text, const std::string& path);
 /// The value of --host. Nothing if it does more than name hosts, as "^a" and "+n1" do.
 std::optional<HostList> parse_host_option(const std::string& value);
 
+/// Whether `name` is this machine's name, or resolves to one of its addresses.
+bool is_this_machine(const std::string& name);
+
 std::set<std::string> names_in(const HostList& hosts);
 /// Each entry, with `separator` between them.
 std::string joined_entries(const HostList& hosts, char separator);

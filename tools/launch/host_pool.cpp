@@ -51,6 +51,8 @@ HostPool::HostPool(const LaunchLine& line, const Mpirun& mpirun) : line_(line), 
       if (line.watches_hosts) throw;
     }
   }
+  if (mpirun.prefers_this_machine())
+    std::ranges::stable_partition(listed_, is_this_machine, &Host::name);
   in_use_ = first_listed_ = listed_;
   if (!line.watches_hosts) return;
   await_survey(candidates());
@@ -59,6 +61,7 @@ HostPool::HostPool(const LaunchLine& line, const Mpirun& mpirun) : line_(line), 
         fmt::format("none of the hosts in '{}' can run the program", line.host_files.front()));
   }
   in_use_ = usable();
+  bar_rivals_of_first();
 }
 
 std::vector<std::string> HostPool::placement() {
@@ -94,8 +97,11 @@ bool HostPool::wants_change() {
   return std::ranges::any_of(wanted, is_new) && announce(surveyed_ == candidates());
 }
 
-void HostPool::take_change() {
-  if (!is_change_surveyed_) await_survey(names_in(usable()));
+void HostPool::take_change(bool did_all_answer) {
+  const std::set<std::string> wanted = names_in(usable());
+  const auto doubtful = did_all_answer ? without(wanted, names_in(in_use_)) : wanted;
+  if (!is_change_surveyed_ && !doubtful.empty()) await_survey(doubtful);
+  survey_.reset();
   use(usable());
 }
 
@@ -138,10 +144,22 @@ void HostPool::take_list(HostList hosts) {
   }
   listed_ = std::move(hosts);
   barred_.clear();
+  bar_rivals_of_first();
   const std::set<std::string> names = names_in(listed_);
   std::erase_if(unreachable_, [&](const auto& entry) { return !names.contains(entry.first); });
   survey_.reset();
   retry_seconds_ = 0;
+}
+
+void HostPool::bar_rivals_of_first() {
+  if (!mpirun_.prefers_this_machine() || is_this_machine(in_use_.front().name)) return;
+  for (const std::string& name : names_in(listed_)) {
+    if (!is_this_machine(name)) continue;
+    barred_.insert(name);
+    detail::print_notice(fmt::format(
+        "leaving out '{}': Open MPI 4 would move rank 0 there, away from its checkpoint on '{}'",
+        name, in_use_.front().name));
+  }
 }
 
 HostList HostPool::usable() const {

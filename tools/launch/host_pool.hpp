@@ -30,7 +30,8 @@ class HostPool {
   /// Call often during an attempt. Returns whether the attempt should make way for one on other
   /// hosts; after that, call it no more until take_change().
   bool wants_change();
-  void take_change();
+  /// `did_all_answer` says whether the attempt's hosts were all there at its end.
+  void take_change(bool did_all_answer);
 
   /// The attempt's ranks have all started, which shows that its hosts are fit.
   void vouch_for_hosts() { proven_ = names_in(in_use_); }
@@ -42,6 +43,8 @@ class HostPool {
 
  private:
   void take_list(HostList hosts);
+  /// Leaves out hosts that mpirun would give rank 0 to, in place of the first.
+  void bar_rivals_of_first();
   /// The listed hosts that are not known to be unfit.
   HostList usable() const;
   /// The listed hosts that a survey could admit.

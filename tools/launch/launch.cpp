@@ -50,7 +50,7 @@ class Launcher {
   bool prepare_after(const Ending& ending) {
     if (ending.reached == Reached::running) hosts_.vouch_for_hosts();
     if (ending.kind == Ending::Kind::interrupted) {
-      hosts_.take_change();
+      hosts_.take_change(ending.did_all_answer);
       return true;
     }
     if (ending.reached != Reached::running && hosts_.bar_newcomers()) return true;

@@ -63,6 +63,11 @@ constexpr const char* find_program_script =
 echo "it has no program '$1' to run from $PWD"
 exit 1)sh";
 
+std::string chosen_mpirun() {
+  const char* const chosen = std::getenv("YOKE_MPIRUN");
+  return chosen != nullptr && *chosen != '\0' ? chosen : "mpirun";
+}
+
 void append(Mpirun::Words& words, const Mpirun::Words& more) {
   words.insert(words.end(), more.begin(), more.end());
 }
@@ -75,7 +80,11 @@ std::string shell_line(const Mpirun::Words& words) {
 
 }  // namespace
 
-Mpirun::Mpirun(const LaunchLine& line) : line_(line), program_(line.program) {
+Mpirun::Mpirun(const LaunchLine& line)
+    : line_(line),
+      mpirun_(chosen_mpirun()),
+      version_(open_mpi_version(mpirun_)),
+      program_(line.program) {
   std::random_device random;
   // It starts with a byte that text rarely has, so that little output waits to be told from it.
   mark_ = fmt::format("\x1eyoke{:08x}{:08x}", random(), random());
@@ -83,13 +92,10 @@ Mpirun::Mpirun(const LaunchLine& line) : line_(line), program_(line.program) {
   // A rank that ends must not wait for one that is lost.
   ::setenv("OMPI_MCA_async_mpi_finalize", "1", 0);
 
-  const char* const chosen = std::getenv("YOKE_MPIRUN");
-  mpirun_ = chosen != nullptr && *chosen != '\0' ? chosen : "mpirun";
-  const int version = open_mpi_version(mpirun_);
-  options_ = recovery_options(mpirun_, version, line);
+  options_ = recovery_options(mpirun_, version_, line);
   // Otherwise 5.0 holds unfinished lines back, and may then add them to the wrong stream.
   const auto sets_output = [](const std::string& option) { return option.starts_with("--output"); };
-  if (version > 4 && std::ranges::none_of(line.mpirun_options, sets_output))
+  if (version_ > 4 && std::ranges::none_of(line.mpirun_options, sets_output))
     append(options_, {"--output", ":raw"});
   if (const std::optional<detail::Terminal> terminal = detail::Terminal::find();
       terminal && !terminal->is_in_background())
@@ -100,7 +106,7 @@ Mpirun::Mpirun(const LaunchLine& line) : line_(line), program_(line.program) {
   }
 
   if (line.ships) {
-    shipping_ = version == 4 ? Shipping::preload : Shipping::through_stdin;
+    shipping_ = version_ == 4 ? Shipping::preload : Shipping::through_stdin;
     program_.front() = link_to_ship(program_.front());
     if (shipping_ == Shipping::preload) append(options_, {"--preload-files", program_.front()});
   } else if (const auto found = find_program(program_.front()); found.parent_path() == ".") {

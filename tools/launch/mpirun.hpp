@@ -27,6 +27,8 @@ class Mpirun {
   Words command(const Words& placement) const;
   /// Exits with 0 if mpirun reaches the one host of `placement`, and finds the program there.
   Words probe(const Words& placement) const;
+  /// Whether rank 0 goes to this machine wherever that is in the list, as in Open MPI 4.
+  bool prefers_this_machine() const { return version_ == 4; }
   /// Starts each line that is meant for `yoke run`.
   const std::string& mark() const { return mark_; }
 
@@ -41,6 +43,7 @@ class Mpirun {
 
   const LaunchLine& line_;
   std::string mpirun_;
+  int version_;
   std::string mark_;
   Shipping shipping_ = Shipping::none;
   ScratchFolder scratch_;
