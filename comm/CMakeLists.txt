@@ -1,9 +1,9 @@
 add_library(yoke_comm STATIC
   src/local/local_transport.cpp
-  src/mpi/launch_policies.cpp
   src/mpi/launcher.cpp
   src/mpi/lent_communicator.cpp
   src/mpi/mpi_transport.cpp
+  src/mpi/pmix.cpp
   src/mpi/site_settings.cpp
   src/nccl/library.cpp
   src/nccl/nccl_group.cpp

@@ -131,7 +131,7 @@ def test_a_requeued_job_resumes(cluster, tmp_path):
 
 
 def srun(*options):
-    return ["env", "SLURM_PMIX_FENCE=ring", "srun", "--mpi=pmix", *options]
+    return ["srun", "--mpi=pmix", *options]
 
 
 def test_srun_passes_on_a_large_input(cluster):

@@ -6,7 +6,6 @@ import shutil
 import subprocess
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 
 import pytest
 
@@ -34,12 +33,6 @@ class Hosts:
             *("--mca", "plm_rsh_agent", self.agent, "--mca", "plm_rsh_no_tree_spawn", "1"),
             *("--mca", "btl_tcp_if_include", LINK, "--mca", "oob_tcp_if_include", LINK),
         ]
-
-    def hide_on_others(self, folder):
-        """An empty folder covers that one on every host but the first."""
-        agent = Path(self.agent)
-        hide = f'"mount -t tmpfs none {folder} && $*"'
-        agent.write_text(agent.read_text().replace('sh -c "$*"', f"sh -c {hide}"))
 
     def set_link(self, index, state):
         ip("-n", self.switch, "link", "set", f"port{index}", state)

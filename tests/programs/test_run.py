@@ -119,7 +119,10 @@ def test_a_full_disk_under_stdout():
 def test_ship_reaches_a_host_that_lacks_the_program(tmp_path):
     (tmp_path / "words").write_text("a b a")
     with namespace_hosts(tmp_path, 2) as hosts:
-        hosts.hide_on_others(BIN)
+        # An empty folder covers the programs on the other host.
+        agent = tmp_path / "enter-host"
+        hide = f'"mount -t tmpfs none {BIN} && $*"'
+        agent.write_text(agent.read_text().replace('sh -c "$*"', f"sh -c {hide}"))
         launcher = hosts.launcher([1, 1], YOKE_RUN[:2])
         command = ["--", BIN / "wordcount", "words"]
         assert execute([*launcher, *command], cwd=tmp_path).exit_code == 127

@@ -1,12 +1,14 @@
 """Open MPI as other sites have it: with settings of their own, and in version 5."""
 
+import json
 import os
 import re
+import shutil
 import signal
+import tempfile
 
 import pytest
-from cluster import at_length
-from hosts import namespace_hosts
+from cluster import at_length, real_cluster
 from launch import BIN, MPIRUN, ROOT, execute
 from long_job import CHECKSUM, LongJob
 from started import Started
@@ -156,14 +158,20 @@ def test_version_5_passes_on_ctrl_z_and_sigusr2(tmp_path, version_5):
     assert execute(job.command).stdout == CHECKSUM
 
 
-def test_version_5_ships_to_a_host_that_lacks_the_program(tmp_path, version_5, wordcount):
-    (tmp_path / "tmp").mkdir()
-    with namespace_hosts(tmp_path, 2) as hosts:
-        hosts.hide_on_others(BIN)
-        first, other = hosts.names
-        command = [hosts.agent, "--direct", first, BIN / "yoke", "run", *version_5, "--ship"]
-        command += ["--host", f"{first},{other}:2", "--oversubscribe"]
-        command += ["--prtemca", "plm_ssh_agent", hosts.agent, "--", *wordcount]
-        result = execute(command, {"TMPDIR": str(tmp_path / "tmp")})
+@pytest.fixture
+def cluster():
+    yield from real_cluster()
+
+
+def test_version_5_ships_to_a_host_that_lacks_the_program(tmp_path, version_5, wordcount, cluster):
+    # Each node has a /dev/shm of its own.
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        program = shutil.copy(wordcount[0], f"{folder}/word count.1")
+        assert cluster.run("ssh", "n1", "test", "-e", folder).exit_code == 1
+        command = [BIN / "yoke", "run", *version_5, "--ship", "--host", "head,n1:2"]
+        command += ["--yoke-report=report", "--yoke-set=devices.cpu_threads=1"]
+        result = cluster.run(*command, "--", program, "words", folder=tmp_path)
     assert (result.exit_code, result.stdout) == (0, COUNTS), result.stderr
-    assert list((tmp_path / "tmp").rglob("wordcount")) == []
+    timeline = json.loads((tmp_path / "report").read_text())["timeline"]
+    assert sorted(device["host"] for device in timeline) == ["head", "n1", "n1"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["report", "words"]

@@ -6,8 +6,6 @@
 
 #include <fmt/core.h>
 
-#include <yoke/api/error.hpp>
-
 #include "launch/open_mpi.hpp"
 #include "tooling/basics.hpp"
 #include "tooling/ranks.hpp"
@@ -27,37 +25,6 @@ line="${{{variable}}}{ended} $OMPI_COMM_WORLD_RANK $code $host"
 [ "$OMPI_COMM_WORLD_RANK" != 0 ] || echo "$line"
 echo "$line" >&2)";
 
-/// Open MPI 4 keeps the whole path of a file that it has copied.
-constexpr const char* start_preloaded = R"(copy=$OMPI_FILE_LOCATION$1
-shift
-chmod u+x "$copy" && "$copy" "$@")";
-
-// Open MPI 5.0 can preload no file, and gives stdin to only one rank. So one mpirun names the first
-// rank of each host, and one more for each of those sends it the program. The run's ranks then move
-// the copy into their mpirun's own folder, which that removes. $1 is the program's path.
-constexpr const char* ship_script = R"(ranks=$({list} </dev/null) || exit
-for rank in $(echo "$ranks" | sed -n 's/.*first=//p'); do
-  {send} "$rank" <{program} >&2 || exit
-done
-exec "$@")";
-constexpr const char* name_first_rank =
-    R"([ "$OMPI_COMM_WORLD_LOCAL_RANK" != 0 ] || echo "first=$OMPI_COMM_WORLD_RANK")";
-constexpr const char* name_staging_folder =
-    R"(staged=${1%/*}; staged=$PMIX_SYSTEM_TMPDIR/${staged##*/}-$(uname -n)
-)";
-constexpr const char* receive_program =
-    R"([ "$OMPI_COMM_WORLD_RANK" = "$3" ] || exit 0
-rm -rf "$staged" && mkdir -m 700 "$staged" || exit 1
-copy=$staged/${1##*/}
-cat >"$copy" && chmod u+x "$copy" && [ $(wc -c <"$copy") = "$2" ] && exit
-echo "yoke: $(uname -n): cannot copy the program into $staged" >&2
-rm -rf "$staged"
-exit 1)";
-constexpr const char* start_staged = R"(mv -T "$staged" "$PMIX_SERVER_TMPDIR/shipped" 2>/dev/null
-copy=$PMIX_SERVER_TMPDIR/shipped/${1##*/}
-shift
-"$copy" "$@")";
-
 constexpr const char* find_program_script =
     R"sh(case $1 in */*) [ -x "$1" ] ;; *) command -v "$1" >/dev/null ;; esac && exit
 echo "it has no program '$1' to run from $PWD"
@@ -70,12 +37,6 @@ std::string chosen_mpirun() {
 
 void append(Mpirun::Words& words, const Mpirun::Words& more) {
   words.insert(words.end(), more.begin(), more.end());
-}
-
-std::string shell_line(const Mpirun::Words& words) {
-  std::string line;
-  for (const std::string& word : words) line += detail::shell_word(word) + ' ';
-  return line;
 }
 
 }  // namespace
@@ -106,41 +67,25 @@ Mpirun::Mpirun(const LaunchLine& line)
   }
 
   if (line.ships) {
-    shipping_ = version_ == 4 ? Shipping::preload : Shipping::through_stdin;
-    program_.front() = link_to_ship(program_.front());
-    if (shipping_ == Shipping::preload) append(options_, {"--preload-files", program_.front()});
+    append(options_, {"--preload-files", shipment_.emplace(program_.front(), version_).file()});
   } else if (const auto found = find_program(program_.front()); found.parent_path() == ".") {
     program_.front() = found;
   }
 }
 
 Mpirun::Words Mpirun::command(const Words& placement) const {
-  const std::string start = shipping_ == Shipping::none ? R"("$@")"
-                            : shipping_ == Shipping::preload
-                                ? start_preloaded
-                                : std::string(name_staging_folder) + start_staged;
-  Words run =
-      shell_on(placement, options_,
-               fmt::format(rank_script, fmt::arg("start", start),
-                           fmt::arg("variable", detail::run_mark_variable),
-                           fmt::arg("spawned", spawned_mark), fmt::arg("ended", ended_mark)),
-               program_);
-  if (shipping_ != Shipping::through_stdin) return run;
-
-  const std::string& path = program_.front();
-  const Words send = shell_on(placement, {}, std::string(name_staging_folder) + receive_program,
-                              {path, std::to_string(std::filesystem::file_size(path))});
-  const std::string script = fmt::format(
-      ship_script, fmt::arg("list", shell_line(shell_on(placement, {}, name_first_rank, {}))),
-      fmt::arg("send", shell_line({mpirun_}) + R"(--stdin "$rank" )" +
-                           shell_line({send.begin() + 1, send.end()})),
-      fmt::arg("program", detail::shell_word(path)));
-  run.insert(run.begin(), {"/bin/sh", "-c", script, "yoke"});
-  return run;
+  const std::string start =
+      shipment_ ? fmt::format(R"(shift; chmod u+x "{0}" && "{0}" "$@")", shipment_->copy())
+                : R"("$@")";
+  return shell_on(placement, options_,
+                  fmt::format(rank_script, fmt::arg("start", start),
+                              fmt::arg("variable", detail::run_mark_variable),
+                              fmt::arg("spawned", spawned_mark), fmt::arg("ended", ended_mark)),
+                  program_);
 }
 
 Mpirun::Words Mpirun::probe(const Words& placement) const {
-  return shell_on(placement, {"-np", "1"}, shipping_ == Shipping::none ? find_program_script : ":",
+  return shell_on(placement, {"-np", "1"}, shipment_ ? ":" : find_program_script,
                   {program_.front()});
 }
 
@@ -154,18 +99,6 @@ Mpirun::Words Mpirun::shell_on(const Words& placement, const Words& options,
   append(words, {"/bin/sh", "-c", "eval \"set -- $*\"\n" + script, "yoke"});
   for (const std::string& word : arguments) words.push_back(detail::shell_quoted(word));
   return words;
-}
-
-/// mpirun splits a path at commas, and unpacks a file by the ending of its name.
-std::string Mpirun::link_to_ship(const std::string& program) {
-  const std::filesystem::path found = find_program(program);
-  if (found.empty())
-    throw InputError(fmt::format("cannot ship '{}': there is no such program here", program));
-  std::string name = found.filename();
-  std::ranges::replace_if(
-      name, [](char byte) { return byte == ',' || byte == '.' || byte == ' '; }, '_');
-  std::filesystem::create_symlink(std::filesystem::absolute(found), scratch_.path() / name);
-  return scratch_.path() / name;
 }
 
 }  // namespace yoke::tools

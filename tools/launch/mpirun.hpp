@@ -1,11 +1,12 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "launch/launch_line.hpp"
-#include "launch/scratch_folder.hpp"
+#include "launch/shipment.hpp"
 
 namespace yoke::tools {
 
@@ -33,10 +34,6 @@ class Mpirun {
   const std::string& mark() const { return mark_; }
 
  private:
-  /// How the program comes to the hosts.
-  enum class Shipping : std::uint8_t { none, preload, through_stdin };
-
-  std::string link_to_ship(const std::string& program);
   /// mpirun with the user's options and `options`, running `script` in a shell with `arguments`.
   Words shell_on(const Words& placement, const Words& options, const std::string& script,
                  const Words& arguments) const;
@@ -45,8 +42,7 @@ class Mpirun {
   std::string mpirun_;
   int version_;
   std::string mark_;
-  Shipping shipping_ = Shipping::none;
-  ScratchFolder scratch_;
+  std::optional<Shipment> shipment_;
   /// Of the command that runs the program.
   Words options_;
   Words program_;

@@ -19,6 +19,7 @@
 #include <yoke/comm/mpi_transport.hpp>
 #include <yoke/comm/run_marks.hpp>
 
+#include "pmix.hpp"
 #include "site_settings.hpp"
 
 namespace yoke::detail {
@@ -149,6 +150,7 @@ void initialise_mpi() {
   });
   int provided = 0;
   const int status = MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
+  if (status == MPI_SUCCESS) await_ranks_of_srun();
   done.set_value();
   if (status != MPI_SUCCESS || provided < MPI_THREAD_FUNNELED) {
     throw std::runtime_error("the MPI library could not start with support for threads");

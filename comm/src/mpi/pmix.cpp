@@ -1,13 +1,16 @@
+#include "pmix.hpp"
+
 #include <array>
 #include <cstdint>
 #include <cstdlib>
+#include <string_view>
 
 #include <dlfcn.h>
 
 #include <yoke/comm/launch_policies.hpp>
 
-// Open MPI 5 shows these in no variable, so PMIx is asked. Its functions are looked up, since a
-// program built against Open MPI 4 also runs with 5. The layouts are those of PMIx's standard ABI.
+// What MPI does not offer, from the PMIx library that it has loaded. The functions are looked up,
+// since that library is not known when yoke is built. The layouts are those of PMIx's standard ABI.
 
 namespace yoke::detail {
 namespace {
@@ -17,13 +20,23 @@ struct PmixProcess {
   std::uint32_t rank = 0;
 };
 
-/// The start of a pmix_value_t.
 struct PmixValue {
   std::uint16_t type;
-  char* string;
+  union {
+    bool flag;
+    char* string;
+    std::array<std::uint64_t, 3> widest;
+  };
+};
+
+struct PmixInfo {
+  std::array<char, 512> key;
+  std::uint32_t flags;
+  PmixValue value;
 };
 
 constexpr std::uint32_t pmix_whole_job = UINT32_MAX - 1;
+constexpr std::uint16_t pmix_flag_type = 1;
 constexpr std::uint16_t pmix_string_type = 3;
 
 template <class Function>
@@ -32,6 +45,18 @@ Function* pmix_function(const char* name) {
 }
 
 }  // namespace
+
+void await_ranks_of_srun() {
+  const char* const job = std::getenv("PMIX_NAMESPACE");
+  if (job == nullptr || !std::string_view(job).starts_with("slurm.pmix.")) return;
+  const auto fence =
+      pmix_function<int(const PmixProcess*, std::size_t, const PmixInfo*, std::size_t)>(
+          "PMIx_Fence");
+  if (fence == nullptr) return;
+  const PmixInfo collect{{"pmix.collect"}, 0, {pmix_flag_type, {true}}};
+  // If it fails, the ranks are no worse off than without it.
+  fence(nullptr, 0, &collect, 1);
+}
 
 std::optional<LaunchPolicies> launch_policies() {
   if (std::getenv("PRTE_LAUNCHED") == nullptr) return std::nullopt;
