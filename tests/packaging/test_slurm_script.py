@@ -34,3 +34,17 @@ def test_it_refuses_to_run_outside_slurm():
     result = execute(["bash", SCRIPT, "./job"], {"SLURM_JOB_ID": ""})
     assert result.exit_code == 2
     assert "submit it with sbatch" in result.stderr
+
+
+def test_it_ends_with_rank_0_although_srun_hangs(tmp_path):
+    stand_ins = {
+        "srun": 'while [ "$1" != /bin/sh ]; do shift; done; SLURM_PROCID=0 "$@"; exec sleep 600',
+        "squeue": "echo 7.batch",
+        "job": "echo answer",
+    }
+    for name, text in stand_ins.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{text}\n")
+        (tmp_path / name).chmod(0o755)
+    env = {"PATH": f"{tmp_path}:{os.environ['PATH']}", "SLURM_JOB_ID": "7"}
+    result = execute(["bash", SCRIPT, "job"], env)
+    assert (result.exit_code, result.stdout) == (0, b"answer\n")
