@@ -3,6 +3,8 @@ add_library(yoke_comm STATIC
   src/mpi/launcher.cpp
   src/mpi/lent_communicator.cpp
   src/mpi/mpi_transport.cpp
+  src/mpi/pmix.cpp
+  src/mpi/site_settings.cpp
   src/nccl/library.cpp
   src/nccl/nccl_group.cpp
   src/nccl/nccl_log.cpp)

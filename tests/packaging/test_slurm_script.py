@@ -23,7 +23,10 @@ def test_all_groups_start_with_the_arguments_unchanged_and_valid_settings(tmp_pa
 
 
 def test_another_command_gets_another_checkpoint(tmp_path):
-    first, again, other = (srun_words(tmp_path, "./job", arg)[:-1] for arg in "aab")
+    first, again, other = (
+        [word for word in srun_words(tmp_path, "./job", arg) if word.startswith("checkpoint.dir=")]
+        for arg in "aab"
+    )
     assert first == again != other
 
 
@@ -31,3 +34,17 @@ def test_it_refuses_to_run_outside_slurm():
     result = execute(["bash", SCRIPT, "./job"], {"SLURM_JOB_ID": ""})
     assert result.exit_code == 2
     assert "submit it with sbatch" in result.stderr
+
+
+def test_it_ends_with_rank_0_although_srun_hangs(tmp_path):
+    stand_ins = {
+        "srun": 'while [ "$1" != /bin/sh ]; do shift; done; SLURM_PROCID=0 "$@"; exec sleep 600',
+        "squeue": "echo 7.batch",
+        "job": "echo answer",
+    }
+    for name, text in stand_ins.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{text}\n")
+        (tmp_path / name).chmod(0o755)
+    env = {"PATH": f"{tmp_path}:{os.environ['PATH']}", "SLURM_JOB_ID": "7"}
+    result = execute(["bash", SCRIPT, "job"], env)
+    assert (result.exit_code, result.stdout) == (0, b"answer\n")

@@ -19,6 +19,9 @@
 #include <yoke/comm/mpi_transport.hpp>
 #include <yoke/comm/run_marks.hpp>
 
+#include "pmix.hpp"
+#include "site_settings.hpp"
+
 namespace yoke::detail {
 namespace {
 
@@ -37,7 +40,23 @@ std::optional<std::uint32_t> environment_number(const char* name) {
   return number;
 }
 
-void prefer_setting(const char* name, const char* value) { ::setenv(name, value, 0); }
+/// Whether ob1 over shared memory is at hand, and nothing shows a wish for another layer.
+bool is_ob1_open(const SiteSettings& site) {
+  return site.allows("pml", "ob1") && site.allows("btl", "self") && site.allows("btl", "vader") &&
+         site.allows("btl", "sm") && !site.picks("mtl") && !site.tunes("pml_ucx") &&
+         !site.tunes("pml_cm") && !site.tunes("pml_ob1_priority") && !site.tunes("common_ucx");
+}
+
+/// Of the settings that neither the user nor the site has made.
+void choose_open_settings() {
+  const SiteSettings site;
+  // The rank's loop sleeps when idle. Yielding inside MPI as well adds milliseconds on busy cores.
+  if (site.leaves_open("mpi_yield_when_idle")) ::setenv("OMPI_MCA_mpi_yield_when_idle", "0", 0);
+  // On one node, probing for network fabrics only doubles the start-up time.
+  const std::string_view ranks = environment("OMPI_COMM_WORLD_SIZE");
+  if (!ranks.empty() && ranks == environment("OMPI_COMM_WORLD_LOCAL_SIZE") && is_ob1_open(site))
+    ::setenv("OMPI_MCA_pml", "ob1", 0);
+}
 
 }  // namespace
 
@@ -74,6 +93,10 @@ std::uint32_t slurm_task_count() {
 
 bool under_yoke_run() { return !environment(run_mark_variable).empty(); }
 
+bool job_ends_with_rank_0() {
+  return under_yoke_run() || environment("YOKE_JOB_ENDS_WITH_RANK_0") == "1";
+}
+
 bool launcher_bears_losses() {
   const auto is_on = [](const char* name) {
     return environment(name) == "1" || environment(name) == "true";
@@ -97,7 +120,7 @@ bool acknowledge_failures() {
 }
 
 void end_all_ranks_at_exit() {
-  if (under_yoke_run()) return;
+  if (job_ends_with_rank_0()) return;
   ::on_exit(
       [](int exit_code, void*) {
         std::fflush(nullptr);
@@ -117,14 +140,7 @@ void initialise_mpi() {
         "yoke::run_on");
   }
 
-  // The rank's loop sleeps when idle. Yielding inside MPI as well adds milliseconds on busy cores.
-  prefer_setting("OMPI_MCA_mpi_yield_when_idle", "0");
-  // On one node, probing for network fabrics only doubles the start-up time.
-  const std::string_view ranks = environment("OMPI_COMM_WORLD_SIZE");
-  if (!ranks.empty() && ranks == environment("OMPI_COMM_WORLD_LOCAL_SIZE")) {
-    prefer_setting("OMPI_MCA_pml", "ob1");
-  }
-
+  choose_open_settings();
   std::promise<void> done;
   const std::jthread watchdog([waiting = done.get_future()] {
     if (waiting.wait_for(initialise_patience) == std::future_status::ready) return;
@@ -134,6 +150,7 @@ void initialise_mpi() {
   });
   int provided = 0;
   const int status = MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
+  if (status == MPI_SUCCESS) await_ranks_of_srun();
   done.set_value();
   if (status != MPI_SUCCESS || provided < MPI_THREAD_FUNNELED) {
     throw std::runtime_error("the MPI library could not start with support for threads");
