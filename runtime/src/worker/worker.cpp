@@ -273,7 +273,8 @@ void Worker::on(std::uint32_t local_device, Outcome outcome) {
   store(plan.output.dataset, task.segment, outcome.output, result);
   const bool is_rank_idle =
       std::ranges::all_of(slots_, [](const Slot& it) { return it.tasks.empty(); });
-  if (is_reported_at_once(task, {outcome.order.is_recalled(), open_.size() > 1, is_rank_idle}))
+  if (is_reported_at_once(task, {outcome.order.is_recalled(), open_.size() > 1, is_rank_idle,
+                                 result.completion.seconds}))
     send_results();
 }
 

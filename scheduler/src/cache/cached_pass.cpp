@@ -25,9 +25,8 @@ constexpr double sample_share = 0.002;
 constexpr std::uint64_t passes_between_trials = 16;
 /// A device has fallen behind when it takes this many times as long as in the last pass.
 constexpr double behind_ratio = 1.05;
-/// Others take its blocks only if most of its tasks took this many times as long, or all together
-/// the second where they are too few to tell. Anything less may be a hiccup.
-constexpr double slowed_ratio = 1.3;
+/// Where its tasks are too few to tell a hiccup by, it has slowed if they took this many times as
+/// long.
 constexpr double slowed_ratio_of_few_tasks = 2;
 
 CacheRecord::Job& job_in(CacheRecord& record, const CachedPassSpec& spec) {
@@ -87,6 +86,8 @@ CachedPass::CachedPass(CacheRecord& record, const CachedPassSpec& spec)
       job_(job_in(record, spec)),
       homes_(spec.later == LaterPasses::ask_policy ? Placement{} : job_.placement),
       devices_(spec.takes_part.size()) {
+  job_.paces.resize(devices_.size());
+  for (PassPace& pace : job_.paces) pace.begin_pass();
   if (!directs()) return;
   for (std::size_t i = 0; i < devices_.size(); ++i) {
     const double item_seconds = job_.balancer.item_seconds(i);
@@ -106,7 +107,10 @@ CachedPass::CachedPass(CacheRecord& record, const CachedPassSpec& spec)
 
 void CachedPass::spread_arrivals() {
   std::map<DeviceId, RangeSet> arrivals;
-  for (const BlockMove& move : moves_) arrivals[move.to].add(move.range);
+  for (const BlockMove& move : moves_) {
+    arrivals[move.to].add(move.range);
+    devices_[index_of(move.to)].arriving_items += move.range.size();
+  }
   for (const auto& [device, ranges] : arrivals) homes_[index_of(device)].spread(ranges);
 }
 
@@ -154,14 +158,23 @@ void CachedPass::share_out_homes_of_absent_devices() {
 double CachedPass::behind_at(const StageView& stage, DeviceId device) const {
   const std::size_t index = index_of(device);
   const auto items = static_cast<double>(stage[device].queued_items());
-  // Blocks that have just moved take longer than they did.
-  const bool is_comparable = moves_.empty() && items > 0 && index < job_.last_item_seconds.size() &&
-                             job_.last_item_seconds[index] > 0;
-  if (!spec_.rebalances() || !is_comparable || devices_[index].was_recalled)
+  const PassPace& pace = job_.paces[index];
+  if (!spec_.rebalances() || items == 0 || pace.last_item_seconds() == 0 ||
+      devices_[index].was_recalled)
     return std::numeric_limits<double>::infinity();
+  if (pace.slowed_item_seconds() > 0) return stage.now;
   // A rank holds completions back while one of its devices works, so others may be idle unheard.
-  const double ratio = stage.busy_devices < stage.usable_devices ? behind_ratio : slowed_ratio;
-  return stage[device].since + ratio * items * job_.last_item_seconds[index] + least_gain_seconds;
+  const double ratio =
+      stage.busy_devices < stage.usable_devices ? behind_ratio : PassPace::slowed_ratio;
+  const double loading_seconds =
+      static_cast<double>(devices_[index].arriving_items) * job_.balancer.load_seconds(index);
+  return stage[device].since + ratio * items * pace.last_item_seconds() + loading_seconds +
+         least_gain_seconds;
+}
+
+double CachedPass::slow_seconds(DeviceId device, ItemRange range) const {
+  return spec_.rebalances() ? job_.paces[index_of(device)].slow_seconds(range)
+                            : std::numeric_limits<double>::infinity();
 }
 
 void CachedPass::on_recall(DeviceId device) {
@@ -169,15 +182,22 @@ void CachedPass::on_recall(DeviceId device) {
   behind_.push_back(index_of(device));
 }
 
+/// Zero unless the device has plainly slowed in this pass.
+double CachedPass::slowed_item_seconds(std::size_t device) const {
+  if (const double slowed = job_.paces[device].slowed_item_seconds(); slowed > 0) return slowed;
+  const DeviceState& state = devices_[device];
+  if (state.cost.items == 0) return 0;
+  const double usual = usual_item_seconds(state.tasks, state.cost.items);
+  const double seconds =
+      usual > 0 ? usual : state.cost.seconds / static_cast<double>(state.cost.items);
+  const double ratio = usual > 0 ? PassPace::slowed_ratio : slowed_ratio_of_few_tasks;
+  return seconds >= ratio * job_.balancer.item_seconds(device) ? seconds : 0;
+}
+
 /// Each block goes to the device that would finish it first.
 void CachedPass::share_out_what_was_handed_back(const StageView& stage, std::size_t device) {
-  const DeviceState& state = devices_[device];
-  if (homes_[device].empty() || state.cost.items == 0) return;
-  const double usual = usual_item_seconds(state.tasks, state.cost.items);
-  const double item_seconds =
-      usual > 0 ? usual : state.cost.seconds / static_cast<double>(state.cost.items);
-  const double least_ratio = usual > 0 ? slowed_ratio : slowed_ratio_of_few_tasks;
-  if (item_seconds < least_ratio * job_.balancer.item_seconds(device)) return;
+  const double item_seconds = slowed_item_seconds(device);
+  if (item_seconds == 0) return;
   const std::vector<ItemRange> blocks = homes_[device].take_front(all_items);
   std::vector<Outlook> takers{{device, item_seconds, 0}};
   for (std::size_t i = 0; i < devices_.size(); ++i) {
@@ -261,7 +281,8 @@ CachedPass::Outlook CachedPass::outlook(const StageView& stage, std::size_t devi
   return {device, item_seconds, items * item_seconds - running_seconds};
 }
 
-void CachedPass::on_task(DeviceId device, const PassCost& cost) {
+void CachedPass::on_task(DeviceId device, ItemRange range, const PassCost& cost) {
+  job_.paces[index_of(device)].on_task(range, cost.seconds);
   DeviceState& state = devices_[index_of(device)];
   state.cost.items += cost.items;
   state.cost.seconds += cost.seconds;
@@ -304,12 +325,10 @@ void CachedPass::on_loss(DeviceId device, std::span<const ItemRange> dropped) {
 void CachedPass::finish() {
   std::vector<PassCost> costs;
   job_.placement.clear();
-  job_.last_item_seconds.clear();
+  for (PassPace& pace : job_.paces) pace.finish_pass();
   for (DeviceState& state : devices_) {
     state.cost.usual_item_seconds = usual_item_seconds(std::move(state.tasks), state.cost.items);
     costs.push_back(state.cost);
-    job_.last_item_seconds.push_back(
-        state.cost.items > 0 ? state.cost.seconds / static_cast<double>(state.cost.items) : 0);
     job_.placement.emplace_back(std::move(state.committed)).sort();
   }
   job_.balancer.observe(costs);

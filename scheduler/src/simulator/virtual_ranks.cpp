@@ -100,8 +100,8 @@ void VirtualRanks::advance(DeviceId id, double now) {
   if (fault) stage->failed_devices.insert(id);
   admit_waiting(id, now);
   const auto is_due = [&](const VirtualDevice::Done& done) {
-    return is_reported_at_once(done.task,
-                               {done.was_recalled, open_stages_ > 1, worker.busy_devices == 0});
+    return is_reported_at_once(done.task, {done.was_recalled, open_stages_ > 1,
+                                           worker.busy_devices == 0, done.completion.seconds});
   };
   std::optional<Vacancy> vacancy = seat.device.take_vacancy(now);
   if (fault || vacancy ||

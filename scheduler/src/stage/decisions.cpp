@@ -54,7 +54,10 @@ void StageScheduler::decide(std::optional<DeviceId> first, bool asks_all) {
   if (has_waited_for_homes()) stop_directing();
   if (looks_at_all) take_back_late_tasks();
   if (directed() && ledger_.pending().count() == 0 && has_all_devices()) {
-    for (Task& task : outbox_.tasks) task.urgent = false;
+    for (Task& task : outbox_.tasks) {
+      task.urgent = false;
+      task.slow_seconds = cached_->slow_seconds(task.device, task.range);
+    }
   }
   if (view_.backups && ledger_.pending().count() == 0 && !complete() && view_.now >= next_review_) {
     review_stragglers();

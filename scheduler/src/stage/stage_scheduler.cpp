@@ -151,7 +151,7 @@ void StageScheduler::learn(const QueuedTask& done, const Completion& completion)
   state.finished_seconds +=
       goes_by_threads ? completion.thread_seconds / view.threads : completion.seconds;
   if (cached_ != nullptr) {
-    cached_->on_task(completion.device, {items, completion.seconds, completion.cache});
+    cached_->on_task(completion.device, range, {items, completion.seconds, completion.cache});
     state.blocks.insert(state.blocks.end(), completion.blocks.begin(), completion.blocks.end());
   }
   if (done.shipped != state.ships) return;

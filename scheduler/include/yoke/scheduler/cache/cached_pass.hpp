@@ -9,6 +9,7 @@
 #include <vector>
 
 #include <yoke/scheduler/cache/balancer.hpp>
+#include <yoke/scheduler/cache/pass_pace.hpp>
 #include <yoke/scheduler/cache/placement.hpp>
 #include <yoke/scheduler/stage/stage_view.hpp>
 
@@ -22,8 +23,8 @@ struct CacheRecord {
     std::uint64_t passes = 0;
     /// By DeviceId: the pass before which a device that dropped out is not tried again.
     std::map<std::size_t, std::uint64_t> left_alone_until{};
-    /// By DeviceId: what an item took in the last pass, with any loading. Zero where it did none.
-    std::vector<double> last_item_seconds{};
+    /// By DeviceId.
+    std::vector<PassPace> paces{};
   };
 
   /// Each job has a placement of its own. Jobs that suit different devices can then take turns, and
@@ -73,9 +74,11 @@ class CachedPass {
   /// When `device` will have fallen behind its last pass, so that its tasks should be recalled for
   /// idle devices to share. May be infinite.
   double behind_at(const StageView& stage, DeviceId device) const;
+  /// As Task::slow_seconds.
+  double slow_seconds(DeviceId device, ItemRange range) const;
   void on_recall(DeviceId device);
 
-  void on_task(DeviceId device, const PassCost& cost);
+  void on_task(DeviceId device, ItemRange range, const PassCost& cost);
   /// While it directs: the device gave back the end of a task, and is to do it later.
   void on_return(DeviceId device, ItemRange items);
   /// `blocks` are the batches that the device cut the segment's tasks into.
@@ -98,6 +101,8 @@ class CachedPass {
     /// The job's speed here was known before this pass.
     bool profiled = false;
     bool late = false;
+    /// Those that have just moved here.
+    std::uint64_t arriving_items = 0;
     /// For falling behind, which happens at most once in a pass.
     bool was_recalled = false;
 
@@ -117,6 +122,7 @@ class CachedPass {
   void share_out_homes_of_absent_devices();
   void give_newcomers_a_sample();
   void spread_arrivals();
+  double slowed_item_seconds(std::size_t device) const;
   void share_out_what_was_handed_back(const StageView& stage, std::size_t device);
   std::vector<ItemRange> steal(const StageView& stage, std::size_t thief, std::uint64_t most_items);
   Outlook outlook(const StageView& stage, std::size_t device) const;

@@ -126,11 +126,14 @@ struct CompletionContext {
   /// Other stages are open on the rank, and one may be waiting for the device.
   bool is_shared = false;
   bool is_rank_idle = false;
+  /// As in Completion.
+  double seconds = 0;
 };
 
 /// If not, the completion waits for one that is, or for the rank's next tick, to share a message.
 constexpr bool is_reported_at_once(const Task& task, CompletionContext context) {
-  return task.urgent || context.was_recalled || context.is_shared || context.is_rank_idle;
+  return task.urgent || context.seconds > task.slow_seconds || context.was_recalled ||
+         context.is_shared || context.is_rank_idle;
 }
 
 }  // namespace yoke::detail

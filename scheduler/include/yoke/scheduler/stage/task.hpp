@@ -3,6 +3,7 @@
 // What the scheduler and a device say to one another.
 
 #include <cstdint>
+#include <limits>
 #include <vector>
 
 #include <yoke/scheduler/cache/balancer.hpp>
@@ -22,6 +23,8 @@ struct Task {
   bool urgent = true;
   /// Whether it may complete before earlier tasks. It is then a segment by itself.
   bool may_overtake = false;
+  /// One that is not urgent becomes so by taking longer than this.
+  double slow_seconds = std::numeric_limits<double>::infinity();
 };
 
 /// The device is to start no more batches of `task`, and to complete it with what it has done.
