@@ -15,11 +15,21 @@ void Home::sort() { std::ranges::sort(blocks_, {}, &ItemRange::begin); }
 
 void Home::spread(const RangeSet& arrivals) {
   const std::vector<ItemRange> ranges = arrivals.ranges();
+  // Small blocks that are loaded together become one, and save a launch in every later pass.
+  std::uint64_t most_items = 0;
+  for (const ItemRange block : blocks_) most_items = std::max(most_items, block.size());
   std::deque<ItemRange> arriving;
   std::deque<ItemRange> staying;
   for (const ItemRange block : blocks_) {
     const auto range = std::ranges::upper_bound(ranges, block.begin, {}, &ItemRange::end);
-    (range != ranges.end() && range->begin <= block.begin ? arriving : staying).push_back(block);
+    if (range == ranges.end() || range->begin > block.begin) {
+      staying.push_back(block);
+    } else if (!arriving.empty() && arriving.back().end == block.begin &&
+               block.end - arriving.back().begin <= most_items) {
+      arriving.back().end = block.end;
+    } else {
+      arriving.push_back(block);
+    }
   }
   blocks_.clear();
   for (std::size_t stayed = 0, arrived = 0; blocks_.size() < staying.size() + arriving.size();) {
