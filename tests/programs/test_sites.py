@@ -175,3 +175,21 @@ def test_version_5_ships_to_a_host_that_lacks_the_program(tmp_path, version_5, w
     timeline = json.loads((tmp_path / "report").read_text())["timeline"]
     assert sorted(device["host"] for device in timeline) == ["head", "n1", "n1"]
     assert sorted(path.name for path in tmp_path.iterdir()) == ["report", "words"]
+
+
+@pytest.mark.parametrize(
+    "launcher", [[OPEN_MPI_5 / "bin/mpirun"], [BIN / "yoke", "run"]], ids=["mpirun", "yoke run"]
+)
+def test_version_5_reads_stdin_whole_or_refuses_it(tmp_path, version_5, cluster, launcher):
+    lines = 200_000
+    (tmp_path / "words").write_text("a b a\n" * lines)
+
+    def count_on(hosts):
+        command = [*launcher, *version_5, "--host", hosts, "--", BIN / "wordcount", "-"]
+        return cluster.run("sh", "-c", 'exec "$@" <words', "sh", *command, folder=tmp_path)
+
+    beside = count_on("head,n1")
+    assert (beside.exit_code, beside.stdout) == (0, b"a\t%d\nb\t%d\n" % (2 * lines, lines))
+    away = count_on("n1,head")
+    assert (away.exit_code, away.stdout) == (2, b""), away.stderr
+    assert "start the run on n1, or name a file" in away.stderr

@@ -83,4 +83,13 @@ std::optional<LaunchPolicies> launch_policies() {
   return policies;
 }
 
+bool launched_away_from_mpirun_5() {
+  // "NAMESPACE.RANK;ADDRESS" of the daemon that started this process. mpirun is itself daemon 0,
+  // which holds whatever names its host goes by.
+  const char* const server = std::getenv("PMIX_SERVER_URI4");
+  if (std::getenv("PRTE_LAUNCHED") == nullptr || server == nullptr) return false;
+  const std::string_view uri = server;
+  return !uri.substr(0, uri.find(';')).ends_with(".0");
+}
+
 }  // namespace yoke::detail

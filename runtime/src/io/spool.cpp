@@ -14,6 +14,8 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include <yoke/comm/launch_policies.hpp>
+
 namespace yoke::detail {
 namespace {
 
@@ -36,6 +38,13 @@ std::optional<int> descriptor_named(std::string_view name) {
   const auto [end, error] = std::from_chars(name.data(), name.data() + name.size(), number);
   if (error != std::errc{} || end != name.data() + name.size()) return std::nullopt;
   return number;
+}
+
+/// Under any name. A file that a wrapper script has made stdin does not pass through a launcher.
+bool is_piped_stdin(const struct stat& status) {
+  struct stat input{};
+  return S_ISFIFO(status.st_mode) && ::fstat(STDIN_FILENO, &input) == 0 &&
+         input.st_dev == status.st_dev && input.st_ino == status.st_ino;
 }
 
 LocalFilePtr spool_to_end(const std::string& name, int descriptor, Spooler& spooler) {
@@ -94,6 +103,12 @@ LocalFilePtr spool_stream(const std::string& name, const std::string& folder) {
   const bool is_null = S_ISCHR(status.st_mode) && status.st_rdev == makedev(1, 3);
   if (inherited != STDIN_FILENO && !S_ISFIFO(status.st_mode) && !is_null) {
     cannot_read(name, "it is a device or a socket, which may have no end; pipe it into '-'");
+  }
+  // The pipe ends early as if that were all, so the loss cannot be noticed by reading.
+  if (is_piped_stdin(status) && launched_away_from_mpirun_5()) {
+    cannot_read(name, "Open MPI 5 can drop standard input on the way from mpirun's host to " +
+                          this_host() + "; start the run on " + this_host() +
+                          ", or name a file instead");
   }
 
   struct Slot {

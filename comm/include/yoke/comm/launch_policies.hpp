@@ -17,4 +17,7 @@ struct LaunchPolicies {
 /// launcher would take the end of the question for the end of the rank's part in the run.
 std::optional<LaunchPolicies> launch_policies();
 
+/// Whether Open MPI 5 started this process on another host than mpirun's. Needs no running MPI.
+bool launched_away_from_mpirun_5();
+
 }  // namespace yoke::detail
