@@ -94,6 +94,27 @@ TEST(Sweep, TheLinesOfASmallFileReachEveryThread) {
   starts.take();
 }
 
+struct Nap {
+  using Value = std::uint64_t;
+  using Reduce = Sum;
+
+  static void map(Text, auto& emit) {
+    std::this_thread::sleep_for(25ms);
+    emit(1);
+  }
+};
+
+TEST(Sweep, TheLinesOfASmallFileCommitInManyTasksOnOneDevice) {
+  const TempFolder folder;
+  std::string text;
+  for (int line = 0; line < 32; ++line) text += "--rate 0.001 --layers 12 --seed 7\n";
+  const std::string path = folder.write("runs", text);
+  const RunResult result = run_locally({1, {"devices.cpu_threads=4"}}, [&](Cluster& cluster) {
+    EXPECT_EQ(cluster.run(Nap{}, lines(path)), 32U);
+  });
+  EXPECT_GE(result.jobs.at(0).devices.at(0).tasks, 4U);
+}
+
 /// Item 3 is the dearest by far.
 struct Uneven {
   using Value = std::uint64_t;

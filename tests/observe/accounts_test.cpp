@@ -84,14 +84,18 @@ TEST(Slowdowns, AreNotItemsThatSlowEveryDevice) {
   EXPECT_THAT(find_slowdowns(run_at({{40, 40, 10, 10}, {400, 400, 250, 250}})), IsEmpty());
 }
 
-/// Of `items` that take 0.05 to 2 s, on three simulated CPUs of four threads.
+/// Of `items` on three simulated CPUs of four threads. They take 0.05 to 2 s or, with a heavy tail,
+/// 30 ms in the mean.
 std::vector<Slowdown> slowdowns_in_sweep(std::uint64_t seed, std::uint64_t items,
+                                         bool has_heavy_tail,
                                          std::vector<EmulatedEvent> events_of_last = {}) {
   std::mt19937_64 random(seed);
   const auto cost = [&](std::uint64_t) {
-    return std::pow(40, std::generate_canonical<double, 53>(random));
+    return has_heavy_tail ? std::lognormal_distribution(0.0, 1.5)(random)
+                          : std::pow(40, std::generate_canonical<double, 53>(random));
   };
-  std::vector<SimulatedDevice> cpus(3, {.speeds = {.work_per_second = 4 / 0.53, .threads = 4}});
+  const double speed = 4 / (has_heavy_tail ? 0.03 : 0.53);
+  std::vector<SimulatedDevice> cpus(3, {.speeds = {.work_per_second = speed, .threads = 4}});
   cpus.back().events = std::move(events_of_last);
   Simulator simulator(cpus, {});
   simulator.submit({.items = items, .costs = std::make_shared<CostHints>(items, cost)});
@@ -103,14 +107,17 @@ std::vector<Slowdown> slowdowns_in_sweep(std::uint64_t seed, std::uint64_t items
 }
 
 TEST(Slowdowns, AreNotDearItemsThatOneDeviceMetByChance) {
-  for (std::uint64_t seed = 0; seed < 1000; ++seed)
-    EXPECT_THAT(slowdowns_in_sweep(seed, 50 << seed % 5), IsEmpty()) << seed;
+  for (std::uint64_t seed = 0; seed < 1000; ++seed) {
+    EXPECT_THAT(slowdowns_in_sweep(seed, 50 << seed % 5, false), IsEmpty()) << seed;
+    EXPECT_THAT(slowdowns_in_sweep(seed, 250 << seed % 5, true), IsEmpty()) << seed;
+  }
 }
 
 TEST(Slowdowns, ShowThroughUnevenItems) {
   int named = 0;
   for (std::uint64_t seed = 0; seed < 100; ++seed) {
-    const auto found = slowdowns_in_sweep(seed, 600, {{.at_seconds = 12, .speed_factor = 0.25}});
+    const auto found =
+        slowdowns_in_sweep(seed, 600, false, {{.at_seconds = 12, .speed_factor = 0.25}});
     for (const Slowdown& slow : found) EXPECT_EQ(slow.device, DeviceId{2}) << seed;
     named += found.empty() ? 0 : 1;
   }

@@ -137,6 +137,13 @@ TEST(Threads, RepeatNoItemForBeingDear) {
   EXPECT_EQ(backed_up, 0U);
 }
 
+TEST(Threads, CommitEachItemOfAKeyedJob) {
+  Sweep sweep(uneven_costs(1), 3, 64);
+  sweep.job.ordered = false;
+  sweep.job.seal_seconds = 1e-3;
+  EXPECT_EQ(sweep.run().committed.size(), 200U);
+}
+
 TEST(Threads, OfACpuThatStopsAreBackedUp) {
   for (std::uint64_t seed = 0; seed < 20; ++seed) {
     Sweep sweep(uneven_costs(seed), 3, 4);

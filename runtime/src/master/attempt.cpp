@@ -12,7 +12,7 @@ namespace yoke::detail {
 namespace {
 
 /// The smallest task for one of `threads`. Each line of a small file may be a long run of a sweep,
-/// so the first device must not take them all.
+/// so the first task must not hold them all.
 std::uint64_t thread_items_of(const SourceShape& input, std::uint64_t threads) {
   constexpr std::uint64_t pieces_per_thread = 16;
   constexpr std::uint64_t shortest_line_bytes = 16;
@@ -33,7 +33,7 @@ std::vector<StageDevice> stage_devices(const DevicePool& pool, const SourceShape
     const bool is_cpu = device.info.kind == DeviceKind::cpu;
     const std::uint32_t threads = plan.job.needs.blocking ? 1 : device.info.threads;
     const std::uint64_t thread_items =
-        is_cpu && pool.size() > 1 ? thread_items_of(input, all_threads) : first_read_items(input);
+        is_cpu ? thread_items_of(input, all_threads) : first_read_items(input);
     devices.push_back({.least_items = thread_items * threads,
                        .site = static_cast<SiteId>(device.rank),
                        .memory = pool.memory_of(static_cast<DeviceId>(devices.size())),

@@ -121,11 +121,18 @@ std::optional<Slowdown> slowdown_of(const std::vector<SpeedHistory>& devices, st
       const double factor = during.speed() / before.speed();
       if (during.seconds < enough || factor >= slow_factor) continue;
       if (!of_others) of_others = scatter_of_others(devices, self);
-      const LogMoments slow = paces_of(std::span(spans).subspan(first, end - first));
+      const auto stretch = std::span(spans).subspan(first, end - first);
+      const LogMoments slow = paces_of(stretch);
+      const double longest_seconds =
+          std::ranges::max(stretch, {}, &SpeedHistory::Span::longest_seconds).longest_seconds;
+      // One task may hold an item that is dearer than all the rest together.
+      const bool is_slow_throughout =
+          during.items < steady_factor * before.speed() * (during.seconds - longest_seconds);
       const double errors =
           standard_errors(paces_of(std::span(spans).first(first)), slow, *of_others);
-      const bool is_evident = spans[end - 1].was_overtaken ||
-                              (slow.count >= least_slow_samples && errors >= least_standard_errors);
+      const bool is_evident =
+          spans[end - 1].was_overtaken || (is_slow_throughout && slow.count >= least_slow_samples &&
+                                           errors >= least_standard_errors);
       if (!is_evident || errors <= most_errors) continue;
       if (change_of_others(devices, self, from, to).value_or(0) < steady_factor) continue;
       most_errors = errors;

@@ -148,13 +148,14 @@ DeviceStatus StageWatch::status_of(DeviceId device, double now, double& busy_unt
   double ahead_seconds = -status.seconds_in_state;
   for (const QueuedTask& queued : view.queue) {
     const double seconds = StageView::seconds_for(view, queued);
+    const double starts_in = queued.started ? queued.started->since - now : ahead_seconds;
     if (view.speed.known() && seconds > 0) {
       status.items += static_cast<double>(queued.task.range.size()) *
-                      std::clamp(-ahead_seconds / seconds, 0.0, 1.0);
+                      std::clamp(-starts_in / seconds, 0.0, 1.0);
     }
-    ahead_seconds += seconds;
+    if (!queued.started) ahead_seconds += seconds;
+    busy_until = std::max(busy_until, now + starts_in + seconds);
   }
-  busy_until = std::max(busy_until, now + ahead_seconds);
   return status;
 }
 

@@ -38,6 +38,8 @@ void SpeedHistory::add(Span task) {
   }
   spans_[first].items += spans_[first + 1].items;
   spans_[first].seconds += spans_[first + 1].seconds;
+  spans_[first].longest_seconds =
+      std::max(spans_[first].longest_seconds, spans_[first + 1].longest_seconds);
   spans_[first].paces += spans_[first + 1].paces;
   spans_[first].was_overtaken = spans_[first + 1].was_overtaken;
   spans_.erase(spans_.begin() + static_cast<std::ptrdiff_t>(first) + 1);

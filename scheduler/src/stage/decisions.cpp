@@ -17,6 +17,8 @@ namespace {
 constexpr double tiny_run_share = 0.1;
 /// A segment is sealed once that costs under this share of the work in it.
 constexpr double seal_share = 0.02;
+/// Single items that share a segment commit together, so they are worth more of a seal each.
+constexpr double seal_share_of_single = 0.1;
 
 constexpr double grace_seconds = 2e-3;
 /// In a directed pass, a worker holds completions back for up to a second.
@@ -287,7 +289,8 @@ void StageScheduler::assign(DeviceId device, ItemRange range, bool ends_run, boo
   const double task_seconds = is_single ? std::max(view.serial_seconds(work), long_item_seconds)
                               : view.speed.measured() ? view.speed.seconds_for(work)
                                                       : 0;
-  const bool cheap = view.seal_seconds <= seal_share * (state.unsealed_seconds + task_seconds);
+  const bool cheap = view.seal_seconds <= (is_single ? seal_share_of_single : seal_share) *
+                                              (state.unsealed_seconds + task_seconds);
   const bool seals = ordered_ || (ends_run && cheap);
   const bool runs_beside_others = is_single || (!view.queue.empty() && view.queue.front().started);
   // The blocks of a cached input are recorded in the order of their tasks.

@@ -177,15 +177,16 @@ void StageScheduler::learn_from_threads(const Completion& completion, double wor
                            std::clamp(remembered_items_per_unevenness * unevenness * unevenness,
                                       least_remembered_items, most_remembered_items));
   LogMoments paces;
-  double long_seconds = 0;
+  std::uint64_t long_items = 0;
   for (const LongBatch& batch : completion.long_batches) {
     const double batch_work = view_.hints->work_in(batch.range);
     note_overrun({completion.device, batch.seconds - view.serial_seconds(batch_work)});
     paces += LogMoments::of(batch.seconds / view.threads / batch_work);
-    long_seconds += batch.seconds;
+    long_items += batch.range.size();
     item_times_.observe(batch);
   }
-  if (long_seconds < 0.9 * completion.thread_seconds) paces = LogMoments::of(seconds / work);
+  // The long batches alone would be a sample of the dearest.
+  if (long_items < items) paces = LogMoments::of(seconds / work);
   devices_[index_of(completion.device)].totals.speeds.add(
       {std::max(view_.now - view_.started - completion.seconds, 0.0), work, seconds, paces});
 }
@@ -309,7 +310,7 @@ DeviceTotals StageScheduler::totals(DeviceId device) const {
     const double seconds = view_.now - view.since;
     // Once a backup has done its items, they are not what holds it up.
     totals.speeds.add({view.since - view_.started, work, seconds, LogMoments::of(seconds / work),
-                       view.queue.front().written_off && complete()});
+                       view.queue.front().written_off && complete() && view_.overrun.seconds == 0});
   }
   return totals;
 }

@@ -52,7 +52,8 @@ double dear_item_seconds(const StageView& stage, const DeviceView& late, const Q
   if (stage.least_serial_seconds(late, work) > far_slower_ratio * other.serial_seconds(work))
     return 0;
   const bool is_nearly_done =
-      2 * late.idle_threads() > late.threads && queued.task.range.size() > late.thread_items();
+      2 * late.idle_threads() > late.threads &&
+      (!queued.task.may_overtake || queued.task.range.size() > late.thread_items());
   return (is_nearly_done ? unevenness_margin_near_end : unevenness_margin) *
          stage.unevenness_seconds(other);
 }

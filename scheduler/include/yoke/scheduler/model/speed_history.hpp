@@ -38,6 +38,8 @@ class SpeedHistory {
     LogMoments paces{};
     /// Whether it ends in a task that another device finished first.
     bool was_overtaken = false;
+    /// Of one task.
+    double longest_seconds = seconds;
 
     double items_per_second() const { return items / seconds; }
   };
