@@ -26,6 +26,9 @@ constexpr double most_host_wait_share = 0.1;
 constexpr double least_standard_errors = 4.75;
 /// Fewer may be just so many dear items.
 constexpr double least_slow_samples = 3;
+/// Of uneven items it takes more, since those that end last are the dearest.
+constexpr double most_even_variance = 0.1;
+constexpr double least_uneven_samples = 8;
 constexpr double never = std::numeric_limits<double>::infinity();
 
 using Spans = std::vector<SpeedHistory::Span>;
@@ -100,6 +103,7 @@ double standard_errors(const LogMoments& before, const LogMoments& during, Scatt
   scatter.add(during);
   const double variance =
       std::max(scatter.squares / std::max(scatter.freedom, 1.0), least_variance);
+  if (variance > most_even_variance && during.count < least_uneven_samples) return 0;
   return (during.mean() - before.mean()) /
          std::sqrt(variance * (1 / before.count + 1 / during.count));
 }
