@@ -244,17 +244,25 @@ TEST(Cache, EveryItemCommitsOnceOnRandomClustersWithFaults) {
   }
 }
 
-/// The seconds of 12 passes of 50 ms on two simulated devices, the first of which meets `events`.
-std::vector<double> pass_seconds_with(std::vector<EmulatedEvent> events) {
+/// The seconds of 12 passes, of 800,000 items a second, on two simulated devices, the first of
+/// which meets `events`.
+std::vector<double> pass_seconds_with(std::vector<EmulatedEvent> events,
+                                      std::uint64_t items = 40'000) {
   Simulator simulator({test::device(4e5, std::move(events)), test::device(4e5)}, {});
   std::vector<double> seconds;
   while (seconds.size() < 12) {
-    const SimulatedJob job{.items = 40'000, .item_bytes = 1024, .cached = true};
+    const SimulatedJob job{.items = items, .item_bytes = 1024, .cached = true};
     const test::Simulated pass = test::run_on(simulator, job, make_adaptive());
     EXPECT_TRUE(pass.commits_each_once(job.items));
     seconds.push_back(pass.seconds);
   }
   return seconds;
+}
+
+TEST(CachedPass, DoesNotWaitForADeviceThatHangsEarlyInALongPass) {
+  // The other device needs 10 s alone, and the timeout is 600 s.
+  const EmulatedEvent hang{.at_seconds = 16, .fault = EmulatedFault::hang};
+  EXPECT_LT(std::ranges::max(pass_seconds_with({hang}, 4'000'000)), 15);
 }
 
 TEST(CachedPass, OthersHelpOutInThePassInWhichADeviceSlows) {

@@ -25,6 +25,8 @@ constexpr double sample_share = 0.002;
 constexpr std::uint64_t passes_between_trials = 16;
 /// A device has fallen behind when it takes this many times as long as in the last pass.
 constexpr double behind_ratio = 1.05;
+/// Nobody steals from a device that has been recalled, unless it has been silent for this long.
+constexpr double first_claim_seconds = 1;
 /// Where its tasks are too few to tell a hiccup by, it has slowed if they took this many times as
 /// long.
 constexpr double slowed_ratio_of_few_tasks = 2;
@@ -159,8 +161,9 @@ double CachedPass::behind_at(const StageView& stage, DeviceId device) const {
   const std::size_t index = index_of(device);
   const auto items = static_cast<double>(stage[device].queued_items());
   const PassPace& pace = job_.paces[index];
-  if (!spec_.rebalances() || items == 0 || pace.last_item_seconds() == 0 ||
-      devices_[index].was_recalled)
+  // While it has blocks at home, others can take those.
+  if (!spec_.rebalances() || items == 0 || !homes_[index].empty() ||
+      pace.last_item_seconds() == 0 || devices_[index].was_recalled)
     return std::numeric_limits<double>::infinity();
   if (pace.slowed_item_seconds() > 0) return stage.now;
   // A rank holds completions back while one of its devices works, so others may be idle unheard.
@@ -250,7 +253,9 @@ std::vector<ItemRange> CachedPass::steal(const StageView& stage, std::size_t thi
   if (devices_[thief].item_seconds() == 0) return {};
   if (!latest_) {
     for (std::size_t i = 0; i < homes_.size(); ++i) {
-      if (homes_[i].empty() || devices_[i].was_recalled) continue;
+      const bool has_first_claim =
+          devices_[i].was_recalled && stage.now - stage.devices[i].since < first_claim_seconds;
+      if (homes_[i].empty() || has_first_claim) continue;
       const Outlook other = outlook(stage, i);
       if (!latest_ || other.seconds_left > latest_->seconds_left) latest_ = other;
     }

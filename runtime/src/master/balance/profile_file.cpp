@@ -96,7 +96,7 @@ std::optional<ProfileFile> read_file(const fs::path& path) {
   }
   const nlohmann::json& items = field(json, "item_milliseconds");
   const auto is_time = [](const nlohmann::json& item) { return is_between(item, 0, 1e12); };
-  if (items.is_array() && std::all_of(items.begin(), items.end(), is_time)) {
+  if (items.is_array() && std::ranges::all_of(items, is_time)) {
     for (const nlohmann::json& item : items)
       profiles.item_seconds.push_back(item.get<float>() / 1000);
   }
