@@ -251,6 +251,8 @@ std::vector<ItemRange> CachedPass::next_run(const StageView& stage, DeviceId dev
 std::vector<ItemRange> CachedPass::steal(const StageView& stage, std::size_t thief,
                                          std::uint64_t most_items) {
   if (devices_[thief].item_seconds() == 0) return {};
+  // A device that hangs changes nothing but the time, so one that idles must look again.
+  if (stage[static_cast<DeviceId>(thief)].queue.empty()) latest_.reset();
   if (!latest_) {
     for (std::size_t i = 0; i < homes_.size(); ++i) {
       const bool has_first_claim =
@@ -262,6 +264,9 @@ std::vector<ItemRange> CachedPass::steal(const StageView& stage, std::size_t thi
     if (!latest_) return {};
   }
   Home& victim = homes_[latest_->device];
+  // However few are left, its tasks get no backup while any are pending.
+  if (stage.is_stuck(stage.devices[latest_->device], stage.now))
+    return victim.take_back(most_items);
   const Outlook own = outlook(stage, thief);
   const double own_cost = own.item_seconds + job_.balancer.load_seconds(thief);
   const double to_end_together =
