@@ -21,7 +21,7 @@ namespace {
 double period_of(double mu) {
   namespace odeint = boost::numeric::odeint;
   using State = std::array<double, 2>;
-  if (!(mu >= 0.5 && mu <= 1e5)) throw std::domain_error("mu is from 0.5 to 100,000");
+  if (std::isnan(mu) || mu < 0.5 || mu > 1e5) throw std::domain_error("mu is from 0.5 to 100,000");
   const auto slope = [mu](const State& at, State& change, double) {
     change = {at[1], mu * (1 - at[0] * at[0]) * at[1] - at[0]};
   };
