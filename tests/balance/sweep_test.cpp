@@ -85,7 +85,7 @@ struct Meet {
 TEST(Sweep, TheLinesOfASmallFileReachEveryThread) {
   const TempFolder folder;
   std::string text;
-  for (int line = 0; line < 6; ++line) text += "--rate 0.001 --layers 12 --seed 7\n";
+  for (int line = 0; line < 6; ++line) text += "--rate 0.000125\n";
   const std::string path = folder.write("runs", text);
   const RunResult result = run_locally({3, {"devices.cpu_threads=2"}}, [&](Cluster& cluster) {
     EXPECT_EQ(cluster.run(Meet{}, lines(path)), 6U);
