@@ -13,6 +13,11 @@ LAYOUTS = [(ALONE, "cpu"), (2, "cuda"), (3, "emulated"), (5, "cpu")]
 OVER_NCCL = "nccl.min_bytes=1"
 
 
+def settings_for(setting):
+    # NCCL is passed over while a GPU is behind a backup of its task, as on a busy machine.
+    return [setting, "balance.backups=false"] if setting == OVER_NCCL else [setting]
+
+
 def with_fault(fault):
     events = f"[{{at=0.01,fault='{fault}'}}]"
     return f"emulate=[{{speed=1e5}}, {{rank=1,speed=2e5,events={events}}}, {{rank=2,speed=5e4}}]"
@@ -60,7 +65,7 @@ def points(tmp_path_factory):
 def test_kmeans_prints_the_same_bytes(points, ranks, devices, setting):
     path, expected = points
     command = ("kmeans", path, "--k=4", "--iterations=3", "--exact")
-    result = run(*command, ranks=ranks, devices=devices, settings=[setting])
+    result = run(*command, ranks=ranks, devices=devices, settings=settings_for(setting))
     assert (result.exit_code, result.stdout) == (0, expected)
     first_job = result.report["jobs"][0]
     if setting == OVER_NCCL:
@@ -88,7 +93,7 @@ def test_groupby_rounds_each_sum_once(tmp_path, ranks, devices, setting):
     (tmp_path / "t.csv").write_text("k,v\n" + "".join(rng.permutation(lines)))
 
     command = ("groupby", tmp_path / "t.csv", "--key=k", "--value=v", "--exact")
-    settings = [setting, "devices.gpu_operators=always"]
+    settings = [*settings_for(setting), "devices.gpu_operators=always"]
     result = run(*command, ranks=ranks, devices=devices, settings=settings)
     assert result.exit_code == 0, result.stderr
     rows = [line.split(",") for line in result.stdout.decode().splitlines()[1:]]
