@@ -8,7 +8,7 @@ endfunction()
 # The first layers touch items. The others run once for a task or a job, and are optimised less,
 # which halves the time that they take to compile.
 yoke_sources_in(data_path base data vectors io store shuffle job device steps backends/cpu backends/emulated)
-yoke_sources_in(control_path config node net report worker master driver rank)
+yoke_sources_in(control_path config node backends/process net report worker master driver rank)
 add_library(yoke_control OBJECT ${control_path})
 add_library(yoke_runtime STATIC ${data_path} $<TARGET_OBJECTS:yoke_control>)
 yoke_optimise_lightly(yoke_control)
@@ -20,6 +20,8 @@ set_source_files_properties(src/backends/cpu/exact_bins.cpp src/job/limbs.cpp sr
 # The inline functions of xxHash do not compile at -Og.
 set_source_files_properties(src/base/digest.cpp src/io/chunk_hash.cpp src/shuffle/key_hash.cpp
                             PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Release>>:-O2>)
+# It alone calls for MPI to be linked, which the Python package must not.
+set_source_files_properties(src/rank/embedded_run.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # NVTX is only headers, and comes with the CUDA toolkit.
 if(YOKE_HAS_CUDA)
   list(TRANSFORM CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES PREPEND -idirafter OUTPUT_VARIABLE toolkit_headers)

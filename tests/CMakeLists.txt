@@ -76,6 +76,7 @@ if(NOT YOKE_SANITIZE MATCHES thread)
     SOURCES
       scheduler/adaptive_test.cpp
       scheduler/cache_test.cpp
+      scheduler/children_test.cpp
       scheduler/controller_test.cpp
       scheduler/faults_test.cpp
       scheduler/ledger_test.cpp
@@ -144,5 +145,6 @@ if(YOKE_BUILD_PROGRAMS)
   add_subdirectory(feeding)
   add_subdirectory(manual)
   add_subdirectory(packaging)
+  add_subdirectory(python)
   add_subdirectory(report)
 endif()

@@ -8,6 +8,7 @@
 #include "bench.hpp"
 #include "command_line.hpp"
 #include "devices.hpp"
+#include "each/command.hpp"
 #include "launch/launch.hpp"
 #include "output.hpp"
 #include "project/command.hpp"
@@ -15,6 +16,7 @@
 #include "settings/command.hpp"
 #include "simulation/commands.hpp"
 #include "tooling/basics.hpp"
+#include "tooling/processes.hpp"
 #include "tooling/ranks.hpp"
 
 namespace yoke::tools {
@@ -97,9 +99,15 @@ int run_command(const std::vector<std::string>& words) {
     }
     if (line.command == Command::config) return run_config_command(with_configs(line.files, words));
     if (line.command == Command::doctor) return run_doctor_command(options);
+    if (line.command == Command::each) return run_each_command(line.each, words);
     if (line.command == Command::new_project) return run_new_command(line);
     if (line.command == Command::report) return run_report_command(line);
   }
+  // With no GPU code of its own, this command can still list the GPUs that child processes would
+  // get.
+  if (line.command == Command::devices && detail::gpu_backend() == nullptr)
+    detail::use_process_backend(
+        detail::make_command_backend(detail::CommandDevices::gpus_and_cpus));
   ClusterCommand command(line);
   return detail::run_program(
       {words, [&](Cluster& cluster) { return command.run(cluster); },

@@ -1,5 +1,6 @@
 #include "command_line.hpp"
 
+#include <algorithm>
 #include <charconv>
 #include <limits>
 #include <map>
@@ -164,6 +165,33 @@ CLI::App* add_advise(CLI::App& app, AdviceRequest& request) {
   return command;
 }
 
+CLI::App* add_each(CLI::App& app, EachRequest& request) {
+  CLI::App* command = app.add_subcommand(
+      "each", "Run a command once for each file, on all devices, alone or under mpirun");
+  command->footer(
+      "The command follows '--', and each {} in it stands for the file or the line:\n"
+      "  yoke each videos/ -- ffmpeg -i {} {}.mp3");
+  CLI::Option* paths =
+      command->add_option("PATH", request.paths, "Files, or folders for the files below them");
+  command->add_option("--lines", request.lines_file, "Take an item from each line of this file")
+      ->type_name("FILE")
+      ->excludes(paths);
+  add_number(*command, "--cpus", request.cores, 1U, most_copies,
+             "Give each call this many cores, and no GPU");
+  return command;
+}
+
+void check_each(const EachRequest& request) {
+  const auto has_mark = [](const std::string& word) {
+    return word.find("{}") != std::string::npos;
+  };
+  if (request.command.empty()) throw CLI::ValidationError("each needs a command, after '--'");
+  if (request.paths.empty() && !request.lines_file)
+    throw CLI::ValidationError("each needs files, or --lines FILE");
+  if (std::ranges::none_of(request.command, has_mark))
+    throw CLI::ValidationError("the command has no {}, so every call would be the same");
+}
+
 }  // namespace
 
 CommandLine parse_command_line(const std::vector<std::string>& args) {
@@ -208,14 +236,19 @@ CommandLine parse_command_line(const std::vector<std::string>& args) {
                                                     {config, Command::config},
                                                     {devices, Command::devices},
                                                     {doctor, Command::doctor},
+                                                    {add_each(app, line.each), Command::each},
                                                     {new_project, Command::new_project},
                                                     {report, Command::report},
                                                     {simulate, Command::simulate},
                                                     {tune, Command::tune}};
 
   try {
-    std::vector<std::string> reversed(args.rbegin(), args.rend());
+    auto own_end = args.end();
+    if (!args.empty() && args.front() == "each") own_end = std::ranges::find(args, "--");
+    if (own_end != args.end()) line.each.command = {own_end + 1, args.end()};
+    std::vector<std::string> reversed(std::make_reverse_iterator(own_end), args.rend());
     app.parse(reversed);
+    if (app.got_subcommand("each")) check_each(line.each);
     if (app.got_subcommand("run")) throw CLI::ValidationError("run must come first");
     if (app.get_subcommands().empty()) throw CLI::ValidationError("a command is needed");
     line.command = commands.at(app.get_subcommands().front());

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "each/request.hpp"
 #include "planning/commands.hpp"
 
 namespace yoke::tools {
@@ -28,6 +29,7 @@ struct CommandLine {
     config,
     devices,
     doctor,
+    each,
     new_project,
     replay,
     report,
@@ -49,6 +51,7 @@ struct CommandLine {
   std::optional<std::string> output;
   ReplayRequest replay;
   AdviceRequest advice;
+  EachRequest each;
 };
 
 /// `args` lacks the program's name and the --yoke- options.

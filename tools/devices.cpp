@@ -85,7 +85,8 @@ std::string device_table(const Roster& roster) {
 std::vector<std::string> device_remarks(const Settings& settings, const Roster& roster) {
   std::set<std::string> remarks;
   if (settings.emulated.empty() && gpu_backend() == nullptr) {
-    remarks.insert("this command was built without CUDA, so it sees no GPUs");
+    remarks.insert(
+        "this command was built without CUDA, so only Python jobs and `yoke each` can use GPUs");
   }
   const std::set<std::string> hosts(roster.hosts.begin(), roster.hosts.end());
   for (const HostOverride& entry : settings.host_overrides) {

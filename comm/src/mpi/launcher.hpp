@@ -1,6 +1,6 @@
 #pragma once
 
-#include <string_view>
+#include "launcher/environment.hpp"
 
 namespace yoke::detail {
 
@@ -8,13 +8,6 @@ namespace yoke::detail {
 /// Ends the process if the other ranks do not reach MPI in time.
 void initialise_mpi();
 
-bool under_yoke_run();
-/// Whether `yoke run` or a batch script takes rank 0's exit code, and then ends the other ranks.
-bool job_ends_with_rank_0();
-/// Whether the launcher lets the other ranks go on when one exits without finalising MPI.
-bool launcher_bears_losses();
-/// Writes one of run_marks.hpp, if `yoke run` is there to read it.
-void tell_yoke_run(std::string_view what);
 /// Where the MPI library reports dead peers, has it go on without those that it knows of. Returns
 /// whether it is such a library.
 bool acknowledge_failures();

@@ -31,6 +31,8 @@ Failure Failure::current() {
     return {Kind::device_call, error.what()};
   } catch (const DeviceFailure& error) {
     return {Kind::device_failure, error.what()};
+  } catch (const ItemTooLarge& error) {
+    return {Kind::item_too_large, error.what()};
   } catch (const RankLost& error) {
     return {Kind::rank_lost, error.what()};
   } catch (const DatasetChanged& error) {
@@ -61,6 +63,8 @@ std::exception_ptr Failure::to_exception() const {
   return std::make_exception_ptr(Error(message));
 }
 
-void print_notice(const std::string& message) { print_lines("yoke: " + printable(message) + '\n'); }
+void print_notice(const std::string& message) {
+  print_lines("yoke: " + printable(headline_of(message)) + '\n');
+}
 
 }  // namespace yoke::detail

@@ -3,6 +3,7 @@
 #include <exception>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include <yoke/api/error.hpp>
 #include <yoke/scheduler/job/fault.hpp>
@@ -16,10 +17,17 @@ class DeviceUnfit : public Error {
   using Error::Error;
 };
 
-/// A kernel ended without having run the job's code. The device sits the job out, with a notice.
+/// A kernel ended without having run the job's code, or a child process could not load it. The
+/// device sits the job out, with a notice.
 class KernelIncomplete : public DeviceUnfit {
  public:
   using DeviceUnfit::DeviceUnfit;
+};
+
+/// An item does not fit in the device's memory even alone, and another device may have more.
+class ItemTooLarge : public Error {
+ public:
+  using Error::Error;
 };
 
 /// The device is broken, and is retired for the rest of the run.
@@ -84,8 +92,20 @@ class ItemError : public Error {
   BlamedItem item_;
 };
 
-/// Writes "yoke: `message`" as one line on stderr. Control characters, which may come from users'
-/// files and names, are escaped.
+/// Starts the lines of a message that only a Python driver shows, such as a traceback.
+inline constexpr std::string_view details_mark = "\n\nOn host ";
+
+inline std::string_view headline_of(std::string_view message) {
+  return message.substr(0, message.find(details_mark));
+}
+
+/// `message`, with `remark` at the end of its headline.
+inline std::string with_remark(std::string message, std::string_view remark) {
+  return message.insert(headline_of(message).size(), remark);
+}
+
+/// Writes "yoke: " and the headline as one line on stderr. Control characters, which may come from
+/// users' files and names, are escaped.
 void print_notice(const std::string& message);
 
 }  // namespace yoke::detail

@@ -92,9 +92,10 @@ void apply_document(toml::table parsed, const std::string& origin, ConfigRecord&
 }
 
 ConfigRecord read_config(const std::vector<std::string>& files,
-                         const std::vector<std::string>& assignments,
-                         UnknownPolicy unknown_policy) {
+                         const std::vector<std::string>& assignments, UnknownPolicy unknown_policy,
+                         Settings defaults = {}) {
   ConfigRecord config;
+  config.settings = std::move(defaults);
   JobKeys job_reader(config, unknown_policy);
   for (const std::string& path : files) apply_document(parse_file(path), path, config, job_reader);
   for (const std::string& assignment : assignments) {
@@ -135,8 +136,9 @@ ConfigRecord read_foreign_config(const std::vector<std::string>& files,
 }
 
 Settings load_settings(const std::vector<std::string>& files,
-                       const std::vector<std::string>& assignments) {
-  Settings settings = read_config(files, assignments, UnknownPolicy::refuse).settings;
+                       const std::vector<std::string>& assignments, Settings defaults) {
+  Settings settings =
+      read_config(files, assignments, UnknownPolicy::refuse, std::move(defaults)).settings;
   if (settings.debug.job > 0 || settings.sample.fraction > 0) settings.checkpoint_dir.clear();
   return settings;
 }

@@ -170,9 +170,9 @@ struct Settings : JobSettings {
   }
 };
 
-/// Applies TOML files and then `key=value` assignments to the defaults; a later one wins.
+/// Applies TOML files and then `key=value` assignments to `defaults`; a later one wins.
 /// Throws InputError, naming the file and line.
 Settings load_settings(const std::vector<std::string>& files,
-                       const std::vector<std::string>& assignments);
+                       const std::vector<std::string>& assignments, Settings defaults = {});
 
 }  // namespace yoke::detail

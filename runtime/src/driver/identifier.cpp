@@ -5,9 +5,11 @@
 
 #include "base/type_names.hpp"
 #include "data/batch_digest.hpp"
+#include "data/derived_source.hpp"
 #include "data/reading.hpp"
 #include "data/sharded_source.hpp"
 #include "io/files.hpp"
+#include "job/process_jobs.hpp"
 #include "job/registry.hpp"
 
 namespace yoke::detail {
@@ -31,6 +33,12 @@ std::string state_of(const SourceCore& source) {
     SourceSpec ship(SourcePtr) override { return {}; }
   } shipper;
   return source.describe(shipper).state;
+}
+
+void add_derivations(Digester& digester, const SourceCore& source) {
+  if (const auto* derived = dynamic_cast<const DerivedSource*>(&source))
+    digester.add(derived->state());
+  for (const SourcePtr& input : source.inputs()) add_derivations(digester, *input);
 }
 
 void add_step(Digester& digester, const Step& step) {
@@ -58,7 +66,9 @@ DriverCall Identifier::of(const SubmittedJob& job) {
   add_step(parameters, job.steps.back());
 
   Digester sides;
-  for (const HostBatch& side : *job.sides) add_items(sides, side);
+  if (!runs_in_processes(job.plan.key)) {
+    for (const HostBatch& side : *job.sides) add_items(sides, side);
+  }
   for (const std::shared_ptr<Result>& read : job.reads) sides.add(read->lineage->entry.value());
   return {{job.plan.name, parameters.digest(), of(job.input), sides.digest()}, type.reducer};
 }
@@ -94,6 +104,7 @@ Digest Identifier::of(const SourcePtr& source) {
     if (!sources_.contains(leaf)) sources_.emplace(leaf, of_leaf(leaf));
     digester.add(sources_.at(leaf));
   }
+  add_derivations(digester, *source);
   return digester.digest();
 }
 

@@ -9,6 +9,7 @@
 #include "data/sharded_source.hpp"
 #include "driver/globals/global_check.hpp"
 #include "job/aggregate_jobs.hpp"
+#include "job/job_families.hpp"
 #include "job/registry.hpp"
 #include "net/stored_sources.hpp"
 
@@ -172,7 +173,7 @@ SourcePtr DriverSession::aggregate(const Table& table, Arithmetic::Operator redu
   return submit(key, std::move(request))->wait();
 }
 
-std::shared_ptr<const JobTicket> DriverSession::submit(const std::string& key, JobRequest request) {
+SubmittedJob DriverSession::prepare(const std::string& key, JobRequest request) {
   const JobType& type = find_job(key);
   const bool sorts = type.write_sort_keys != nullptr;
   SubmittedJob job =
@@ -209,7 +210,26 @@ std::shared_ptr<const JobTicket> DriverSession::submit(const std::string& key, J
       cached != nullptr && !sorts) {
     job.cached = cached->dataset();
   }
-  if (!sorts) job.map_number = ++maps_submitted_;
+  const bool is_users_code = runs_in_processes(key) || find_in_job_families(key) == nullptr;
+  if (!sorts && is_users_code) job.map_number = ++maps_submitted_;
+  return job;
+}
+
+std::shared_ptr<const JobTicket> DriverSession::submit_commands(
+    JobRequest request, decltype(JobDefinition::take_outputs) take) {
+  SubmittedJob job = prepare(std::string(command_job_key), std::move(request));
+  job.take_outputs = std::move(take);
+  return start(std::move(job));
+}
+
+SourcePtr DriverSession::copy(const SourcePtr& rows, const CallOptions& options) {
+  SubmittedJob job = prepare(CopyRows{}, "Cache", rows, options);
+  job.result_columns = rows->shape().columns;
+  return enter_and_run(std::move(job)).rows;
+}
+
+std::shared_ptr<const JobTicket> DriverSession::submit(const std::string& key, JobRequest request) {
+  SubmittedJob job = prepare(key, std::move(request));
   auto sequel = global_check_ ? global_check_->before(job) : nullptr;
   enter(job);
   std::shared_ptr<const JobTicket> ticket = start(std::move(job));

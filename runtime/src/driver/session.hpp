@@ -59,9 +59,33 @@ class DriverSession final : public Session {
   TileForecast forecast(const std::vector<AnyArray>& wanted,
                         const CallOptions& options) const override;
 
- private:
+  // For the Python package and `yoke each`, whose jobs have their types only at run time.
+
   /// `key` is for find_job(), and stands for `request.call`.
   std::shared_ptr<const JobTicket> submit(const std::string& key, JobRequest request);
+  /// Runs a CommandJob on `items`, and passes on what its calls print as they commit.
+  std::shared_ptr<const JobTicket> submit_commands(JobRequest request,
+                                                   decltype(JobDefinition::take_outputs) take);
+  /// The same rows, as a result that the ranks hold.
+  SourcePtr copy(const SourcePtr& rows, const CallOptions& options);
+
+  /// What fills an output, once or more. It is committed when the call returns.
+  struct OutputWriter {
+    std::function<void(OutputFile&)> fill_file;
+    std::function<void(OutputFolder&)> fill_folder;
+  };
+  /// As write(), with another writer.
+  void write(const WriteRequest& request, const OutputWriter& writer);
+  /// Throws what write() would throw before it does any work.
+  void check_output(const WriteRequest& request) const;
+
+  const Settings& settings() const { return settings_; }
+  const Roster& roster() const { return roster_; }
+  /// Whether the next job with a map is the one that debug.job names.
+  bool debugs_next_map() const { return settings_.debug.job == maps_submitted_ + 1; }
+
+ private:
+  SubmittedJob prepare(const std::string& key, JobRequest request);
   /// A job of the runtime's own, named `name` unless `options` have one.
   SubmittedJob prepare(Step step, const std::string& name, SourcePtr input,
                        const CallOptions& options);

@@ -35,7 +35,8 @@ class Ticket final : public JobTicket {
         id_(job.id.value()),
         send_(std::move(send)),
         result_(job.result.get_future()),
-        failed_(std::move(failed)) {}
+        failed_(std::move(failed)),
+        listed_(job.take_outputs != nullptr) {}
   /// Gives a notice if the job has failed and the driver never asked.
   ~Ticket() override;
 
@@ -63,7 +64,8 @@ class Ticket final : public JobTicket {
   std::shared_future<JobResult> result_;
   std::shared_ptr<FailedItems> failed_;
   mutable std::mutex listing_;
-  mutable bool listed_ = false;
+  /// Whoever takes a command's outputs also names the calls that fail.
+  mutable bool listed_;
 };
 
 }  // namespace yoke::detail

@@ -198,6 +198,19 @@ bool passes_over(Journal& journal, const JournalEntry& entry, const WriteRequest
 }  // namespace
 
 void DriverSession::write(const WriteRequest& request, const CallOptions& options) {
+  write(request,
+        OutputWriter{[&](OutputFile& file) { write_file(request, options, file); },
+                     [&](OutputFolder& folder) { write_folder(request, options, folder); }});
+}
+
+void DriverSession::check_output(const WriteRequest& request) const {
+  if (names_folder(request.path)) return static_cast<void>(OutputFolder(request.path));
+  refuse_misleading_name(request);
+  refuse_to_replace_input(request.path);
+  check_replaceable(request.path);
+}
+
+void DriverSession::write(const WriteRequest& request, const OutputWriter& writer) {
   const bool one_host =
       std::ranges::count(roster_.hosts, roster_.hosts.front()) == std::ssize(roster_.hosts);
   // The output is opened first, so that a bad path costs no work.
@@ -212,7 +225,8 @@ void DriverSession::write(const WriteRequest& request, const CallOptions& option
   open();
   if (file && file->is_stream()) {
     for (const auto& result : results_in(request.table.source)) result->note_read();
-    return write_file(request, options, *file);
+    writer.fill_file(*file);
+    return file->commit();
   }
   std::optional<JournalEntry> entry;
   if (journal_) entry = journal_->enter(identifier_.of(request), *parts_, leases_);
@@ -220,7 +234,8 @@ void DriverSession::write(const WriteRequest& request, const CallOptions& option
   // Each loss of a rank may cost one attempt.
   for (std::size_t attempts = 1;; ++attempts) {
     try {
-      file ? write_file(request, options, *file) : write_folder(request, options, folder.value());
+      file ? writer.fill_file(*file) : writer.fill_folder(folder.value());
+      file ? file->commit() : folder->commit();
       break;
     } catch (const DatasetChanged&) {
       if (attempts == roster_.hosts.size()) throw;
@@ -253,7 +268,6 @@ void DriverSession::write_folder(const WriteRequest& request, const CallOptions&
     run(prepare(WriteParts{{request.path, folder.partial_path(), "", {}}, format}, "Write", parts,
                 {options.name, {}, {}, options.sharing}));
   }
-  folder.commit();
 }
 
 void DriverSession::write_file(const WriteRequest& request, const CallOptions& options,
@@ -263,8 +277,7 @@ void DriverSession::write_file(const WriteRequest& request, const CallOptions& o
     const FormatRows format = step_for(request);
     const SourcePtr rows = without_bad_rows(request.table.source, options);
     SequentialReader reader(*rows);
-    write_rows(format, *rows, reader, file, [] {});
-    return file.commit();
+    return write_rows(format, *rows, reader, file, [] {});
   }
   const Formatter format = [&](const FormatRows& step) {
     const auto make = [&] {
@@ -286,7 +299,6 @@ void DriverSession::write_file(const WriteRequest& request, const CallOptions& o
     run(prepare(WriteRows{target_of(file), content.preamble.size(), content.row_bytes}, "Write",
                 content.rows, {options.name, {}, {}, options.sharing}));
   }
-  file.commit();
 }
 
 }  // namespace yoke::detail

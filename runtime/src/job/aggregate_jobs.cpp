@@ -1,7 +1,5 @@
 #include "job/aggregate_jobs.hpp"
 
-#include <map>
-#include <mutex>
 #include <sstream>
 #include <string_view>
 
@@ -11,6 +9,8 @@
 #include <yoke/detail/cpu/key_table.hpp>
 #include <yoke/detail/job/batch_core.hpp>
 #include <yoke/detail/job/erased_reducer.hpp>
+
+#include "job/job_families.hpp"
 
 namespace yoke::detail {
 
@@ -38,7 +38,7 @@ struct ReduceColumn {
   using Reduce = Operator;
 
   static void map_batch(const BatchCall& call) {
-    const Schema& key = find_aggregate_job(static_cast<const char*>(call.job))->key;
+    const Schema& key = find_in_job_families(static_cast<const char*>(call.job))->key;
     const RowsView items = call.core.host_items();
     KeyTable& table = *call.core.host_sink().table;
     for (std::uint64_t row = 0; row < items.rows;) {
@@ -102,6 +102,9 @@ JobType aggregate_type(const std::string& key) {
   return aggregate_type(std::move(schema), static_cast<Arithmetic::Operator>(reducer));
 }
 
+const bool aggregates_registered =
+    register_job_family(std::string(aggregate_prefix), aggregate_type);
+
 }  // namespace
 
 std::string aggregate_job_key(const Schema& schema, Arithmetic::Operator reducer) {
@@ -110,22 +113,8 @@ std::string aggregate_job_key(const Schema& schema, Arithmetic::Operator reducer
     key += fmt::format(" {} {:d} {} {:d}", column.element_bytes, column.is_span,
                        static_cast<int>(column.kind), column.may_be_absent);
   }
-  find_aggregate_job(key);
+  find_in_job_families(key);
   return key;
-}
-
-const JobType* find_aggregate_job(const std::string& key) {
-  if (!key.starts_with(aggregate_prefix)) return nullptr;
-  struct Known {
-    std::mutex mutex;
-    std::map<std::string, JobType> types;
-  };
-  // Never destroyed: a thread that was left behind may still use a type.
-  static auto* const known = new Known;
-  const std::lock_guard lock(known->mutex);
-  auto found = known->types.find(key);
-  if (found == known->types.end()) found = known->types.emplace(key, aggregate_type(key)).first;
-  return &found->second;
 }
 
 }  // namespace yoke::detail

@@ -13,7 +13,4 @@ namespace yoke::detail {
 /// job's bytes. Throws Error if the last column holds no numbers of 4 or 8 bytes.
 std::string aggregate_job_key(const Schema& schema, Arithmetic::Operator reducer);
 
-/// Null for the key of any other job. Any thread may call.
-const JobType* find_aggregate_job(const std::string& key);
-
 }  // namespace yoke::detail

@@ -1,6 +1,7 @@
 #include "job/registry.hpp"
 
 #include <map>
+#include <set>
 #include <typeindex>
 #include <utility>
 
@@ -10,7 +11,7 @@
 
 #include "base/build_id.hpp"
 #include "base/type_names.hpp"
-#include "job/aggregate_jobs.hpp"
+#include "job/job_families.hpp"
 
 namespace yoke::detail {
 namespace {
@@ -51,6 +52,7 @@ std::vector<const void*>& registered_addresses() {
 }
 
 const GpuBackend* registered_backend = nullptr;
+std::set<std::string> added_signature_lines;
 
 std::string sizes_of(const Schema& schema) {
   std::string text;
@@ -85,8 +87,8 @@ std::string register_source(const std::type_info& type, RestoreSource restore) {
 std::string job_key(const std::type_info& call) { return Jobs::instance().keys.at(call); }
 
 const JobType& find_job(const std::string& key) {
-  const JobType* const aggregate = find_aggregate_job(key);
-  return aggregate != nullptr ? *aggregate : Jobs::instance().find(key);
+  const JobType* const made = find_in_job_families(key);
+  return made != nullptr ? *made : Jobs::instance().find(key);
 }
 
 SourcePtr restore_registered_source(const SourceSpec& spec) {
@@ -97,8 +99,10 @@ bool has_registered_source(const std::string& kind) {
   return Sources::instance().by_key.contains(kind);
 }
 
+void add_to_signature(std::string line) { added_signature_lines.insert(std::move(line)); }
+
 std::vector<std::string> program_signature() {
-  std::vector<std::string> lines;
+  std::vector<std::string> lines(added_signature_lines.begin(), added_signature_lines.end());
   for (const auto& [key, type] : Jobs::instance().by_key) {
     lines.push_back(fmt::format(
         "job {} ({} bytes)\t{}; state {}; key{}; output{}", short_name(*type.job), type.job_bytes,

@@ -18,6 +18,10 @@ SourcePtr restore_registered_source(const SourceSpec& spec);
 
 bool has_registered_source(const std::string& kind);
 
+/// Adds a line to the signature, for something else that all ranks must have alike. Call it before
+/// the rank starts.
+void add_to_signature(std::string line);
+
 /// A sorted line for each job and source type of this program, with its sizes.
 std::vector<std::string> program_signature();
 

@@ -42,10 +42,9 @@ class SegmentWriter {
   /// segment holds emits of one that has failed.
   void note(std::span<const BadRow> bad_rows) const;
   void note(MapNews news) const;
-
- private:
   void set_aside(SetAside item) const;
 
+ private:
   const Stage& stage_;
   SegmentOutput& output_;
 };

@@ -31,13 +31,17 @@ std::vector<StageDevice> stage_devices(const DevicePool& pool, const SourceShape
   devices.reserve(pool.size());
   for (const ClusterDevice& device : pool.roster().devices) {
     const bool is_cpu = device.info.kind == DeviceKind::cpu;
-    const std::uint32_t threads = plan.job.needs.blocking ? 1 : device.info.threads;
+    // A device says for itself when it has more than one child process.
+    const bool is_serial = plan.job.needs.blocking || runs_in_processes(plan.job.key);
+    const std::uint32_t threads = is_serial ? 1 : device.info.threads;
+    const bool takes_items_singly = plan.job.key == command_job_key ||
+                                    (is_cpu && !has_teams && plan.job.key != function_job_key);
     const std::uint64_t thread_items =
         is_cpu ? thread_items_of(input, all_threads) : first_read_items(input);
     devices.push_back({.least_items = thread_items * threads,
                        .site = static_cast<SiteId>(device.rank),
                        .memory = pool.memory_of(static_cast<DeviceId>(devices.size())),
-                       .threads = is_cpu && !has_teams ? threads : 0});
+                       .threads = takes_items_singly ? threads : 0});
   }
   return devices;
 }
@@ -158,7 +162,9 @@ PreparedStage Attempt::plan_first_stage() {
       settings_.balance);
   stage.spec.devices = std::move(first_devices_);
   stage.spec.hints = job_.hints;
-  stage.spec.may_have_long_items = maps_items();
+  stage.spec.item_length = job_.plan.key == command_job_key ? ItemLength::always_long
+                           : maps_items()                   ? ItemLength::long_until_measured
+                                                            : ItemLength::measured;
   if (!job_.hints && remembers_items())
     stage.spec.hints = context_.history.profiles.item_costs(job_.plan.name, items_);
   if (job_.shards) stage.spec.shard_ends = job_.shards->ends;

@@ -8,7 +8,7 @@
 namespace yoke::detail {
 
 std::string FaultMessages::with_place(const std::string& cause, DeviceId device) const {
-  return fmt::format("{} ({})", cause, context_.devices.place_of(device));
+  return with_remark(cause, fmt::format(" ({})", context_.devices.place_of(device)));
 }
 
 std::string FaultMessages::items_text(ItemRange range) const {
@@ -31,7 +31,7 @@ std::string FaultMessages::rerun_advice(ItemRange range) const {
 void FaultMessages::on(const TaskFailed& failed, Unit unit) {
   std::string place = context_.devices.place_of(failed.task.device);
   if (!failed.task.range.empty()) place += ", " + range_text(failed.task.range, unit);
-  last_fault_ = fmt::format("{} ({})", failed.failure.message, place);
+  last_fault_ = with_remark(failed.failure.message, fmt::format(" ({})", place));
   last_failures_[failed.task.device] = failed.failure.message;
 }
 

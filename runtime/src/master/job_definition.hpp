@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <limits>
 #include <memory>
 #include <optional>
@@ -9,7 +10,9 @@
 #include <yoke/scheduler/model/cost_hints.hpp>
 
 #include "data/shard_layout.hpp"
+#include "job/process_jobs.hpp"
 #include "job/stage.hpp"
+#include "job/tallies.hpp"
 #include "steps/tiles/pass.hpp"
 
 namespace yoke::detail {
@@ -44,8 +47,13 @@ struct JobDefinition {
   /// Of a pass over tiles; and whether each device is to do an equal share of it.
   std::shared_ptr<const TilePass> tiles;
   bool times_devices = false;
+  /// For a command's job, which has no other result. The master's loop calls it for each commit.
+  std::function<void(const std::vector<CommandOutput>&, const Tallies&)> take_outputs;
   /// The other sources that it reads, and the leases of those that rank 0 serves.
   std::vector<std::shared_ptr<const void>> keep_alive;
+
+  /// Its calls have side effects, so those on the other ranks must go on when one rank is lost.
+  bool outlasts_losses() const { return plan.key == command_job_key; }
 
   template <class Kind>
   bool starts_with() const {

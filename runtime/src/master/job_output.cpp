@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/archive.hpp"
 #include "base/sum_overflow.hpp"
 #include "job/registry.hpp"
 
@@ -66,6 +67,11 @@ OutputPlace JobOutput::place_of(const TaskResult& result) const {
 void JobOutput::keep(const JobController::Committed& committed, const TaskResult& result) {
   if (!committed.is_kept) return searched_.absorb(result.tallies);
   const Ledger::Segment& segment = committed.segment;
+  if (job_.take_outputs) {
+    const std::span<const std::byte> bytes(result.cells.data(), result.cells.size());
+    job_.take_outputs(ArchiveReader(bytes).read<std::vector<CommandOutput>>(), result.tallies);
+    return settle(segment.ranges, result.tallies);
+  }
   const Rank rank = context_.devices[segment.device].rank;
   const OutputPlace place = place_of(result);
   merge_cells(place.is_on_device ? uncollected_.cells : progress_[stage_].cells, result.cells,

@@ -32,8 +32,11 @@ JobSpec JobRun::controller_spec() const {
                .may_reject_items = type.calls_fail != nullptr && *type.calls_fail,
                .max_failed_items = settings_.max_failed_items};
   for (const ClusterDevice& device : context_.devices.roster().devices)
-    spec.devices.push_back(
-        {static_cast<SiteId>(device.rank), device.info.kind == DeviceKind::cuda});
+    spec.devices.push_back({static_cast<SiteId>(device.rank), device.info.kind == DeviceKind::cuda,
+                            device.info.memory_bytes});
+  // A rank that is cut off waits two timeouts for rank 0, and then exits with its children.
+  if (job_.outlasts_losses())
+    spec.lost_items_seconds = 2 * context_.run.settings.rank_timeout_seconds + 1;
   if (job_.shards)
     spec.positions_before = std::bind_front(&ShardLayout::positions_before, job_.shards);
   if (is_debugged()) {

@@ -140,7 +140,9 @@ void Master::give_up_blocks_of(DeviceId device) {
 void Master::recover_from_loss_of(SiteId site) {
   // A rank may have failed to pass a message on, and rebuilds take all devices. So the stages start
   // anew.
-  for (JobRun& run : jobs_) run.interrupt();
+  for (JobRun& run : jobs_) {
+    if (!run.job().outlasts_losses()) run.interrupt();
+  }
   const bool was_rebuilding = is_rebuilding();
   is_checking_ = false;
   for (; !jobs_.empty() && jobs_.front().job().rebuilds; jobs_.pop_front())

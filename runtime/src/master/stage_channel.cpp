@@ -3,6 +3,8 @@
 #include <set>
 #include <utility>
 
+#include "job/process_jobs.hpp"
+
 namespace yoke::detail {
 namespace {
 
@@ -30,7 +32,8 @@ void StageChannel::open(StageStart start, const Decisions& first_tasks) {
   start.stages = stages_;
   std::set<Rank> ranks;
   for (const ClusterDevice& device : devices_.roster().devices) ranks.insert(device.rank);
-  if (encode(start).bytes() > most_direct_start_bytes) {
+  // No new attempt at a command's job would make up for a start that a lost rank was to pass on.
+  if (encode(start).bytes() > most_direct_start_bytes && start.plan.job.key != command_job_key) {
     messenger_.multicast({ranks.begin(), ranks.end()}, std::move(start));
     return send(stage, first_tasks);
   }

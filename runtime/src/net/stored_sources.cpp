@@ -5,6 +5,7 @@
 
 #include "base/archive.hpp"
 #include "data/blocks.hpp"
+#include "data/derived_source.hpp"
 #include "io/parted_rows.hpp"
 #include "io/zip.hpp"
 #include "job/registry.hpp"
@@ -100,6 +101,7 @@ SourcePtr restore_source(const SourceSpec& spec, const std::shared_ptr<Parts>& p
   std::vector<SourcePtr> inputs;
   inputs.reserve(spec.inputs.size());
   for (const SourceSpec& input : spec.inputs) inputs.push_back(restore_source(input, parts));
+  if (SourcePtr derived = DerivedSource::restore(spec, inputs)) return derived;
   if (spec.kind == zip_kind) return zip_sources(inputs.at(0), inputs.at(1));
   if (spec.kind == parted_kind)
     return std::make_shared<PartedRows>(inputs.at(0), from_state<std::uint64_t>(spec.state));

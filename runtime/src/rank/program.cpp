@@ -28,15 +28,27 @@ int run_worker(Transport& transport, const Program& program) {
   return exit_code;
 }
 
-/// Fails as a bad config does, so that the report is written and MPI is shut down.
-Program refusing(Program program, std::uint32_t slurm_tasks) {
-  program.configure = [slurm_tasks](const Options&) -> Settings {
-    throw InputError(fmt::format(
+/// Set if this process is alone in MPI though a launcher started several, each of which would then
+/// run the whole job.
+std::optional<std::string> why_stranded(const Transport& transport) {
+  if (transport.rank_count() > 1) return std::nullopt;
+  if (const std::uint32_t tasks = slurm_task_count(); tasks > 1) {
+    return fmt::format(
         "Slurm started {} tasks, but this one on {} is alone in MPI, so each would run the whole "
         "job; use mpirun or srun --mpi=pmix, or set SLURM_STEP_NUM_TASKS=1 in each task if they "
         "are meant to be separate runs",
-        slurm_tasks, host_name()));
-  };
+        tasks, host_name());
+  }
+  if (launched_rank_count() <= 1) return std::nullopt;
+  return fmt::format(
+      "the launcher started {} ranks, but this one on {} is alone in MPI, so each would run the "
+      "whole job; use the mpirun of the MPI library that this program loads",
+      launched_rank_count(), host_name());
+}
+
+/// Fails as a bad config does, so that the report is written and MPI is shut down.
+Program refusing(Program program, const std::string& cause) {
+  program.configure = [cause](const Options&) -> Settings { throw InputError(cause); };
   return program;
 }
 
@@ -76,9 +88,8 @@ int run_program(const Program& program) {
         fmt::format("[{} rank {}] ", printable(host_name()), index_of(transport->rank())));
     discard_input_from_srun();
   }
-  const std::uint32_t slurm_tasks = slurm_task_count();
-  const bool stranded = slurm_tasks > 1 && transport->rank_count() == 1;
-  return run_rank(*transport, stranded ? refusing(program, slurm_tasks) : program);
+  const std::optional<std::string> stranded = why_stranded(*transport);
+  return run_rank(*transport, stranded ? refusing(program, *stranded) : program);
 }
 
 int run_main(int argc, const char* const* argv, const Driver& driver) {

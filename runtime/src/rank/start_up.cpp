@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "backends/process/backend.hpp"
 #include "base/short_list.hpp"
 #include "base/watchdog.hpp"
 #include "job/registry.hpp"
@@ -116,7 +117,7 @@ std::vector<ExcludedDevice> excluded_devices(const std::vector<Inventory>& inven
 [[noreturn]] void fail_for_gpus(const Settings& settings, std::uint32_t wanted,
                                 std::uint32_t opened, const std::string& where) {
   const char* advice = !settings.emulated.empty() ? "emulated devices do not count"
-                       : gpu_backend() == nullptr
+                       : gpu_backend() == nullptr && !process_backend()
                            ? "this program has no GPU code; build it with nvcc"
                            : "check the driver, CUDA_VISIBLE_DEVICES and `yoke devices`";
   throw Error(fmt::format("devices.min_gpus asks for {} GPU{} {}, but {} opened; {}", wanted,

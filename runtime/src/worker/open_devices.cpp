@@ -7,6 +7,7 @@
 
 #include "backends/cpu/cpu_device.hpp"
 #include "backends/emulated/emulated_engine.hpp"
+#include "backends/process/process_device.hpp"
 #include "base/process_limits.hpp"
 #include "job/registry.hpp"
 #include "node/binding.hpp"
@@ -54,10 +55,22 @@ ReaderLimits reader_limits(const Settings& settings, const Share& share, std::si
   return limits;
 }
 
+ChildPlace child_place(const DeviceInfo& device, const Settings& settings, const Share& share) {
+  const auto gpus = static_cast<std::uint32_t>(share.gpus.size());
+  return {.device = device,
+          .cores = gpus > 0 ? std::max(share.thread_budget / gpus, 1U) : 1,
+          .yields_cores = gpus > 0 && device.kind == DeviceKind::cpu,
+          .may_bind = settings.bind};
+}
+
 std::vector<GpuInfo> find_gpus(std::span<const Core> cores, std::vector<std::string>& notices) {
   std::vector<GpuInfo> gpus;
   try {
-    if (const GpuBackend* backend = gpu_backend()) gpus = backend->discover();
+    if (process_backend()) {
+      gpus = process_backend()->find_gpus();
+    } else if (gpu_backend() != nullptr) {
+      gpus = gpu_backend()->discover();
+    }
     if (gpus.empty()) return gpus;
     const Topology topology = Topology::with_pci_devices();
     for (GpuInfo& gpu : gpus) gpu.near = topology.near(gpu.pci_id, cores);
@@ -102,8 +115,15 @@ std::vector<std::unique_ptr<Device>> open_devices(
     const Settings& settings, const Share& share, Rank rank, std::uint32_t rank_count,
     const std::function<DeviceContext(std::uint32_t)>& context_for, Ready& ready) {
   std::vector<std::unique_ptr<Device>> devices;
-  const auto next_context = [&] { return context_for(static_cast<std::uint32_t>(devices.size())); };
-  const auto add = [&](std::unique_ptr<Device> device, DeviceInfo info) {
+  const auto add = [&](const auto& make, DeviceInfo info,
+                       std::optional<EmulatedSpec> emulated = {}) {
+    const DeviceContext context = context_for(static_cast<std::uint32_t>(devices.size()));
+    std::unique_ptr<Device> device = make(context);
+    if (process_backend()) {
+      device = make_process_device({process_backend(), child_place(info, settings, share),
+                                    std::move(emulated), settings.workload.shape},
+                                   std::move(device), context);
+    }
     devices.push_back(std::move(device));
     ready.devices.push_back(std::move(info));
   };
@@ -115,9 +135,10 @@ std::vector<std::unique_ptr<Device>> open_devices(
     if (!is_admitted(info, settings)) continue;
     const ReaderLimits limits = reader_limits(settings, share, settings.emulated.size(),
                                               ScopedBinding(Place{}).cores().size());
-    add(make_pipelined_device(make_emulated_engine(spec, settings), {limits, loans},
-                              next_context()),
-        info);
+    const auto make = [&](const DeviceContext& context) {
+      return make_pipelined_device(make_emulated_engine(spec, settings), {limits, loans}, context);
+    };
+    add(make, info, spec);
   }
   if (!settings.emulated.empty()) return devices;
 
@@ -129,9 +150,14 @@ std::vector<std::unique_ptr<Device>> open_devices(
       const ReaderLimits limits =
           reader_limits(settings, share, share.gpus.size(),
                         std::min<std::size_t>(binding.cores().size(), share.thread_budget));
-      add(make_pipelined_device(gpu_backend()->open(gpu, settings), {limits, loans},
-                                next_context()),
-          info);
+      const auto make = [&](const DeviceContext& context) {
+        // Where children have the GPU, the core that would feed it sorts and joins.
+        if (process_backend())
+          return make_cpu_device(1, share.host_memory_bytes, std::make_shared<CoreLoans>(),
+                                 context);
+        return make_pipelined_device(gpu_backend()->open(gpu, settings), {limits, loans}, context);
+      };
+      add(make, info);
     } catch (const Error& error) {
       ready.notices.push_back(fmt::format("leaving out {}: {}", gpu.name, error.what()));
     }
@@ -144,10 +170,11 @@ std::vector<std::unique_ptr<Device>> open_devices(
     cpu.memory_bytes = settings.memory.value_or(MemoryLimit{}).of(share.host_memory_bytes);
     cpu.place.cores = binding.cores();
     // A number of threads that the user gave is kept to.
-    add(make_cpu_device(cpu.threads, cpu.memory_bytes,
-                        settings.cpu_threads ? std::make_shared<CoreLoans>() : loans,
-                        next_context()),
-        cpu);
+    const auto make = [&](const DeviceContext& context) {
+      return make_cpu_device(cpu.threads, cpu.memory_bytes,
+                             settings.cpu_threads ? std::make_shared<CoreLoans>() : loans, context);
+    };
+    add(make, cpu);
   }
   return devices;
 }

@@ -140,7 +140,7 @@ void JobController::act_on_stage() {
   const bool is_complete = scheduler_->complete();
   if (!is_complete && !scheduler_->stranded()) return;
   if (trial_) {
-    if (is_complete) suspicion_->bisection.on_pass();
+    if (is_complete) on_trial_passed();
     end_attempt();
   } else if (search_) {
     end({JobEnded::Reason::blamed_item});
@@ -153,6 +153,7 @@ void JobController::act_on_stage() {
 
 void JobController::close_stage() {
   if (!scheduler_) return;
+  lost_devices_.clear();
   if (spec_.claim) share_.detach(*spec_.claim);
   commands_.emplace_back(StageClosed{stage_, purpose_, std::exchange(scheduler_, nullptr)});
 }
@@ -193,11 +194,18 @@ void JobController::end(JobEnded ending) {
 
 double JobController::timer() const {
   if (!scheduler_) return std::numeric_limits<double>::infinity();
-  return search_ ? std::min(scheduler_->timer(), search_->deadline) : scheduler_->timer();
+  double due = scheduler_->timer();
+  if (search_) due = std::min(due, search_->deadline);
+  return lost_devices_.empty() ? due : std::min(due, lost_devices_.front().deadline);
 }
 
 void JobController::on_timer(double now) {
   if (search_ && now >= search_->deadline) return end({JobEnded::Reason::blamed_item});
+  if (!lost_devices_.empty() && now >= lost_devices_.front().deadline) {
+    const DeviceId device = lost_devices_.front().device;
+    lost_devices_.pop_front();
+    return remove_device({device, DeviceLeft::Reason::retired_during_stage}, now);
+  }
   scheduler_->on_timer(now);
   advance();
 }
@@ -232,6 +240,7 @@ void JobController::on_site_lost(SiteId site) {
 
 void JobController::on_input_lost() {
   suspicion_.reset();
+  large_items_.reset();
   drop_stages(0);
 }
 

@@ -9,17 +9,25 @@ namespace yoke::detail {
 namespace {
 
 constexpr double least_search_patience_seconds = 10;
+/// Each such item ends an attempt on all devices, so a device that keeps meeting them leaves.
+constexpr std::uint32_t most_large_items_of_device = 8;
 
 }  // namespace
 
 ItemRules JobController::item_rules() const {
   const std::uint64_t most = spec_.max_failed_items;
   if (stage_ > 0) return {};
+  const bool fails_large_items =
+      (large_items_ && large_items_->fits_nowhere()) ||
+      std::ranges::count(devices_, Role::takes_part, &DeviceState::role) == 1;
   // Once enough have failed, devices report the next at once.
-  if (search_)
-    return {search_->blamed.counts_as_failed ? 0 : most, false, search_->blamed.position};
+  if (search_) {
+    return {search_->blamed.counts_as_failed ? 0 : most, false, search_->blamed.position,
+            fails_large_items};
+  }
   // A job that cannot start again screens from the first item on.
-  return {most, spec_.may_repeat_items ? has_failed_late_ : most > 0 && spec_.may_reject_items};
+  return {most, spec_.may_repeat_items ? has_failed_late_ : most > 0 && spec_.may_reject_items,
+          std::nullopt, fails_large_items};
 }
 
 /// Tracing a fault to an item runs items again.
@@ -33,6 +41,8 @@ void JobController::on_fault(const TaskFault& fault, double now) {
   if (fault.kind == FaultKind::emits_kept) {
     const bool may_screen = spec_.may_repeat_items && !std::exchange(has_failed_late_, true);
     may_screen ? end_attempt() : end({JobEnded::Reason::fault, FaultKind::run});
+  } else if (fault.kind == FaultKind::item_too_large) {
+    note_large_item(fault);
   } else if (fault.item) {
     blame({*fault.item, fault.kind}, now);
   } else if (suspect_items(fault)) {
@@ -68,12 +78,46 @@ void JobController::blame(ItemBlamed blamed, double now) {
   search_->blamed = blamed.item;
   if (scheduler_) end_attempt();
   suspicion_.reset();
+  large_items_.reset();
   trial_.reset();
+}
+
+void JobController::note_large_item(const TaskFault& fault) {
+  // A bisection that this breaks off starts again when its fault comes back.
+  suspicion_.reset();
+  if (!large_items_) large_items_.emplace(fault.task.range);
+  large_items_->on_too_small(fault.task.device);
+  end_attempt();
+}
+
+void JobController::choose_trial_for_large_items() {
+  std::vector<LargeItems::Candidate> candidates;
+  for (std::uint32_t i = 0; i < devices_.size(); ++i) {
+    if (!has_left(DeviceId{i}))
+      candidates.push_back({DeviceId{i}, spec_.devices[i].is_gpu, spec_.devices[i].memory_bytes});
+  }
+  trial_ = large_items_->next_trial(std::move(candidates));
+  if (!trial_) large_items_.reset();
+}
+
+void JobController::on_trial_passed() {
+  if (suspicion_) return suspicion_->bisection.on_pass();
+  const LargeItems placed = std::exchange(large_items_, std::nullopt).value();
+  if (placed.fits_nowhere()) return;
+  for (const DeviceId device : placed.too_small()) {
+    if (++devices_[index_of(device)].large_items < most_large_items_of_device || has_left(device))
+      continue;
+    leave_out(device);
+    commands_.emplace_back(DeviceLeft{.device = device,
+                                      .reason = DeviceLeft::Reason::fails_where_another_passes,
+                                      .items = trial_->items});
+  }
 }
 
 /// Returns whether the fault is to be traced by bisection.
 bool JobController::suspect_items(const TaskFault& fault) {
   if (fault.kind != FaultKind::thrown && fault.kind != FaultKind::device_call) return false;
+  if (std::exchange(large_items_, std::nullopt)) trial_.reset();
   if (trial_) {
     if (trial_->device == suspicion_->bisection.device()) {
       suspicion_->fault = fault.kind;
@@ -120,6 +164,10 @@ void JobController::on_retired(DeviceId device, double now) {
   // Items that must not be repeated may still be running there.
   if (spec_.may_repeat_items || scheduler_->view()[device].queue.empty())
     return remove_device(std::move(departure), now);
+  if (spec_.lost_items_seconds) {
+    lost_devices_.push_back({device, now + *spec_.lost_items_seconds});
+    return hand_over({.granted = {}, .revoked = {device}}, now);
+  }
   commands_.emplace_back(std::move(departure));
   end({JobEnded::Reason::fault, FaultKind::run});
 }
@@ -157,6 +205,7 @@ std::optional<DeviceId> JobController::witness_against(DeviceId device) const {
 
 void JobController::choose_trial() {
   trial_.reset();
+  if (large_items_) return choose_trial_for_large_items();
   if (!suspicion_) return;
   Bisection& bisection = suspicion_->bisection;
   if (has_left(bisection.device())) return suspicion_.reset();

@@ -86,7 +86,7 @@ void VirtualJob::on(const PrepareStage& command) {
 
   StageSpec stage{job.items,    {},           job.seal_seconds, job.ordered,
                   spec.backups, job.holdings, job.hints};
-  stage.may_have_long_items = command.stage == 0;
+  if (command.stage == 0) stage.item_length = ItemLength::long_until_measured;
   stage.first_segment = SegmentId{cluster_.stages_opened++ << 32};
   CachedPassSpec pass{job.name, {}, cluster_.ranks.worker_numbers(), job.later_passes};
 

@@ -12,11 +12,13 @@ constexpr double single_items_per_thread = 8;
 
 bool is_worth_a_task(const StageView& stage, const DeviceView& device, double work,
                      double pending_work) {
+  if (stage.item_length == ItemLength::always_long) return true;
   const double seconds = device.serial_seconds(work);
   const bool has_idled = std::ranges::any_of(
       device.queue, [](const QueuedTask& queued) { return queued.started.has_value(); });
   const bool may_be_long = !device.speed.measured() &&
-                           (has_idled || (!device.speed.known() && stage.may_have_long_items));
+                           (has_idled || (!device.speed.known() &&
+                                          stage.item_length == ItemLength::long_until_measured));
   if (seconds < long_item_seconds && !may_be_long) return false;
   return single_items_per_thread * work * static_cast<double>(stage.threads) >= pending_work ||
          single_items_per_thread * seconds >= stage.end - stage.now;

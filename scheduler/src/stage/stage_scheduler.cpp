@@ -50,7 +50,7 @@ StageScheduler::StageScheduler(const StageSpec& spec, std::unique_ptr<Policy> po
   view_.total_items = ledger_.pending().count();
   view_.hints = spec.hints ? spec.hints : std::make_shared<const CostHints>();
   view_.backups = spec.backups && policy_->allows_rescues();
-  view_.may_have_long_items = spec.may_have_long_items;
+  view_.item_length = spec.item_length;
   for (const StageDevice& device : spec.devices) {
     if (device.least_items > 0) hungry_.insert(static_cast<DeviceId>(devices_.size()));
     const bool holds_items = device.memory && ledger_.pending().is_holder(*device.memory);
@@ -105,6 +105,7 @@ std::optional<Ledger::Segment> StageScheduler::on_completion(const Completion& c
 
 void StageScheduler::on_vacancy(const Vacancy& vacancy, double now) {
   DeviceView& view = view_.devices.at(index_of(vacancy.device));
+  if (view.usable && vacancy.threads) set_threads(view, *vacancy.threads);
   if (!view.usable || view.threads == 0) return;
   view_.now = last_completion_ = now;
   for (const auto& [task, threads] : vacancy.tasks) {
@@ -116,6 +117,14 @@ void StageScheduler::on_vacancy(const Vacancy& vacancy, double now) {
   note_overrun({vacancy.device, vacancy.overrun_seconds});
   hungry_.insert(vacancy.device);
   decide(vacancy.device, false);
+}
+
+void StageScheduler::set_threads(DeviceView& view, std::uint32_t threads) {
+  view.least_items = view.thread_items() * threads;
+  view_.threads = view_.threads - view.threads + threads;
+  view.threads = threads;
+  // The old speed is only a guess now, and the next tasks are small again.
+  view.speed = SpeedModel({view.speed.speed(), 0});
 }
 
 void StageScheduler::take_returned(QueuedTask& done, const Completion& completion) {

@@ -11,6 +11,9 @@ namespace yoke::detail {
 /// MPI, and starts much sooner without it.
 bool launched_with_peers();
 
+/// How many ranks an mpirun says that it started, be it Open MPI's or MPICH's. 1 if none does.
+std::uint32_t launched_rank_count();
+
 /// Whether this process is to be rank 0 of several. It can tell before MPI has started.
 bool launched_as_first_of_peers();
 

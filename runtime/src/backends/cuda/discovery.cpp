@@ -1,11 +1,10 @@
 #include "backends/cuda/discovery.hpp"
 
-#include <algorithm>
 #include <optional>
-#include <span>
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
+
+#include "device/gpu_uuid.hpp"
 
 namespace yoke::detail {
 namespace {
@@ -40,13 +39,7 @@ std::optional<cudaUUID_t> own_uuid_of(int ordinal) {
 
 std::string uuid_of(int ordinal, const cudaDeviceProp& gpu) {
   const cudaUUID_t uuid = own_uuid_of(ordinal).value_or(gpu.uuid);
-  const bool is_part = !std::ranges::equal(uuid.bytes, gpu.uuid.bytes);
-  const std::span bytes(reinterpret_cast<const unsigned char*>(&uuid), sizeof uuid);
-  const auto digits = [&](std::size_t first, std::size_t count) {
-    return fmt::format("{:02x}", fmt::join(bytes.subspan(first, count), ""));
-  };
-  return fmt::format("{}-{}-{}-{}-{}-{}", is_part ? "MIG" : "GPU", digits(0, 4), digits(4, 2),
-                     digits(6, 2), digits(8, 2), digits(10, 6));
+  return uuid_text(uuid.bytes, gpu.uuid.bytes);
 }
 
 /// A GPU is function 0 of its card.

@@ -141,16 +141,25 @@ void require_equal_units(const Choice& first, const std::string& first_name, con
   }
 }
 
-/// Cuts groups into runs. Cores decode different groups at once only if each is one run. A lone
-/// group has nothing to lose by short runs, on which the devices start sooner.
-void add_runs(const Choice& choice, std::uint32_t file, Plan& plan) {
-  const bool is_lone_group = plan.entries.size() == 1 && choice.groups.size() == 1;
+void for_each_in_parallel(std::size_t count, const std::function<void(std::size_t)>& visit) {
+  ThreadTeam().run(static_cast<std::int64_t>(count), [&](std::int64_t begin, std::int64_t end) {
+    for (; begin < end; ++begin) visit(static_cast<std::size_t>(begin));
+  });
+}
+
+}  // namespace
+
+// Cores decode different groups at once only if each is one run. A lone
+// group has nothing to lose by short runs, on which the devices start sooner.
+void add_runs(const std::vector<GroupFacts>& groups, std::size_t columns, std::uint32_t file,
+              Plan& plan) {
+  const bool is_lone_group = plan.entries.size() == 1 && groups.size() == 1;
   const double most_run_bytes = is_lone_group ? 4 << 20 : 64 << 20;
   constexpr double least_cell_bytes = 8;
-  const auto picks = static_cast<double>(std::max<std::size_t>(choice.picks.size(), 1));
+  const auto picks = static_cast<double>(std::max<std::size_t>(columns, 1));
   std::uint64_t first_in_file = 0;
-  for (std::uint32_t group = 0; group < choice.groups.size(); ++group) {
-    const auto [rows, bytes] = choice.groups[group];
+  for (std::uint32_t group = 0; group < groups.size(); ++group) {
+    const auto [rows, bytes] = groups[group];
     if (rows > most_rows_in_group)
       cannot_read(plan.entries[file].name, "it claims a row group of over 2^36 rows");
     if (rows == 0) continue;
@@ -183,16 +192,8 @@ std::vector<FileEntry> list_parquet(const Paths& paths) {
   return entries;
 }
 
-void for_each_in_parallel(std::size_t count, const std::function<void(std::size_t)>& visit) {
-  ThreadTeam().run(static_cast<std::int64_t>(count), [&](std::int64_t begin, std::int64_t end) {
-    for (; begin < end; ++begin) visit(static_cast<std::size_t>(begin));
-  });
-}
-
-}  // namespace
-
-std::unique_ptr<File> open_file(const FileEntry& entry) {
-  const auto opened = std::make_shared<const OpenFile>(entry);
+std::shared_ptr<const OpenFile> open_bytes(const FileEntry& entry) {
+  auto opened = std::make_shared<const OpenFile>(entry);
   std::array<char, 4> first{};
   std::array<char, 4> last{};
   if (entry.bytes >= first.size()) {
@@ -202,6 +203,11 @@ std::unique_ptr<File> open_file(const FileEntry& entry) {
   if (last == std::array{'P', 'A', 'R', 'E'}) cannot_read(entry.name, "it is encrypted Parquet");
   if (first != std::array{'P', 'A', 'R', '1'}) cannot_read(entry.name, "it is no Parquet file");
   if (last != first) cannot_read(entry.name, "it is truncated: it ends before its Parquet footer");
+  return opened;
+}
+
+std::unique_ptr<File> open_file(const FileEntry& entry) {
+  const std::shared_ptr<const OpenFile> opened = open_bytes(entry);
   const Library& loaded = library();
   std::unique_ptr<File> file;
   try {
@@ -235,7 +241,7 @@ Plan plan_reading(const Paths& paths, std::vector<TableField> wanted) {
   for (std::uint32_t file = 0; file < choices.size(); ++file) {
     require_equal_units(choices[first], plan.entries[first].name, choices[file],
                         plan.entries[file].name);
-    add_runs(choices[file], file, plan);
+    add_runs(choices[file].groups, choices[file].picks.size(), file, plan);
     plan.picks.push_back(choices[file].picks);
   }
   return plan;

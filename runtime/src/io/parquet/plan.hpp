@@ -34,8 +34,15 @@ struct Plan {
   void fields(auto& archive) { archive(wanted, entries, picks, runs); }
 };
 
-/// These throw InputError. `entry` must outlive the file.
+// These throw InputError.
+
+std::vector<FileEntry> list_parquet(const Paths& paths);
+/// Checks that it starts and ends as Parquet does. `entry` must outlive the file.
+std::shared_ptr<const OpenFile> open_bytes(const FileEntry& entry);
 std::unique_ptr<File> open_file(const FileEntry& entry);
+/// Cuts the groups of the next file into runs, for a reader of so many `columns`.
+void add_runs(const std::vector<GroupFacts>& groups, std::size_t columns, std::uint32_t file,
+              Plan& plan);
 Plan plan_reading(const Paths& paths, std::vector<TableField> wanted);
 
 }  // namespace yoke::detail::parquet

@@ -145,7 +145,8 @@ std::shared_ptr<Result> Results::add(const SubmittedJob& job, SourceShape shape)
 void Results::trace_variation(const SubmittedJob& job, Lineage& lineage) {
   // A shuffle orders its rows anew, and nothing is ever paired with formatted bytes.
   const bool keeps_order = job.steps.size() == 1 && !job.starts_with<FormatRows>();
-  lineage.may_vary = reduces_with_rounding(job);
+  // A function's result has a row for each batch, and a model's last bits depend on the batch.
+  lineage.may_vary = reduces_with_rounding(job) || job.plan.key == function_job_key;
   for (const std::shared_ptr<Lineage>& input : lineage.inputs) {
     if (input->kept.get()) continue;
     lineage.may_vary |= input->may_vary;

@@ -22,6 +22,8 @@ enum class FaultKind : std::uint8_t {
   dataset_changed,
   /// The segment holds emits of an item that was to be set aside.
   emits_kept,
+  /// An item of the task does not fit in the device's memory, even alone.
+  item_too_large,
 };
 
 constexpr bool retires_device(FaultKind kind) {
@@ -50,6 +52,8 @@ struct ItemRules {
   /// Set once the item at this position has failed the job. The stage then only looks for an
   /// earlier one: its output is not used, and later items' faults are ignored.
   std::optional<std::uint64_t> search_end{};
+  /// Whether an item that does not fit a device is a failed item, as no other device can take it.
+  bool fails_large_items = false;
 };
 
 }  // namespace yoke::detail

@@ -11,6 +11,7 @@
 #include <yoke/scheduler/job/bisection.hpp>
 #include <yoke/scheduler/job/commands.hpp>
 #include <yoke/scheduler/job/device_health.hpp>
+#include <yoke/scheduler/job/large_items.hpp>
 #include <yoke/scheduler/share/share_scheduler.hpp>
 
 namespace yoke::detail {
@@ -20,6 +21,7 @@ struct JobSpec {
     SiteId site{};
     /// What a CPU throws is the job's own doing, while a GPU may be at fault itself.
     bool is_gpu = false;
+    std::uint64_t memory_bytes = 0;
   };
 
   /// By DeviceId.
@@ -36,6 +38,9 @@ struct JobSpec {
   bool runs_user_code = true;
   /// Whether that code may run more than once for an item.
   bool may_repeat_items = true;
+  /// For a job that may not, and outlasts a loss: how long the items of a lost device can still be
+  /// running. They are repeated after that.
+  std::optional<double> lost_items_seconds{};
   /// Whether that code calls emit.fail anywhere.
   bool may_reject_items = false;
   std::uint64_t max_failed_items = 0;
@@ -146,6 +151,8 @@ class JobController {
     Role role = Role::takes_part;
     /// In the first stage, whether their output lasted or not.
     std::uint64_t committed_items = 0;
+    /// Those that did not fit it, and did fit another device.
+    std::uint32_t large_items = 0;
   };
   /// A fault that may be an item's.
   struct Suspicion {
@@ -154,6 +161,11 @@ class JobController {
     /// The items of the task, if another device has committed some of them. Trials leave those out.
     std::optional<ItemRange> partly_done{};
     std::optional<DeviceId> witness{};
+  };
+  /// A lost device, whose items may be running until `deadline`.
+  struct LostDevice {
+    DeviceId device{};
+    double deadline = 0;
   };
   /// A job that is bound to fail still runs the items before the one that it blames, so that the
   /// item that it names is the first in its input on any schedule.
@@ -190,6 +202,9 @@ class JobController {
   std::optional<DeviceId> witness_against(DeviceId device) const;
   void choose_trial();
   void give_verdict(const Suspicion& suspicion);
+  void note_large_item(const TaskFault& fault);
+  void choose_trial_for_large_items();
+  void on_trial_passed();
 
   JobSpec spec_;
   DeviceHealth& health_;
@@ -204,6 +219,8 @@ class JobController {
 
   CrashHistory crashes_;
   std::optional<Suspicion> suspicion_;
+  /// Never set together with `suspicion_`.
+  std::optional<LargeItems> large_items_;
   std::optional<Search> search_;
   /// Whether an item has failed after emitting, so that devices must screen the others.
   bool has_failed_late_ = false;
@@ -213,6 +230,7 @@ class JobController {
   std::size_t stage_ = 0;
   Selection::Purpose purpose_{};
   std::shared_ptr<StageScheduler> scheduler_;
+  std::deque<LostDevice> lost_devices_;
   bool needs_devices_to_itself_ = false;
   bool seals_only_at_end_ = false;
   /// While output is collected from devices: whether the stage was complete.

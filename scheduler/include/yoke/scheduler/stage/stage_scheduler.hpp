@@ -61,8 +61,7 @@ struct StageSpec {
   /// Where each shard ends, if a host must decode a whole one to read any of it. There are then no
   /// `holdings`.
   std::vector<std::uint64_t> shard_ends{};
-  /// Whether a few items are taken to be long ones until they have been timed.
-  bool may_have_long_items = false;
+  ItemLength item_length = ItemLength::measured;
 };
 
 struct DeviceTotals {
@@ -190,6 +189,7 @@ class StageScheduler {
     DeviceTotals totals{};
   };
 
+  void set_threads(DeviceView& view, std::uint32_t threads);
   void take_returned(QueuedTask& done, const Completion& completion);
   void learn(const QueuedTask& done, const Completion& completion);
   void learn_from_threads(const Completion& completion, double work, std::uint64_t items);

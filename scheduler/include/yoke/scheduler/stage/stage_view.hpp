@@ -86,6 +86,16 @@ struct Overrun {
   double seconds = 0;
 };
 
+/// Whether a stage's items are long ones, which a device with threads takes singly.
+enum class ItemLength : std::uint8_t {
+  /// Only once they have been timed so.
+  measured,
+  /// A few items are taken to be long until they have been timed.
+  long_until_measured,
+  /// Whatever they take, so that each commits as soon as it is done.
+  always_long,
+};
+
 struct StageView {
   std::vector<DeviceView> devices;
   std::size_t usable_devices = 0;
@@ -97,8 +107,7 @@ struct StageView {
   std::shared_ptr<const CostHints> hints;
   /// Whether a late task can be run again elsewhere.
   bool backups = false;
-  /// As in StageSpec.
-  bool may_have_long_items = false;
+  ItemLength item_length = ItemLength::measured;
   /// A completion that is less late than this may only be on its way.
   double grace_seconds = 0;
   /// The worst that the items have shown of their unevenness.

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <vector>
 
 #include <yoke/scheduler/cache/balancer.hpp>
@@ -54,8 +55,10 @@ struct Vacancy {
   std::vector<Started> tasks{};
   /// The most by which one of their batches has taken longer than those before it foretold.
   double overrun_seconds = 0;
+  /// Set when the number of the device's threads has changed, as it may with child processes.
+  std::optional<std::uint32_t> threads{};
 
-  void fields(auto& archive) { archive(device, tasks, overrun_seconds); }
+  void fields(auto& archive) { archive(device, tasks, overrun_seconds, threads); }
 };
 
 struct Completion {

@@ -1,4 +1,4 @@
-#include "pmix.hpp"
+#include "launcher/pmix.hpp"
 
 #include <array>
 #include <cstdint>

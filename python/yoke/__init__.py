@@ -1,0 +1,27 @@
+"""Runs a Python function over a dataset on unequal GPUs and CPUs, each at its own pace."""
+
+from yoke._child import Device
+from yoke._cluster import Cluster, FailedItem
+from yoke._core import Error, InputError
+from yoke._dataset import Dataset
+from yoke._main import main
+from yoke._sources import files, lines, npy, parquet, range, table
+from yoke._text_tables import csv, jsonl
+
+__all__ = [
+    "Cluster",
+    "Dataset",
+    "Device",
+    "Error",
+    "FailedItem",
+    "InputError",
+    "csv",
+    "files",
+    "jsonl",
+    "lines",
+    "main",
+    "npy",
+    "parquet",
+    "range",
+    "table",
+]
