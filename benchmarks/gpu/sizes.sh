@@ -24,3 +24,5 @@ operator_settings=(devices.memory=80% devices.memory=2MiB shuffle.memory=1MiB)
 nccl_forms=("large side data" "large dense results" "keys: words"
   "keys: fixed size, custom reducer" "wide sums: dense numbers" "moving blocks"
   "operators: sort" "operators: join")
+pytorch_rows=4000000 pytorch_width=8192
+pytorch_devices=(--yoke-set devices.min_gpus=1 --yoke-set devices.cpu_threads=0)

@@ -63,4 +63,7 @@ END {
   if (ran("pagerank")) {
     judge("PageRank", speed["pagerank_gpu"], speed["pagerank_cupy"], "times CuPy's speed", "above", 1)
   }
+  if (ran("pytorch")) {
+    judge("PyTorch", speed["pytorch_yoke"], speed["pytorch_loop"], "of a plain loop", "at least", 0.95)
+  }
 }

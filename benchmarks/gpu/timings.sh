@@ -210,3 +210,25 @@ judge_targets() {
   done < <(awk -v parts="${parts[*]}" -f "$bundle/targets.awk" "$logs/figures.tsv" ||
     printf 'FAIL\tjudging\tawk failed\n')
 }
+
+# The wheel is for the machine's own Python, and brings the libraries that it needs.
+part_pytorch() {
+  local python=(env "PYTHONPATH=$scratch/python${PYTHONPATH:+:$PYTHONPATH}" python3) job
+  if ! step 60 python3 -c 'import cloudpickle, pyarrow, torch'; then
+    row skip "PyTorch" "python3 lacks PyTorch, pyarrow or cloudpickle"
+    return
+  fi
+  if ! step 30 python3 -m zipfile -e "$bundle"/yoke-*.whl "$scratch/python"; then
+    row FAIL "unpacking the wheel" "$problem"
+    return
+  fi
+  for job in loop yoke overflow; do
+    if step 90 "${python[@]}" "$bundle/pytorch_job.py" "$job" "$scratch" "$pytorch_rows" \
+      "$pytorch_width" "${pytorch_devices[@]}" --yoke-report "$logs/pytorch_$job.json"; then
+      cat "$scratch/out" >>"$logs/figures.tsv"
+      row ok "PyTorch, $job" "$(awk '{ printf "%.4g rows/s", $2 }' "$scratch/out")"
+    else
+      row FAIL "PyTorch, $job" "$problem"
+    fi
+  done
+}

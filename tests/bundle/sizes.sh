@@ -16,3 +16,6 @@ sanitized_convnet="--height 32 --width 32 --channels 2"
 forms=("one value: Sum" "keys: none emitted")
 operator_settings=(devices.memory=80% devices.memory=2MiB shuffle.memory=1MiB)
 nccl_forms=("large side data")
+# PyTorch cannot use the stand-in.
+pytorch_rows=20000 pytorch_width=256
+pytorch_devices=(--yoke-set devices.cpu_threads=1)

@@ -1,4 +1,5 @@
-"""Kills, stops or cuts off a random worker at a random moment, under `yoke run --restarts 1`."""
+"""Kills, stops or cuts off a random worker at a random moment, under `yoke run --restarts 1`. Where
+the job has child processes, it first kills one of those."""
 
 import argparse
 import collections
@@ -19,7 +20,8 @@ from pathlib import Path
 
 import numpy as np
 from hosts import namespace_hosts
-from launch import BIN
+from launch import BIN, ROOT, Run
+from python_runs import script
 from started import YOKE_RUN, Started, wait_until
 
 RANKS = 4
@@ -44,6 +46,8 @@ class Workload:
     # A job that the report must have, lest the workload miss its point.
     needs_job: str = ""
     is_struck_while_printing: bool = False
+    # What the command line of a child process holds, if the job has any.
+    child_mark: bytes = b""
     # These two are measured in a run with no fault.
     seconds: float = 0
     output_bytes: int = 0
@@ -129,7 +133,38 @@ def join(folder: Path, rng: np.random.Generator, rows: int = 150_000) -> Workloa
     return Workload([*args, "--yoke-set=shuffle.memory=8MiB"], exactly(text.encode()), "Join")
 
 
-WORKLOADS = [word_count, k_means, sort, group_by, join]
+PYTHON_JOB = """
+def slow_square(batch):
+    time.sleep(4e-4 * batch.num_rows)
+    ids = batch["id"].to_numpy()
+    return {"id": ids, "key": ids % 100, "square": ids * ids}
+
+def driver(cluster):
+    squares = cluster.map(slow_square, yoke.range(20_000))
+    sums = cluster.aggregate(squares, "key", total=("square", "sum"))
+    cluster.write(cluster.sort(cluster.join(squares, sums, "key"), "id"), "-")
+"""
+
+
+def python_job(folder: Path, rng: np.random.Generator) -> Workload:
+    totals = [sum(i * i for i in range(key, 20_000, 100)) for key in range(100)]
+    rows = "".join(f"{i % 100},{i},{i * i},{totals[i % 100]}\n" for i in range(20_000))
+    expected = f'"key","id","square","total"\n{rows}'.encode()
+    _, *args = script(folder, PYTHON_JOB)
+    python = ROOT / "build/arrow/bin/python"
+    return Workload([python, *args], exactly(expected), child_mark=b"yoke._child")
+
+
+def each(folder: Path, rng: np.random.Generator) -> Workload:
+    """A call that is killed has failed, so the run then ends with 1, and is started again."""
+    (folder / "items").write_text("".join(f"{i}\n" for i in range(100)))
+    command = ["sh", "-c", "sleep 0.0625 && echo $(($0 * $0))", "{}"]
+    expected = "".join(f"{i * i}\n" for i in range(100)).encode()
+    args = ["yoke", "each", "--lines", folder / "items", "--", *command]
+    return Workload(args, exactly(expected), child_mark=b"sleep\x000.0625")
+
+
+WORKLOADS = [word_count, k_means, sort, group_by, join, python_job, each]
 
 
 class Case:
@@ -156,7 +191,9 @@ class Case:
         options = [f"--yoke-report={folder / 'report'}", *(f"--yoke-set={it}" for it in settings)]
         # Runs start side by side, and would race to make Open MPI 4's folder.
         apart = ["env", f"OMPI_MCA_orte_tmpdir_base={folder}"]
-        return [*apart, *launcher, "--restarts=1", "--", BIN / program, *options, *args]
+        at = args.index("--") if "--" in args else len(args)
+        words = [BIN / program, *args[:at], *options, *args[at:]]
+        return [*apart, *launcher, "--restarts=1", "--", *words]
 
     def await_moment(self, run: Started, rng: random.Random) -> None:
         if not self.while_printing:
@@ -168,7 +205,16 @@ class Case:
     def is_in_time(self, run: Started, folder: Path) -> bool:
         if self.while_printing and run.stdout.stat().st_size > self.workload.output_bytes / 2:
             return False
-        return (folder / "saved/yoke.lock").exists()
+        return (folder / "saved/yoke.lock").exists() or (folder / "saved/each-1").exists()
+
+    def kill_a_child(self, run: Started, rng: random.Random) -> None:
+        children = []
+        for pid in run.processes():
+            with contextlib.suppress(OSError):
+                if self.workload.child_mark in Path(f"/proc/{pid}/cmdline").read_bytes():
+                    children.append(pid)
+        if children:
+            run.send(rng.choice(children), signal.SIGKILL)
 
     def strike(self, run, folder, hosts, rng):
         """Returns whether the fault came at the moment that it was meant for."""
@@ -179,6 +225,9 @@ class Case:
             return False
         # The first job makes the checkpoint folder, and success empties it.
         wait_until((folder / "saved").exists)
+        if self.workload.child_mark:
+            time.sleep(rng.uniform(0, self.workload.seconds / 2))
+            self.kill_a_child(run, rng)
         self.await_moment(run, rng)
         if not self.is_in_time(run, folder):
             return False
@@ -192,6 +241,10 @@ class Case:
         hosts.set_link(victim, "up")
         return True
 
+    @staticmethod
+    def has_lost_a_call(result: Run) -> bool:
+        return result.exit_code == 1 and "yoke: 1 of 100 calls failed" in result.stderr
+
     def run(self, rng):
         """Returns the outcome and stderr, or None if the run was over before the fault."""
         with contextlib.ExitStack() as stack:
@@ -201,6 +254,10 @@ class Case:
             try:
                 struck = self.fault and self.strike(run, folder, hosts, rng)
                 result = run.finish()
+                if self.has_lost_a_call(result):
+                    wait_until(lambda: not run.processes())
+                    run = stack.enter_context(Started(self.command(folder, hosts), folder))
+                    result = run.finish()
             except (subprocess.TimeoutExpired, AssertionError):
                 return "HUNG", run.stderr.read_text() + traceback.format_exc()
             if result.exit_code != 0:
@@ -209,6 +266,9 @@ class Case:
             output = file.read_bytes() if file.exists() else result.stdout
             if not self.workload.is_right(output):
                 return "WRONG", result.stderr
+            # A guard ends its children only once their rank has gone.
+            with contextlib.suppress(AssertionError):
+                wait_until(lambda: not run.processes(), 2 if self.workload.child_mark else 0)
             if run.processes():
                 return "LEFT A PROCESS", result.stderr
             self.report = json.loads((folder / "report").read_text())
