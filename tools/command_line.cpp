@@ -170,7 +170,7 @@ CLI::App* add_each(CLI::App& app, EachRequest& request) {
       "each", "Run a command once for each file, on all devices, alone or under mpirun");
   command->footer(
       "The command follows '--', and each {} in it stands for the file or the line:\n"
-      "  yoke each videos/ -- ffmpeg -i {} {}.mp3");
+      "  yoke each videos/ -- ./upscale {} --into 4k/");
   CLI::Option* paths =
       command->add_option("PATH", request.paths, "Files, or folders for the files below them");
   command->add_option("--lines", request.lines_file, "Take an item from each line of this file")

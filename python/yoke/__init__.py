@@ -3,10 +3,11 @@
 from yoke._child import Device
 from yoke._cluster import Cluster, FailedItem
 from yoke._core import Error, InputError
+from yoke._csv import csv
 from yoke._dataset import Dataset
+from yoke._jsonl import jsonl
 from yoke._main import main
 from yoke._sources import files, lines, npy, parquet, range, table
-from yoke._text_tables import csv, jsonl
 
 __all__ = [
     "Cluster",

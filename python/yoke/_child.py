@@ -1,6 +1,7 @@
 """A child process: it loads a job's code for one device, and calls that on its rank's batches."""
 
 import faulthandler
+import os
 import pickle
 import sys
 from collections.abc import Callable
@@ -12,10 +13,12 @@ import pyarrow as pa
 from yoke import _core
 from yoke._chunks import result_schema
 from yoke._failures import free_memory, is_gpu_poisoned, report_of
+from yoke._own_modules import set_globals
 from yoke._results import as_batch
 from yoke._types import Codec, conform, plain_schema, schema_bytes
 
 is_serving = False
+FIRST_FOLDER = os.getcwd()
 
 
 @dataclass(frozen=True)
@@ -45,13 +48,26 @@ def instance_of(
 def command() -> list[str]:
     """A child finds the modules that this process does, and none that only its folder has."""
     start = "import sys; sys.path[:] = sys.argv[1:]; from yoke._child import serve; serve()"
-    return [sys.executable, "-u", "-c", start, *map(str, sys.path)]
+    return [sys.executable, "-u", "-c", start, *map(os.path.abspath, sys.path)]
+
+
+def publish_script(job: Any) -> None:
+    """multiprocessing pickles a script's functions by name, and looks for those in __main__."""
+    for function in [job, *(vars(job).values() if isinstance(job, type) else [])]:
+        variables = getattr(function, "__globals__", {})
+        if variables.get("__name__") == "__main__":
+            named = {name: it for name, it in variables.items() if not name.startswith("__")}
+            vars(sys.modules["__main__"]).update(named)
 
 
 class LoadedJob:
     def __init__(self, code: bytes, device: Device) -> None:
-        pickled, schema = pickle.loads(code)
+        surroundings, pickled, schema = pickle.loads(code)
+        folder, settings = pickle.loads(surroundings)
+        os.chdir(folder or FIRST_FOLDER)
+        set_globals(settings)
         job, args = pickle.loads(pickled)
+        publish_script(job)
         self._codec = Codec(schema)
         self._function = instance_of(job, args, device)
         # The last result's schema as it came, and then as it is sent.
@@ -59,8 +75,12 @@ class LoadedJob:
         self._serialised = b""
         self._common: pa.Schema | None = None
         self._is_checked = False
+        self._stage = 0
 
     def call(self, cells: _core.CellBatch, channel: _core.RankChannel) -> None:
+        # A later map with the same code keeps the instance, and may have other columns.
+        if channel.stage != self._stage:
+            self._stage, self._common, self._is_checked = channel.stage, None, False
         result = as_batch(self._function(self._codec.from_cells(cells)))
         if not result.num_columns:
             return channel.send_result(0, b"", 0, 0)

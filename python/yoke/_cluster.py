@@ -78,13 +78,15 @@ class Cluster:
 
         Each result is "count", or a column and a function: `total=("price", "sum")`.
         """
-        return Dataset(_operators.aggregate(rows_of(data), name_list(by), results, self._options))
+        return Dataset(
+            _operators.aggregate(self._rows(data), name_list(by), results, self._options)
+        )
 
     def sort(
         self, data: Dataset, by: str | Sequence[str], descending: bool | Sequence[bool] = False
     ) -> Dataset:
         """Rows with equal keys stay in input order, and nulls come last."""
-        return Dataset(_operators.sort(rows_of(data), name_list(by), descending, self._options))
+        return Dataset(_operators.sort(self._rows(data), name_list(by), descending, self._options))
 
     def join(
         self,
@@ -94,20 +96,30 @@ class Cluster:
         how: Literal["inner", "left"] = "inner",
     ) -> Dataset:
         """The keys, the left's other columns and the right's, in no order of rows."""
-        sides = rows_of(left), rows_of(right)
+        sides = self._rows(left), self._rows(right)
         return Dataset(_operators.join(*sides, name_list(on), how, self._options))
 
     def cache(self, data: Dataset) -> Dataset:
         """The same rows, made or read now and kept by the ranks."""
-        rows = rows_of(data)
+        rows = self._rows(data)
         if isinstance(data, Mapped) and not data.is_in_files:
             return data
         return Dataset(Rows(_core.copy(rows.source, self._options), rows.schema))
 
     def write(self, data: Dataset, path: Path) -> None:
         """A folder gets Parquet parts, and a file the format of its extension."""
+        if isinstance(data, Mapped):
+            data.allow_failed_items(self._options.max_failed_items)
+        elif self._options.max_failed_items:
+            # The writer reads in order, and cannot set a bad row aside itself.
+            data = self.cache(data)
         self._outputs.write(data, os.fsdecode(path))
 
     def failed_items(self) -> list[FailedItem]:
         """What the jobs that have run so far set aside, job by job and in input order."""
         return [FailedItem(*item) for item in _core.failed_items()]
+
+    def _rows(self, data: Dataset) -> Rows:
+        if isinstance(data, Mapped):
+            data.allow_failed_items(self._options.max_failed_items)
+        return rows_of(data)

@@ -3,14 +3,14 @@
 import hashlib
 import inspect
 import sys
-import sysconfig
 import types
 from collections.abc import Iterator
 from typing import Any
 
 import cloudpickle
 
-LIBRARY_FOLDERS = tuple(sysconfig.get_path(it) for it in ("stdlib", "purelib", "platlib"))
+from yoke._own_modules import code_of_imports, is_own
+from yoke._pickling import is_cached_function
 
 
 class _Sink:
@@ -31,6 +31,8 @@ class _Identifier(cloudpickle.Pickler):  # type: ignore[misc]
     def persistent_id(self, value: Any) -> str | None:
         if isinstance(value, set | frozenset):
             return identity_of(sorted(identity_of(it, set(self._seen)) for it in value))
+        if is_cached_function(value):
+            value = value.__wrapped__
         if not isinstance(value, type | types.FunctionType) or _is_of_library(value):
             return None
         if id(value) in self._seen:
@@ -39,8 +41,12 @@ class _Identifier(cloudpickle.Pickler):  # type: ignore[misc]
         return identity_of([value.__qualname__, *_parts_of(value)], self._seen)
 
 
+def identity_of_job(job: Any, *uses: Any) -> str:
+    """Covers the script's code that the job calls, the globals that this uses, and own modules."""
+    return identity_of((job, uses, code_of_imports([getattr(job, "__module__", "__main__")])))
+
+
 def identity_of(value: Any, seen: set[int] | None = None) -> str:
-    """Covers the user's own functions and classes that it calls, and the globals that those use."""
     sink = _Sink()
     _Identifier(sink, set() if seen is None else seen).dump(value)
     return sink.digest.hexdigest()
@@ -49,8 +55,7 @@ def identity_of(value: Any, seen: set[int] | None = None) -> str:
 def _is_of_library(code: type | types.FunctionType) -> bool:
     if code.__module__ == "__main__":
         return False
-    file = getattr(sys.modules.get(code.__module__), "__file__", None)
-    return file is None or file.startswith(LIBRARY_FOLDERS) or "site-packages" in file
+    return not is_own(code.__module__, getattr(sys.modules.get(code.__module__), "__file__", None))
 
 
 def _parts_of(code: type | types.FunctionType) -> Iterator[Any]:

@@ -4,16 +4,33 @@ import dataclasses
 import os
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NoReturn
 
 from yoke import _core
-from yoke._child import Device, instance_of
+from yoke._child import FIRST_FOLDER, Device, instance_of
 from yoke._chunks import rows_of_chunks
 from yoke._dataset import Dataset, Rows, require_dataset, rows_of
 from yoke._options import Options
+from yoke._own_modules import changed_globals
 from yoke._pickling import pickled
 from yoke._results import as_batch
+from yoke._sources import parquet
 from yoke._types import Codec
+
+
+@dataclasses.dataclass(frozen=True)
+class Written:
+    """A folder of parts, as it was at some moment."""
+
+    folder: Path
+    # The path, inode and time of each.
+    parts: list[tuple[Path, int, int]]
+
+    @staticmethod
+    def at(folder: Path) -> "Written":
+        parts = [(path, path.stat()) for path in sorted(folder.glob("part-*.parquet"))]
+        return Written(folder, [(path, it.st_ino, it.st_mtime_ns) for path, it in parts])
 
 
 class Mapped(Dataset):
@@ -28,8 +45,10 @@ class Mapped(Dataset):
         name = options.name or getattr(job, "__name__", type(job).__name__).strip("<>")
         self._options = dataclasses.replace(options, name=name)
         self._job, self._args, self._data = job, args, data
+        settings = changed_globals()
+        folder = None if os.getcwd() == FIRST_FOLDER else os.getcwd()
         try:
-            self._code = pickled((job, args))
+            self._code = pickled((folder, settings)), pickled((job, args))
         except Exception as error:
             raise _core.InputError(
                 f"job {name} cannot be sent to the devices, since it or what it uses does not "
@@ -37,11 +56,12 @@ class Mapped(Dataset):
             ) from error
         self._identity = ""
         if _core.has_checkpoints():
-            from yoke._identity import identity_of
+            from yoke._identity import identity_of_job
 
-            self._identity = identity_of((job, args))
+            self._identity = identity_of_job(job, args, settings)
         super().__init__()
-        self._reread: Callable[[], Dataset] | None = None
+        self._written: Written | None = None
+        super().__init__()
 
     @property
     def has_run(self) -> bool:
@@ -49,14 +69,27 @@ class Mapped(Dataset):
 
     @property
     def is_in_files(self) -> bool:
-        return self._reread is not None
+        return self._written is not None and self._written == Written.at(self._written.folder)
+
+    def note_written(self, folder: Path) -> None:
+        """Its rows went straight there, and are read from there for as long as they stay."""
+        self._written = Written.at(folder)
+
+    def allow_failed_items(self, count: int | None) -> None:
+        """For the cluster that first uses it, where the one that made it had no say."""
+        if self._options.max_failed_items is None:
+            self._options = dataclasses.replace(self._options, max_failed_items=count)
 
     def _make_rows(self) -> Rows:
-        return rows_of(self._reread()) if self._reread else rows_of_chunks(self.run())
+        if self._written and self.is_in_files:
+            return rows_of(parquet([path for path, *_ in self._written.parts]))
+        self._written = None
+        return rows_of_chunks(self.run())
 
-    def note_written(self, reread: Callable[[], Dataset]) -> None:
-        """Its rows went straight to a folder, and are read from there if they are needed again."""
-        self._reread = reread
+    def _rows(self) -> Rows:
+        if self._written and not self.is_in_files:
+            self._made = None
+        return super()._rows()
 
     def run(self, parts_marker: str = "") -> _core.Source:
         """Returns the chunks."""
@@ -65,7 +98,7 @@ class Mapped(Dataset):
             self._debug(rows, *items)
         # A signal ends the process with no further flush.
         sys.stdout.flush()
-        code = pickled((self._code, rows.schema))
+        code = pickled((*self._code, rows.schema))
         return _core.map(rows.source, self._options, self._identity, code, parts_marker)
 
     def _debug(self, rows: Rows, begin: int, end: int) -> NoReturn:

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from yoke import _core
+from yoke._csv import type_of_texts
 from yoke._dataset import Rows, require_column
-from yoke._text_tables import type_of_texts
 from yoke._types import Codec, common_schema, plain_schema, schema_bytes, schema_from
 
 BATCH_BYTES = 4 << 20

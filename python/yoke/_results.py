@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from yoke._types import without_index
+
 DLPACK_CPU = 1
 
 
@@ -21,9 +23,8 @@ def as_batch(result: Any) -> pa.RecordBatch:
         return result
     if hasattr(result, "__arrow_c_stream__"):
         table = pa.RecordBatchReader.from_stream(result).read_all()
-        return pa.RecordBatch.from_arrays(
-            [column.combine_chunks() for column in table.columns], table.schema.names
-        )
+        names = without_index(table.schema).names
+        return pa.RecordBatch.from_arrays([table[name].combine_chunks() for name in names], names)
     raise TypeError(
         "the job must return a dict of columns or a record batch, or {} for no rows, "
         f"but it returned {'None' if result is None else 'a ' + type(result).__name__}"

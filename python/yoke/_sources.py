@@ -10,7 +10,7 @@ import pyarrow as pa
 from yoke import _core
 from yoke._core import FieldFrom, FieldRule
 from yoke._dataset import Dataset, Rows
-from yoke._types import NUMBER_TYPES, Codec, plain_schema
+from yoke._types import NUMBER_TYPES, Codec, plain_schema, without_index
 
 Path = str | os.PathLike[str]
 Paths = Path | Iterable[Path]
@@ -82,7 +82,7 @@ def table(data: Any) -> Dataset:
     """A copy of anything that offers an Arrow stream, or of a dict of columns."""
     is_stream = hasattr(data, "__arrow_c_stream__")
     reader = pa.RecordBatchReader.from_stream(data if is_stream else pa.table(data))
-    codec = Codec(plain_schema(reader.schema))
+    codec = Codec(plain_schema(without_index(reader.schema)))
     if not codec.schema.names:
         raise _core.InputError("the table has no columns")
 

@@ -53,8 +53,26 @@ def conform(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
     """With the columns in the order and the types of `schema`. No value is rounded or cut."""
     if batch.schema.equals(schema):
         return batch
-    columns = [batch.column(field.name).cast(field.type) for field in schema]
+    columns = [_cast(batch.column(field.name), field) for field in schema]
     return pa.RecordBatch.from_arrays(columns, schema=schema)
+
+
+def _cast(column: pa.Array, field: pa.Field) -> pa.Array:
+    # pyarrow cannot decode a dictionary of string views, which is what Polars has.
+    if types.is_dictionary(column.type):
+        return _cast(column.dictionary, field).take(column.indices)
+    try:
+        return column.cast(field.type)
+    except pa.ArrowException as error:
+        raise _core.InputError(
+            f"the column '{field.name}' is {column.type} in some rows, "
+            f"and cannot become {field.type} as in others: {error}"
+        ) from None
+
+
+def without_index(schema: pa.Schema) -> pa.Schema:
+    """pandas adds a column for an index with no name, but only where that is no plain range."""
+    return pa.schema([field for field in schema if not field.name.startswith("__index_level_")])
 
 
 def cell_type(plain: pa.DataType) -> pa.DataType:

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from yoke import _core, _sources
+from yoke import _core
 from yoke._dataset import Dataset, Rows, require_dataset, rows_of
 from yoke._formats import WRITERS, Sink
 from yoke._map import Mapped
@@ -49,7 +49,7 @@ class Outputs:
         try:
             chunks = data.run(str(staging.marker))
             _core.write(chunks, path, lambda folder: fill_from_chunks(folder, chunks, staging))
-            data.note_written(lambda: _sources.parquet(final))
+            data.note_written(final)
         finally:
             if not may_resume:
                 staging.close(keeps_parts=False)

@@ -97,8 +97,10 @@ def test_a_stopped_run_leaves_no_process_and_resumes_after_what_has_finished(tmp
     source = 'echo $1 >> "$0/log"; [ $1 != 3 -o -e "$0/go" ] || sleep 1000; echo "<$1>"'
     options = [TWO_CORES, f"--yoke-set=checkpoint.dir={tmp_path}/saved"]
     command = over_lines(tmp_path, [0, 1, 1, 3, 4, 5], source, *options)
+    # This program leaves the process group that it was started in.
+    command[command.index("--") + 1 : command.index("--") + 1] = ["timeout", "2000"]
     with Started(command, tmp_path) as run:
-        wait_until(lambda: len(list((tmp_path / "saved").glob("*/[!.]*"))) == 5)
+        wait_until(lambda: len(list((tmp_path / "saved").glob("*/" + "[0-9a-f]" * 16))) == 5)
         run.send(run.process.pid, number)
         assert run.finish().exit_code != 0
         wait_until(lambda: not run.processes())
@@ -107,6 +109,19 @@ def test_a_stopped_run_leaves_no_process_and_resumes_after_what_has_finished(tmp
     assert (result.exit_code, result.stdout) == (0, b"<0>\n<1>\n<1>\n<3>\n<4>\n<5>\n")
     assert calls_in(tmp_path) == {"0": 1, "1": 2, "3": 2, "4": 1, "5": 1}
     assert os.listdir(tmp_path / "saved") == []
+
+
+def test_a_resumed_run_does_not_take_its_own_output_for_input(tmp_path):
+    (tmp_path / "in").mkdir()
+    for name in "ab":
+        (tmp_path / "in" / name).write_text(name)
+    source = "[ $0 = in/a -o -e go ] && cp $0 $0.out"
+    command = [*EACH, "--yoke-set=checkpoint.dir=saved", "in", "--", "sh", "-c", source, "{}"]
+    assert execute(command, NO_GPUS, cwd=tmp_path).exit_code == 1
+    (tmp_path / "go").touch()
+    result = execute(command, NO_GPUS, cwd=tmp_path)
+    assert (result.exit_code, "such as 'in/a.out'" in result.messages[0]) == (0, True)
+    assert sorted(os.listdir(tmp_path / "in")) == ["a", "a.out", "b", "b.out"]
 
 
 def test_finished_calls_of_the_first_format_are_passed_over(tmp_path):

@@ -196,7 +196,8 @@ FOLDER = os.path.dirname(__file__)
 WORDS = {"a", "set", "has", "no", "fixed", "order"}
 
 def width():
-    return 200 + len(WORDS)
+    import helper
+    return 200 + len(WORDS) + helper.MORE
 
 class Widen:
     def __init__(self, device):
@@ -221,6 +222,7 @@ def driver(cluster):
 def test_a_stopped_run_leaves_no_process_and_keeps_its_finished_parts(tmp_path, number):
     settings = [f"checkpoint.dir={tmp_path}/saved", "checkpoint.every_seconds=0.2"]
     settings += [emulated("speed=2e4"), "balance.max_task_seconds=0.1"]
+    (tmp_path / "helper.py").write_text("MORE = 0")
     command = script(tmp_path, RESUMED, *settings)
     with Started(command, tmp_path) as run:
         wait_until((tmp_path / "stuck").exists)
@@ -235,8 +237,11 @@ def test_a_stopped_run_leaves_no_process_and_keeps_its_finished_parts(tmp_path, 
     assert list((tmp_path / ".out.yoke-parts").glob("*.part"))
 
     (tmp_path / "go").touch()
-    edited = execute(script(tmp_path, RESUMED.replace("200 +", "201 +"), *settings))
-    assert (edited.exit_code, "has other parameters" in edited.stderr) == (2, True)
+    for source, helper in ((RESUMED.replace("200 +", "201 +"), "MORE = 0"), (RESUMED, "MORE = 1")):
+        (tmp_path / "helper.py").write_text(helper)
+        edited = execute(script(tmp_path, source, *settings))
+        assert (edited.exit_code, "has other parameters" in edited.stderr) == (2, True)
+    (tmp_path / "helper.py").write_text("MORE = 0  # A comment changes nothing.")
     resumed = execute(script(tmp_path, RESUMED, *settings))
     assert resumed.exit_code == 0, resumed.stderr
     assert np.array_equal(pq.read_table(tmp_path / "out", columns=["id"])["id"], np.arange(40_000))

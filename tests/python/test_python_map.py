@@ -9,7 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from python_runs import drive, emulated
+from launch import execute
+from python_runs import drive, emulated, script
 
 import yoke
 
@@ -64,6 +65,54 @@ def test_a_map_is_lazy_and_runs_once(tmp_path):
     assert tables == (pa.table({"id": range(5)}),) * 2
     assert not (tmp_path / "unused").exists()
     assert (tmp_path / "used").read_text() == "xxxxx"
+
+
+def test_a_map_keeps_its_rows_when_its_folder_is_replaced(tmp_path):
+    def driver(cluster):
+        first = cluster.map(lambda batch: batch, yoke.range(3))
+        cluster.write(first, tmp_path / "out")
+        cluster.write(cluster.map(lambda batch: {"id": [9]}, first), tmp_path / "out")
+        return read(first)
+
+    assert drive(driver)[0]["id"].to_pylist() == [0, 1, 2]
+
+
+def test_the_cluster_that_uses_a_map_may_allow_its_failures(tmp_path):
+    def driver(cluster):
+        ones = cluster.map(lambda it: {"n": [i // i for i in it["id"].to_pylist()]}, yoke.range(3))
+        cluster.with_options(max_failed_items=1).write(ones, tmp_path / "out.csv")
+
+    drive(driver)
+    assert (tmp_path / "out.csv").read_text() == '"n"\n1\n1\n'
+
+
+def test_a_job_sees_what_the_driver_has_set_up(tmp_path):
+    (tmp_path / "config.py").write_text("import os\nSCALE = 1\nPID = os.getpid()\n")
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data/n").write_text("10")
+    source = """
+    import functools, multiprocessing, config
+
+    @functools.cache
+    def fibonacci(n):
+        return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
+
+    def scaled(n):
+        return config.SCALE * fibonacci(n)
+
+    def job(batch):
+        assert config.PID == os.getpid()
+        with multiprocessing.Pool(1) as pool:
+            return {"n": pool.map(scaled, [int(open("n").read())])}
+
+    def driver(cluster):
+        cluster.map(lambda batch: batch, yoke.range(1)).schema
+        os.chdir(os.path.dirname(__file__) + "/data")
+        for config.SCALE in (3, 1):
+            print(cluster.map(job, yoke.range(1)).collect().read_all()["n"][0])
+    """
+    result = execute(script(tmp_path, source))
+    assert result.stdout == b"165\n55\n", result.stderr
 
 
 def test_columns_may_come_from_arrow_numpy_dlpack_or_lists():
@@ -147,6 +196,16 @@ def test_columns_that_change_are_an_error():
             read(changing)
 
     drive(driver)
+
+
+def test_the_same_code_may_give_other_columns_in_another_map():
+    def pivot(batch):
+        return {batch["name"][0].as_py(): [1]}
+
+    def driver(cluster):
+        return [cluster.map(pivot, yoke.table({"name": [it]})).schema.names for it in "ab"]
+
+    assert drive(driver)[0] == [["a"], ["b"]]
 
 
 def test_no_rows_give_an_output_with_no_rows(tmp_path):

@@ -81,10 +81,13 @@ def test_csv_shows_its_types(tmp_path):
         "price": [2.5, -3, None],
         "zip": ["01234", "99999", "10000"],
         "serial": ["12345678901234567890", "7", "8"],
-        "name": ["a;b", "", "c"],
+        "name": ["a;b", None, "c"],
     }
     chosen = rows_of(lambda: yoke.csv(tmp_path / "t.csv", ["zip", "n"], {"zip": int, "n": str}))
-    assert chosen.to_pydict() == {"zip": [1234, 99999, 10000], "n": ["1", "", "-7"]}
+    assert chosen.to_pydict() == {"zip": [1234, 99999, 10000], "n": ["1", None, "-7"]}
+    assert "'price' has numbers and 'NA'; give missing=['NA']" in error_of(
+        lambda: yoke.csv(tmp_path / "t.csv", decimal=",")
+    )
 
 
 def test_a_late_cell_of_another_type_is_named(tmp_path):
@@ -92,21 +95,41 @@ def test_a_late_cell_of_another_type_is_named(tmp_path):
     assert "t.csv' line 20002" in error_of(lambda: yoke.csv(tmp_path / "t.csv"))
 
 
-def test_jsonl_shows_its_types(tmp_path):
+@pytest.mark.parametrize("odd", [{}, {"any": 1}])
+def test_jsonl_keeps_its_shape(tmp_path, odd):
     rows = [
-        {"id": 1, "ok": True, "score": 1, "vector": [1, 2.5], "user": {"name": "é"}, "any": ["a"]},
-        {"id": None, "ok": False, "score": 0.5, "vector": [], "user": {"name": "b"}, "any": 1},
+        {"id": 2**62, "ok": True, "v": [1, 2.5], "user": {"tags": ["é", None]}, "any": ""},
+        {"id": None, "ok": False, "v": [], "user": None, "any": "2024-02-29"},
+        {"id": 1, "ok": None, "v": None, "user": {"tags": []}, "any": None, **odd},
     ]
-    (tmp_path / "t.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
-    table = rows_of(lambda: yoke.jsonl(tmp_path / "t.jsonl"))
-    assert table.to_pydict() == {
-        "id": [1, None],
-        "ok": [True, False],
-        "score": [1.0, 0.5],
-        "vector": [[1.0, 2.5], []],
-        "user.name": ["é", "b"],
-        "any": ['["a"]', "1"],
-    }
+    (tmp_path / "t.jsonl").write_text("".join(json.dumps(row) + "\r\n\n" for row in rows))
+    rows[2]["any"] = "1" if odd else None
+    assert rows_of(lambda: yoke.jsonl(tmp_path / "t.jsonl")).to_pylist() == rows
+    chosen = rows_of(lambda: yoke.jsonl(tmp_path / "t.jsonl", ["ok", "late"], {"late": int}))
+    assert chosen.to_pydict() == {"ok": [True, False, None], "late": [None] * 3}
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ('{"n": 1.5}', "the field 'n' is no int64"),
+        ('{"n": 1, "m": 2}', "it has the field 'm', which the first 10000 lines lack"),
+        ('{"n": 1}{"n": 2}', "it is no JSON: Extra data"),
+        ('{"n": ', "it is no JSON"),
+        ("null", "it is no JSON object"),
+    ],
+)
+def test_a_late_line_that_does_not_fit_is_named(tmp_path, line, cause):
+    (tmp_path / "t.jsonl").write_text('{"n": 1}\n' * 11_000 + line + '\n{"n": 1}\n')
+    assert f"t.jsonl' line 11001: {cause}" in error_of(lambda: yoke.jsonl(tmp_path))
+
+
+def test_polars_categories_and_pandas_indexes():
+    polars = pytest.importorskip("polars")
+
+    frame = polars.DataFrame({"s": ["a", None, "a"]}, {"s": polars.Categorical})
+    frame = frame.with_columns(polars.lit(7).alias("__index_level_0__"))
+    assert rows_of(lambda: yoke.table(frame)) == pa.table({"s": ["a", None, "a"]})
 
 
 def test_parquet_keeps_types_and_nulls(tmp_path):

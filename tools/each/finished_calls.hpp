@@ -15,8 +15,10 @@ namespace yoke::tools {
 class FinishedCalls {
  public:
   /// Throws InputError if the folder cannot be made.
+  /// Takes the files out of `items` that have been made since the run first began, with a notice,
+  /// since its calls may have written them.
   FinishedCalls(const std::string& checkpoint_dir, const std::vector<std::string>& command,
-                const std::vector<EachItem>& items);
+                std::vector<EachItem>& items);
 
   bool has(std::size_t item) const { return std::filesystem::exists(files_[item]); }
   std::string printed_by(std::size_t item) const;
@@ -25,7 +27,11 @@ class FinishedCalls {
   void remove() const;
 
  private:
+  void pass_over_new_files(std::vector<EachItem>& items) const;
+
   std::filesystem::path folder_;
+  /// Has the first run's items, each followed by a NUL.
+  std::filesystem::path listing_;
   std::vector<std::filesystem::path> files_;
 };
 

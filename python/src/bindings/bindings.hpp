@@ -6,11 +6,6 @@
 
 namespace yoke::python {
 
-/// Rows on their way to Python.
-struct CellBatch {
-  detail::HostBatch rows = detail::HostBatch();
-};
-
 void bind_cells(nb::module_& module);
 void bind_sources(nb::module_& module);
 void bind_jobs(nb::module_& module);

@@ -35,12 +35,17 @@ class RankChannel {
     std::optional<ChildRequest> request = without_gil([&] { return inbox_->take(); });
     taken_ = detail::Clock::now();
     if (!request) return nb::none();
-    if (auto* const call = std::get_if<detail::CallFunction>(&*request))
+    if (auto* const call = std::get_if<detail::CallFunction>(&*request)) {
+      stage_ = call->stage;
       return nb::cast(CellBatch{std::move(call->rows)});
+    }
     const auto& [code, device] = std::get<detail::LoadCode>(*request);
     return nb::make_tuple(bytes_of(code), device.name, std::string(name_of(device.kind)),
                           device.memory_bytes);
   }
+
+  /// That of the last batch.
+  std::uint64_t stage() const { return static_cast<std::uint64_t>(stage_); }
 
   /// `content` is a pyarrow.Buffer, which the caller keeps alive.
   void send_result(std::uint64_t rows, const nb::bytes& schema, std::uintptr_t content,
@@ -88,6 +93,7 @@ class RankChannel {
 
   std::shared_ptr<Inbox> inbox_ = std::make_shared<Inbox>();
   detail::TimePoint taken_;
+  detail::StageId stage_{};
 };
 
 }  // namespace
@@ -100,6 +106,7 @@ void bind_child(nb::module_& module) {
   nb::class_<RankChannel>(module, "RankChannel")
       .def(nb::init<>())
       .def("receive", &RankChannel::receive)
+      .def_prop_ro("stage", &RankChannel::stage)
       .def("send_result", &RankChannel::send_result)
       .def("send_failure", &RankChannel::send_failure);
 }

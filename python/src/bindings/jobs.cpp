@@ -37,7 +37,8 @@ SourcePtr wait_for(const std::shared_ptr<const detail::JobTicket>& job) {
     try {
       const nb::gil_scoped_acquire acquired;
       if (PyErr_CheckSignals() != 0) throw nb::python_error();
-    } catch (const nb::python_error&) {
+      if (!Run::has_driver()) throw Error("the driver returned before its job had ended");
+    } catch (...) {
       job->cancel();
       throw;
     }

@@ -3,11 +3,11 @@
 
 #include <yoke/api/csv.hpp>
 #include <yoke/api/sources.hpp>
-#include <yoke/api/tables.hpp>
 
 #include "bindings/bindings.hpp"
 #include "bridge/chunk_rows.hpp"
 #include "bridge/parquet_rows.hpp"
+#include "bridge/parsed_lines.hpp"
 #include "tables/converted_rows.hpp"
 
 namespace yoke::python {
@@ -48,6 +48,8 @@ void bind_conversions(nb::module_& module) {
       .value("number_list", From::number_list)
       .value("text", From::text)
       .value("bytes", From::bytes)
+      .value("maybe_text", From::maybe_text)
+      .value("maybe_bytes", From::maybe_bytes)
       .value("path", From::path);
   nb::class_<FieldRule>(module, "FieldRule").def(nb::init<From, std::uint32_t>());
   module.def("as_fields", [](const Source& source, const std::vector<FieldRule>& rules) {
@@ -78,13 +80,14 @@ void bind_conversions(nb::module_& module) {
 
 void bind_text_tables(nb::module_& module) {
   nb::class_<TableField>(module, "TableField")
-      .def("__init__", [](TableField* field, const std::string& name, FieldRule::From from,
-                          std::uint8_t number) {
-        const auto kind = from == FieldRule::From::maybe_number  ? TableField::Kind::maybe_number
-                          : from == FieldRule::From::number_list ? TableField::Kind::number_list
-                                                                 : TableField::Kind::text;
-        new (field) TableField{kind, NumberType{number}, {name}};
-      });
+      .def(
+          "__init__",
+          [](TableField* field, const std::string& name, std::optional<std::uint8_t> number) {
+            new (field) TableField{number ? TableField::Kind::maybe_number : TableField::Kind::text,
+                                   NumberType{number.value_or(0)},
+                                   {name}};
+          },
+          nb::arg(), nb::arg().none());
   nb::class_<CsvOptions>(module, "CsvOptions")
       .def(nb::init<>())
       .def("set_characters",
@@ -108,11 +111,10 @@ void bind_text_tables(nb::module_& module) {
                        const CsvOptions& options) {
     return listed([&] { return detail::csv_files(paths, fields, options); });
   });
-  module.def("jsonl_columns",
-             [](const Names& paths) { return listing([&] { return jsonl_columns(paths); }); });
-  module.def("jsonl", [](const Names& paths, const std::vector<TableField>& fields) {
-    return listed([&] { return detail::jsonl_files(paths, fields); });
-  });
+  module.def("parsed_lines",
+             [](const Source& lines, const nb::bytes& recipe, const CellLayout& layout) {
+               return Source(parsed_lines(lines.get(), {std::string(view_of(recipe)), layout}));
+             });
 }
 
 nb::bytes read_file_bytes(const FileBytes& bytes, std::uint64_t offset, std::uint64_t count) {

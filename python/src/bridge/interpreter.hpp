@@ -40,6 +40,11 @@ namespace yoke::python {
 
 namespace nb = nanobind;
 
+/// Rows on their way to Python.
+struct CellBatch {
+  detail::HostBatch rows = detail::HostBatch();
+};
+
 inline std::string_view view_of(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 inline nb::bytes bytes_of(std::string_view view) { return nb::bytes(view.data(), view.size()); }
 

@@ -64,6 +64,8 @@ int Run::finish(int exit_code, const std::string& error) {
     if (const auto object = held.lock()) objects.push_back(std::exchange(*object, nullptr));
   }
   return without_gil([&] {
+    // The driver may have left threads behind that are using the session.
+    while (driver.use_count() > 1) std::this_thread::sleep_for(std::chrono::milliseconds(1));
     objects.clear();
     driver.reset();
     ended_.set_value({exit_code, error});

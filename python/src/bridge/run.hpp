@@ -26,6 +26,7 @@ class Run {
   /// and has been printed.
   int finish(int exit_code, const std::string& error);
 
+  static bool has_driver() { return driver_ != nullptr; }
   /// Calls `work(session)` without the GIL. Throws Error outside a driver.
   static auto with_session(const auto& work) {
     const std::shared_ptr<const Driver> driver = current_driver();

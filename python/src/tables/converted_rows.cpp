@@ -12,7 +12,6 @@
 #include "tooling/tables.hpp"
 
 namespace yoke::python {
-namespace {
 
 using namespace detail;
 
@@ -24,20 +23,22 @@ HostBatch read_inner(const SourceCore& inner, ItemRange range, BatchWriter out) 
   return batch;
 }
 
-/// For `rows` of `batch` that are about to be added to `out`.
-void pass_positions_on(const HostBatch& batch, ItemRange rows, BatchWriter out) {
+void pass_positions_on(const HostBatch& batch, ItemRange rows, std::uint64_t place,
+                       BatchWriter out) {
   Buffer* const origins = out.origins();
   if (origins == nullptr) return;
   const OriginsView from = batch.origins_view();
-  auto place = static_cast<std::uint32_t>(out.column(0).rows);
   // With no origin, rows follow on from the first.
   const std::uint64_t end = from.count == 0 ? std::min(rows.begin + 1, rows.end) : rows.end;
   for (std::uint64_t row = rows.begin; row < end; ++row) {
     const Position position = from.position_of(static_cast<std::uint32_t>(row));
-    const Origin origin{place++, position.file, position.index, position.offset, 0};
+    const Origin origin{static_cast<std::uint32_t>(place++), position.file, position.index,
+                        position.offset, 0};
     origins->append(&origin, sizeof origin);
   }
 }
+
+namespace {
 
 void add_ones(Column& column, std::uint64_t rows) {
   std::fill_n(column.extend(rows, 1), rows, std::byte{1});
@@ -74,12 +75,16 @@ class FieldRows final : public DerivedSource {
  private:
   static const std::string kind;
 
+  static bool is_text(FieldRule rule) {
+    return rule.from == From::text || rule.from == From::maybe_text;
+  }
+
   static SourceShape shape_for(SourceShape shape, const std::vector<FieldRule>& rules) {
     shape.columns = 0;
     shape.in_memory = false;
     for (const FieldRule& rule : rules) {
       shape.columns += rule.from == From::number_list ? 4 : 2;
-      if (rule.from == From::text || rule.from == From::path) shape.item_per_position = false;
+      if (is_text(rule) || rule.from == From::path) shape.item_per_position = false;
     }
     return shape;
   }
@@ -96,8 +101,7 @@ class FieldRows final : public DerivedSource {
         continue;
       }
       const Span<std::byte> cell = column++->cell(row);
-      if (rule.from == From::text &&
-          !is_utf8({reinterpret_cast<const char*>(cell.data()), cell.size()}))
+      if (is_text(rule) && !is_utf8({reinterpret_cast<const char*>(cell.data()), cell.size()}))
         return "the text is not UTF-8";
     }
     return nullptr;
@@ -105,7 +109,7 @@ class FieldRows final : public DerivedSource {
 
   void add_rows(const HostBatch& batch, ItemRange rows, BatchWriter out) const {
     if (rows.empty()) return;
-    pass_positions_on(batch, rows, out);
+    pass_positions_on(batch, rows, out.column(0).rows, out);
     const Column* from = batch.columns.data();
     Column* to = &out.column(0);
     for (const auto [source, width] : rules_) {
@@ -113,7 +117,13 @@ class FieldRows final : public DerivedSource {
         add_maybes(*from++, rows, width, to);
         continue;
       }
-      add_ones(*to++, rows.size());
+      if (source == From::maybe_text || source == From::maybe_bytes) {
+        add_each(*from, rows, 1, *to++, [](Span<std::byte> cell, std::byte* valid) {
+          *valid = static_cast<std::byte>(!cell.empty());
+        });
+      } else {
+        add_ones(*to++, rows.size());
+      }
       if (source == From::number_list) add_lengths(*from, rows, width, to);
       if (source != From::path) {
         to++->append(*from++, rows.begin, rows.end);
@@ -170,7 +180,7 @@ class PickedColumns final : public DerivedSource {
   void read(std::uint64_t begin, std::uint64_t end, BatchWriter out) const override {
     const HostBatch batch = read_inner(inner(), {begin, end}, out);
     if (batch.rows() == 0) return;
-    pass_positions_on(batch, {0, batch.rows()}, out);
+    pass_positions_on(batch, {0, batch.rows()}, out.column(0).rows, out);
     for (std::size_t i = 0; i < picks_.size(); ++i)
       add_column(batch.columns[picks_[i].column], picks_[i].change, out.column(i));
   }

@@ -6,8 +6,17 @@
 #include <vector>
 
 #include <yoke/detail/data/source_core.hpp>
+#include <yoke/scheduler/types.hpp>
 
 namespace yoke::python {
+
+/// Reads those positions of a source that another is made from, and passes its bad rows on to
+/// `out`.
+detail::HostBatch read_inner(const detail::SourceCore& inner, detail::ItemRange range,
+                             detail::BatchWriter out);
+/// Says where `rows` of `batch` are from. They are to be the rows of `out` from `place` on.
+void pass_positions_on(const detail::HostBatch& batch, detail::ItemRange rows, std::uint64_t place,
+                       detail::BatchWriter out);
 
 /// Turns a column of one of yoke's C++ sources into a field, as cells/layout.hpp has those.
 struct FieldRule {
@@ -18,6 +27,9 @@ struct FieldRule {
     /// A row whose text is not UTF-8 is a bad row.
     text,
     bytes,
+    /// Likewise, and an empty cell is null.
+    maybe_text,
+    maybe_bytes,
     /// Takes no column: the name of the row's file.
     path,
   };

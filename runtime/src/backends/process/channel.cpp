@@ -1,11 +1,11 @@
 #include "backends/process/channel.hpp"
 
-#include <array>
 #include <cerrno>
-#include <system_error>
 
 #include <poll.h>
 #include <sys/socket.h>
+
+#include "backends/process/child.hpp"
 
 namespace yoke::detail {
 namespace {
@@ -26,14 +26,12 @@ bool move_all(std::size_t bytes, const auto& move, const auto& wait) {
 }  // namespace
 
 std::pair<Channel, Descriptor> Channel::make_pair() {
-  std::array<int, 2> ends{};
-  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
-    throw std::system_error(errno, std::generic_category(), "cannot make a socket for a child");
+  auto [own_end, far_end] = make_sockets();
   // The system cuts this down to what it allows.
   constexpr int buffer_bytes = 4 << 20;
-  for (const int end : ends)
+  for (const int end : {own_end.number(), far_end.number()})
     ::setsockopt(end, SOL_SOCKET, SO_SNDBUF, &buffer_bytes, sizeof buffer_bytes);
-  return {Channel(Descriptor(ends[0])), Descriptor(ends[1])};
+  return {Channel(std::move(own_end)), std::move(far_end)};
 }
 
 bool Channel::send_frame(std::vector<std::byte>& frame, const Wait& wait) const {

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "base/archive.hpp"
+#include "base/ids.hpp"
 #include "device/device_info.hpp"
 #include "io/local_file.hpp"
 
@@ -28,9 +29,10 @@ struct LoadCode {
 };
 
 struct CallFunction {
+  StageId stage{};
   HostBatch rows = HostBatch();
 
-  void fields(auto& archive) { archive(rows); }
+  void fields(auto& archive) { archive(stage, rows); }
 };
 
 using ChildRequest = std::variant<LoadCode, CallFunction>;

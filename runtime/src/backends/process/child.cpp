@@ -13,6 +13,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <spawn.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -72,6 +73,7 @@ Child::Child(const Launch& launch, pid_t group) {
 
 Child::~Child() {
   if (has_ended()) return;
+  ::kill(-id_, SIGKILL);
   ::kill(id_, SIGKILL);
   while (::waitpid(id_, nullptr, 0) < 0 && errno == EINTR) {
   }
@@ -118,12 +120,18 @@ std::uint64_t Child::resident_bytes() const {
 }
 
 GuardedGroup::GuardedGroup() {
-  auto [read_end, write_end] = make_pipe();
-  lifeline_ = std::move(write_end);
+  constexpr const char* script =
+      "trap '' HUP INT QUIT TERM USR1 USR2; while read -r id; do last=$id; done; "
+      "kill -9 ${last:+-$last} 0";
+  auto [own_end, far_end] = make_sockets();
+  lifeline_ = std::move(own_end);
   guard_.emplace(
-      Launch{.words = {"/bin/sh", "-c", "trap '' HUP INT QUIT TERM USR1 USR2; read _; kill -9 0"},
-             .descriptors = {read_end.number(), -1, -1}},
-      0);
+      Launch{.words = {"/bin/sh", "-c", script}, .descriptors = {far_end.number(), -1, -1}}, 0);
+}
+
+void GuardedGroup::also_guard(pid_t member) const {
+  const std::string line = (member > 0 ? std::to_string(member) : "") + '\n';
+  ::send(lifeline_.number(), line.data(), line.size(), MSG_NOSIGNAL);
 }
 
 // The guard has not been waited for, so no other group can have its number.
@@ -133,6 +141,13 @@ std::pair<Descriptor, Descriptor> make_pipe() {
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0)
     throw std::system_error(errno, std::generic_category(), "cannot make a pipe for a child");
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+std::pair<Descriptor, Descriptor> make_sockets() {
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    throw std::system_error(errno, std::generic_category(), "cannot make a socket for a child");
   return {Descriptor(ends[0]), Descriptor(ends[1])};
 }
 

@@ -53,7 +53,7 @@ class Child {
 };
 
 /// A process group that is killed with this, and also if this process is killed. Its leader is a
-/// shell that does nothing but wait for a pipe from this process to close.
+/// shell that does nothing but wait for a socket from this process to close.
 class GuardedGroup {
  public:
   GuardedGroup();
@@ -62,13 +62,17 @@ class GuardedGroup {
   ~GuardedGroup();
 
   pid_t id() const { return guard_->id(); }
+  /// For a member that may come to lead a group of its own, as `timeout` does. 0 for none.
+  void also_guard(pid_t member) const;
 
  private:
   Descriptor lifeline_;
   std::optional<Child> guard_;
 };
 
-/// Its read end and its write end, which other children do not inherit. Throws std::system_error.
+// Other children inherit neither end of these. They throw std::system_error.
+/// The read end comes first.
 std::pair<Descriptor, Descriptor> make_pipe();
+std::pair<Descriptor, Descriptor> make_sockets();
 
 }  // namespace yoke::detail

@@ -46,6 +46,7 @@ std::unique_ptr<Child> ChildPlace::start(std::vector<std::string> words,
   constexpr int lowest_priority = 19;
   auto started = std::make_unique<Child>(
       Launch{std::move(words), environment_for(*this), std::move(descriptors)}, group.id());
+  group.also_guard(started->id());
   if (yields_cores) ::setpriority(PRIO_PGRP, static_cast<id_t>(group.id()), lowest_priority);
   return started;
 }

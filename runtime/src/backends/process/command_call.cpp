@@ -77,9 +77,9 @@ CommandResult call_command(std::vector<std::string> words, const ChildPlace& pla
   }
   lines.end_line();
   if (result.printed.size() > most_printed_bytes)
-    return {"", "printed more than 1 GiB; have it write to a file", true};
+    return {"", "printed more than 1 GiB; have it write to a file"};
 
-  result.was_cut_short = !watch.wait_for_end();
+  watch.wait_for_end();
   if (child->has_succeeded()) return result;
   const std::string last_words = lines.last_words();
   result.failure = watch.ending() + (last_words.empty() ? "" : ": " + last_words);

@@ -13,8 +13,6 @@ struct CommandResult {
   std::string printed;
   /// What became of a call that failed, and the end of its stderr.
   std::optional<std::string> failure;
-  /// Set if it was killed. What it has started may be running still.
-  bool was_cut_short = false;
 };
 
 /// Runs a command to its end, and passes its stderr on, line by line. `on_step` is as in

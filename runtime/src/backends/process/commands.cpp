@@ -1,13 +1,17 @@
 #include "backends/process/commands.hpp"
 
 #include <algorithm>
+#include <cstdlib>
+#include <filesystem>
 #include <optional>
+#include <sstream>
 #include <string>
 #include <string_view>
 #include <system_error>
 #include <utility>
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include "backends/process/command_call.hpp"
 #include "backends/process/driver_gpus.hpp"
@@ -26,6 +30,17 @@ std::vector<std::string> words_for(std::vector<std::string> words, std::string_v
       word.replace(at, item_mark.size(), item);
   }
   return words;
+}
+
+bool is_program(const std::string& name) {
+  const auto is_at = [](const std::string& path) { return ::access(path.c_str(), X_OK) == 0; };
+  if (name.find('/') != std::string::npos) return is_at(name);
+  const char* const path = std::getenv("PATH");
+  std::istringstream folders(std::string(path != nullptr ? path : "/bin:/usr/bin") + ':');
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    if (is_at(std::filesystem::path(folder) / name)) return true;
+  }
+  return false;
 }
 
 /// A call gets cores of its own only where the device has all of its cores to itself.
@@ -59,7 +74,9 @@ class CommandRunner final : public Runner {
     const std::string_view item(reinterpret_cast<const char*>(cell.data()), cell.size());
     const TimePoint start = Clock::now();
     const CommandResult called = call(item, *piece.stage);
-    if (called.was_cut_short) group_.reset();
+    // What a failed call has started must not run on.
+    if (called.failure) group_.reset();
+    if (group_) group_->also_guard(0);
 
     PieceResult result{.seconds = seconds_between(start, Clock::now())};
     result.output.reset(2);
@@ -84,9 +101,7 @@ class CommandRunner final : public Runner {
       return call_command(words_for(words_, item), place_, *group_,
                           stage.plan.faults.task_timeout_seconds, on_step);
     } catch (const std::system_error& error) {
-      const bool is_items_fault = error.code() == std::errc::argument_list_too_long ||
-                                  words_.front().find(item_mark) != std::string::npos;
-      if (!is_items_fault) throw KernelIncomplete(error.what());
+      // Leaving the job would give the calls that are running here to another device.
       return {"", fmt::format("did not run: {}", error.what())};
     }
   }
@@ -108,8 +123,11 @@ class CommandBackend final : public ProcessBackend {
   }
 
   ChildPlanner plan_children(const Stage& stage, const DeviceInfo& device) const override {
-    if (device.kind != DeviceKind::cpu) return ChildPlanner::fixed(1, 1);
     const auto job = from_state<CommandJob>(stage.plan.job.bytes);
+    if (const std::string& name = job.words.front();
+        name.find(item_mark) == std::string::npos && !is_program(name))
+      throw KernelIncomplete(fmt::format("cannot start '{}': no such program can be run", name));
+    if (device.kind != DeviceKind::cpu) return ChildPlanner::fixed(1, 1);
     if (std::ranges::count(job.hosts_with_gpus, host_name()) > 0)
       throw DeviceUnfit("the calls on its host run on GPUs");
     if (job.cores > device.threads) {

@@ -44,7 +44,7 @@ RowSpan FunctionPiece::take(double wanted_bytes, double most_bytes) {
 }
 
 CallFunction FunctionPiece::call_for(ItemRange rows) const {
-  CallFunction call;
+  CallFunction call{stage().plan.id};
   call.rows.reset(piece_.items.columns.size());
   BatchWriter(call.rows).append(piece_.items, rows.begin, rows.end);
   return call;
