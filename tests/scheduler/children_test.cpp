@@ -80,11 +80,10 @@ TEST(BatchClimber, ARowThatFitsNowhereLeavesNoCeiling) {
   EXPECT_GT(climber.most_bytes(), 1e6);
 }
 
-using Role = ChildPlanner::Role;
 constexpr std::uint64_t gibibyte = std::uint64_t{1} << 30;
 
 void load_narrow_children(ChildPlanner& planner) {
-  for (std::uint32_t child = 1; planner.role_of(child) != Role::absent; ++child)
+  for (std::uint32_t child = 1; planner.role_of(child) != ChildPlanner::Role::absent; ++child)
     planner.on_loaded(child, 1);
 }
 
@@ -92,11 +91,11 @@ TEST(ChildPlanner, AFunctionWithOneThreadGetsAChildForEachCoreThatMemoryAllows) 
   ChildPlanner planner(16, 8 * gibibyte);
   planner.on_loaded(0, 1);
   planner.on_effort(0, {0.5, 0.5, 0, gibibyte});
-  EXPECT_EQ(planner.role_of(1), Role::absent);
+  EXPECT_EQ(planner.role_of(1), ChildPlanner::Role::absent);
   planner.on_effort(0, {0.6, 0.6, 0, gibibyte});
-  EXPECT_EQ(planner.role_of(0), Role::working);
+  EXPECT_EQ(planner.role_of(0), ChildPlanner::Role::working);
   load_narrow_children(planner);
-  EXPECT_EQ(planner.role_of(0), Role::absent);
+  EXPECT_EQ(planner.role_of(0), ChildPlanner::Role::absent);
   EXPECT_EQ(planner.width(), 4U);
   EXPECT_EQ(planner.cores_of(1), 4U);
 }
@@ -106,10 +105,10 @@ TEST(ChildPlanner, AFunctionWithThreadsGetsWhicheverIsFaster) {
     ChildPlanner planner(4, 64 * gibibyte);
     planner.on_loaded(0, 1);
     planner.on_effort(0, {10, 40, 1000, gibibyte});
-    EXPECT_EQ(planner.role_of(1), Role::absent);
+    EXPECT_EQ(planner.role_of(1), ChildPlanner::Role::absent);
     planner.on_effort(0, {10, 40, 1000, gibibyte});
     load_narrow_children(planner);
-    EXPECT_EQ(planner.role_of(0), Role::loaded);
+    EXPECT_EQ(planner.role_of(0), ChildPlanner::Role::loaded);
     for (std::uint32_t child = 1; child <= 4; ++child)
       planner.on_effort(child, {5, 5, 5 * narrow_speed, gibibyte});
     EXPECT_EQ(planner.width(), 4 * narrow_speed > 100 ? 4U : 1U);
