@@ -211,15 +211,17 @@ judge_targets() {
     printf 'FAIL\tjudging\tawk failed\n')
 }
 
-# The wheel is for the machine's own Python, and brings the libraries that it needs.
+# Every wheel in the bundle is unpacked, so one that the machine's Python lacks can be put there too.
 part_pytorch() {
-  local python=(env "PYTHONPATH=$scratch/python${PYTHONPATH:+:$PYTHONPATH}" python3) job
-  if ! step 60 python3 -c 'import cloudpickle, pyarrow, torch'; then
-    row skip "PyTorch" "python3 lacks PyTorch, pyarrow or cloudpickle"
-    return
-  fi
-  if ! step 30 python3 -m zipfile -e "$bundle"/yoke-*.whl "$scratch/python"; then
-    row FAIL "unpacking the wheel" "$problem"
+  local python=(env "PYTHONPATH=$scratch/python${PYTHONPATH:+:$PYTHONPATH}" python3) job wheel
+  for wheel in "$bundle"/*.whl; do
+    if ! step 30 python3 -m zipfile -e "$wheel" "$scratch/python"; then
+      row FAIL "unpacking ${wheel##*/}" "$problem"
+      return
+    fi
+  done
+  if ! step 60 "${python[@]}" -c 'import cloudpickle, pyarrow, torch'; then
+    row skip "PyTorch" "python3 lacks PyTorch, pyarrow or cloudpickle; put its wheel in the bundle"
     return
   fi
   for job in loop yoke overflow; do

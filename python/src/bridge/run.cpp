@@ -23,7 +23,7 @@ detail::Settings configure(const detail::Options& options) {
 }  // namespace
 
 Run::Run(std::vector<std::string> command_line, std::vector<std::string> child_command) {
-  if (driver_) throw Error("yoke.main was called inside a driver");
+  if (running_driver) throw Error("yoke.main was called inside a driver");
   detail::use_process_backend(make_function_backend(std::move(child_command)));
   // Code that is pickled by one version of Python loads in no other.
   detail::add_to_signature(fmt::format("Python, {}.{}", PY_MAJOR_VERSION, PY_MINOR_VERSION));
@@ -53,14 +53,14 @@ int Run::run_rank(std::vector<std::string> command_line) {
 }
 
 bool Run::wait_for_driver() {
-  driver_ = without_gil([&] { return started_.get_future().get(); });
-  return driver_ != nullptr;
+  running_driver = without_gil([&] { return started_.get_future().get(); });
+  return running_driver != nullptr;
 }
 
 int Run::finish(int exit_code, const std::string& error) {
-  std::shared_ptr<const Driver> driver = std::exchange(driver_, nullptr);
+  std::shared_ptr<const Driver> driver = std::exchange(running_driver, nullptr);
   std::vector<std::shared_ptr<void>> objects;
-  for (const auto& held : std::exchange(held_, {})) {
+  for (const auto& held : std::exchange(held_objects, {})) {
     if (const auto object = held.lock()) objects.push_back(std::exchange(*object, nullptr));
   }
   return without_gil([&] {
@@ -74,17 +74,18 @@ int Run::finish(int exit_code, const std::string& error) {
 }
 
 std::shared_ptr<const Run::Driver> Run::current_driver() {
-  if (!driver_) throw Error("datasets and jobs exist only inside the driver that yoke.main runs");
-  return driver_;
+  if (!running_driver)
+    throw Error("datasets and jobs exist only inside the driver that yoke.main runs");
+  return running_driver;
 }
 
 std::shared_ptr<std::shared_ptr<void>> Run::hold(std::shared_ptr<void> object) {
   std::shared_ptr<std::shared_ptr<void>> held(
       new std::shared_ptr<void>(std::move(object)),
       [](const std::shared_ptr<void>* dropped) { without_gil([&] { delete dropped; }); });
-  if (held_.size() == held_.capacity())
-    std::erase_if(held_, [](const auto& it) { return it.expired(); });
-  held_.push_back(held);
+  if (held_objects.size() == held_objects.capacity())
+    std::erase_if(held_objects, [](const auto& it) { return it.expired(); });
+  held_objects.push_back(held);
   return held;
 }
 

@@ -26,7 +26,7 @@ class Run {
   /// and has been printed.
   int finish(int exit_code, const std::string& error);
 
-  static bool has_driver() { return driver_ != nullptr; }
+  static bool has_driver() { return running_driver != nullptr; }
   /// Calls `work(session)` without the GIL. Throws Error outside a driver.
   static auto with_session(const auto& work) {
     const std::shared_ptr<const Driver> driver = current_driver();
@@ -61,8 +61,8 @@ class Run {
   int run_rank(std::vector<std::string> command_line);
 
   /// Under the GIL.
-  static inline std::shared_ptr<const Driver> driver_;
-  static inline std::vector<std::weak_ptr<std::shared_ptr<void>>> held_;
+  static inline std::shared_ptr<const Driver> running_driver;
+  static inline std::vector<std::weak_ptr<std::shared_ptr<void>>> held_objects;
 
   /// Null if the driver never starts.
   std::promise<std::shared_ptr<const Driver>> started_;

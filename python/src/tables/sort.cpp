@@ -30,7 +30,7 @@ std::size_t write_sort_value(ValueKind kind, Span<std::byte> cell, std::byte* to
                                         : SortKeyWriter::write(load_bytes<double>(cell.data()), to);
   }
   // Of any width, up to a decimal's.
-  std::reverse_copy(cell.begin(), cell.end(), to);
+  std::ranges::reverse_copy(cell, to);
   if (kind == ValueKind::signed_integer) to[0] ^= std::byte{0x80};
   return cell.size();
 }
