@@ -8,6 +8,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+# Under conda, NumPy loads the environment's libstdc++. pip's pyarrow would load the system's, which
+# may be too old for the PyTorch that a job imports later.
+import numpy  # noqa: F401
 import pyarrow as pa
 
 from yoke import _core

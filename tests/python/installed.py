@@ -13,10 +13,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from hosts import namespace_hosts
+from huggingface_hub.constants import HF_HOME
 from launch import ROOT, execute
 from PIL import Image
 
-CLEAN = {"PYTHONPATH": "", "CUDA_VISIBLE_DEVICES": ""}
+# `execute` takes away the cache that would hold the models.
+CLEAN = {"PYTHONPATH": "", "CUDA_VISIBLE_DEVICES": "", "HF_HOME": HF_HOME}
 ORIGINS = {"wheel": os.environ["YOKE_WHEEL"], "git": f"git+file://{ROOT}"}
 
 

@@ -1,6 +1,7 @@
 #include "backends/process/function_piece.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <utility>
 
@@ -27,16 +28,17 @@ FunctionPiece::FunctionPiece(TaskPiece piece)
 }
 
 RowSpan FunctionPiece::take(double wanted_bytes, double most_bytes) {
-  // A piece was cut to about the wanted size, and is not worth a second call for a little more.
-  constexpr double most_excess = 1.6;
-  constexpr double least_share = 0.75;
   RowSpan span = waiting_.extract(waiting_.begin()).mapped();
-  if (bytes_of(span.rows) <= std::min(most_excess * wanted_bytes, most_bytes)) return span;
-
   const ItemRange all = span.rows;
+  // Equal shares leave no small call for the end.
+  const double bytes = bytes_of(all);
+  const double calls = std::max(std::round(bytes / wanted_bytes), std::ceil(bytes / most_bytes));
+  if (calls <= 1) return span;
+
+  const auto first_bytes = [&](std::uint64_t end) { return bytes_of({all.begin, end}); };
   std::uint64_t end = all.begin + 1;
-  while (end < all.end && bytes_of({all.begin, end}) < least_share * wanted_bytes &&
-         bytes_of({all.begin, end + 1}) <= most_bytes)
+  while (end < all.end && std::midpoint(first_bytes(end), first_bytes(end + 1)) < bytes / calls &&
+         first_bytes(end + 1) <= most_bytes)
     ++end;
   if (end == all.end) return span;
   put_back({{end, all.end}});

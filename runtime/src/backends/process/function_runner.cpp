@@ -45,9 +45,11 @@ class FunctionRunner final : public Runner {
     if (recent_.rows == 0) return std::min(positions, first_read_items(stage.input->shape()));
     const double bytes = static_cast<double>(positions) * recent_.bytes / recent_.positions;
     const double row_bytes = recent_.bytes / recent_.rows;
+    const double wanted_bytes = std::max(climber_.wanted_bytes(), row_bytes);
+    const double most_bytes = std::max(climber_.most_bytes(), row_bytes);
+    const double calls = std::max(std::round(bytes / wanted_bytes), std::ceil(bytes / most_bytes));
     const double pieces =
-        std::max({1.0, std::round(bytes / std::max(climber_.wanted_bytes(), row_bytes)),
-                  std::ceil(bytes / std::max(climber_.most_bytes(), row_bytes))});
+        std::max(std::ceil(calls / calls_per_piece(wanted_bytes / row_bytes)), 1.0);
     return clamp_items(std::ceil(static_cast<double>(positions) / pieces), 1, positions);
   }
 
@@ -105,6 +107,16 @@ class FunctionRunner final : public Runner {
     double rows = 0;
     double bytes = 0;
   };
+
+  /// A piece is cut by the mean size of a row, which says little about a few rows. So those of
+  /// several short calls are read together, and then divided by their own sizes.
+  double calls_per_piece(double rows_per_call) const {
+    constexpr double few_rows = 32;
+    constexpr double most_calls = 4;
+    constexpr double most_piece_seconds = 0.4;
+    if (rows_per_call > few_rows || !last_call_seconds_) return 1;
+    return std::clamp(std::floor(most_piece_seconds / *last_call_seconds_), 1.0, most_calls);
+  }
 
   void load_code() {
     const LoadCode request{std::string(FunctionSide::of(sides_->front()).code), place_.device};
