@@ -33,7 +33,8 @@ def programs(request, tmp_path_factory):
     """The bin/ of a fresh environment, which borrows only PyTorch and the models' libraries."""
     venv = tmp_path_factory.mktemp("venv")
     succeed(sys.executable, "-m", "venv", venv)
-    succeed(venv / "bin/pip", "install", ORIGINS[request.param], cwd=venv)
+    pip = ["env", "--unset=XDG_CACHE_HOME", venv / "bin/pip"]  # ccache needs its cache
+    succeed(*pip, "install", ORIGINS[request.param], cwd=venv)
     [packages] = venv.glob("lib/python3.??/site-packages")
     (packages / "peers.pth").write_text(site.getsitepackages()[0])
     return venv / "bin"
