@@ -88,7 +88,7 @@ def embed_in_a_loop(docs: str, batch_rows: str, vectors: str) -> Any:
 
     if int(batch_rows) == 0:
         loop(table[:32], 8)
-        return min((2, 4, 8, 16, 32), key=lambda size: loop(table[:512], size)[0])
+        return min((1, 2, 4, 8, 16, 32), key=lambda size: loop(table[:512], size)[0])
     seconds, made = loop(table, int(batch_rows))
     np.save(vectors, made)
     return seconds

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <yoke/scheduler/stage/stage_scheduler.hpp>
+
 #include "scheduler/simulation.hpp"
 
 namespace yoke::detail {
@@ -17,6 +19,16 @@ TEST(Adaptive, AllDevicesFinishTogether) {
       simulate({device(700'000), device(250'000), device(50'000)}, {.items = 2'000'000});
   EXPECT_NEAR(run.seconds, 2, 0.01);
   for (std::size_t i = 0; i < 3; ++i) EXPECT_EQ(run[i].backed_up_items + run[i].returned_items, 0U);
+}
+
+TEST(Adaptive, ATaskTellsHowLongItsStageWillLastOnceASpeedIsKnown) {
+  const auto first_forecast = [](double speed) {
+    const StageSpec spec{.items = 6000, .devices = {{.least_items = 1, .profile = {speed, 0}}}};
+    StageScheduler scheduler(spec, make_adaptive(), 7);
+    return scheduler.take_decisions().tasks.at(0).stage_seconds_left;
+  };
+  EXPECT_EQ(first_forecast(0), 0);
+  EXPECT_NEAR(first_forecast(100), 60, 1);
 }
 
 TEST(Adaptive, ThrottledDeviceRegainsItsShare) {

@@ -115,6 +115,19 @@ TEST(ChildPlanner, AFunctionWithThreadsGetsWhicheverIsFaster) {
   }
 }
 
+TEST(ChildPlanner, TriesNarrowChildrenEarlyOnlyInAJobThatIsLongBesideTheirLoading) {
+  for (const double seconds_left : {15.0, 100.0}) {
+    ChildPlanner planner(4, 64 * gibibyte);
+    planner.on_loaded(0, 5);
+    planner.on_forecast(seconds_left);
+    planner.on_effort(0, {1, 4, 100, gibibyte});
+    EXPECT_EQ(planner.role_of(1), ChildPlanner::Role::absent);
+    planner.on_effort(0, {5, 20, 500, gibibyte});
+    EXPECT_EQ(planner.role_of(1),
+              seconds_left == 100 ? ChildPlanner::Role::loaded : ChildPlanner::Role::absent);
+  }
+}
+
 TEST(LargeItems, TriesGpusFirstAndFailsOnTheLargestDevice) {
   const std::vector<LargeItems::Candidate> devices{
       {DeviceId{0}, true, 8}, {DeviceId{1}, false, 512}, {DeviceId{2}, true, 80}};

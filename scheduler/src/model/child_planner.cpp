@@ -8,8 +8,13 @@ namespace {
 /// A child that keeps fewer cores busy has a function with one thread.
 constexpr double most_serial_cores = 1.25;
 constexpr double least_watched_seconds = 0.1;
-/// A trial may lose a few times what loading takes.
+/// A trial loses about as long as loading takes. Narrow children often gain a quarter or more, so
+/// that pays in a job with this much left.
+constexpr double loads_left_for_trial = 8;
+/// Jobs that are each too short for one may go on for long with the same code.
 constexpr double loads_before_trial = 20;
+/// Until then the wide child may still be finding its batch size.
+constexpr double least_timed_seconds = 4;
 constexpr double loads_in_trial = 4;
 
 }  // namespace
@@ -57,10 +62,16 @@ void ChildPlanner::on_effort(std::uint32_t child, Effort effort) {
   phase_ = is_faster ? Phase::narrow : Phase::wide;
 }
 
+bool ChildPlanner::is_trial_worth_its_loads() const {
+  if (wide_.finished_bytes == 0) return false;
+  return wide_.seconds >= loads_before_trial * load_seconds_ ||
+         (wide_.seconds >= least_timed_seconds &&
+          seconds_left_ >= loads_left_for_trial * load_seconds_);
+}
+
 void ChildPlanner::watch() {
   const bool is_serial = wide_.cpu_seconds < most_serial_cores * wide_.seconds;
-  if (wide_.seconds < (is_serial ? 1 : loads_before_trial) * load_seconds_) return;
-  if (!is_serial && wide_.finished_bytes == 0) return;
+  if (wide_.seconds < load_seconds_ || (!is_serial && !is_trial_worth_its_loads())) return;
   // The other half is for the rank's results, and for batches that have yet to grow.
   const std::uint64_t fitting =
       memory_bytes_ / 2 / std::max<std::uint64_t>(wide_.resident_bytes, 1);

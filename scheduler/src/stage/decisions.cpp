@@ -309,6 +309,7 @@ void StageScheduler::issue(DeviceId device, QueuedTask queued) {
   queued.task.id = TaskId{tasks_issued_++};
   queued.task.device = device;
   queued.task.segment = *state.unsealed;
+  queued.task.stage_seconds_left = std::isinf(view_.end) ? 0 : std::max(view_.end - view_.now, 0.0);
   queued.segment_work = state.unsealed_work;
   if (queued.task.seal) {
     state.unsealed.reset();

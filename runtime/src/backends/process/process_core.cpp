@@ -54,6 +54,7 @@ void ProcessCore::admit_orders() {
     }
     try {
       if (order.stage != stage_) begin_stage(order.stage);
+      planner_->on_forecast(order.task.stage_seconds_left);
       queue_.add({{order.task, clock_seconds(order.arrived), TaskItems::Gaps::kept}, order});
     } catch (...) {
       fail(order);

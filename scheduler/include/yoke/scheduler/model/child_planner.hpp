@@ -9,7 +9,8 @@ namespace yoke::detail {
 ///
 /// The wide child starts alone, since each child loads a model of its own. If it turns out to use
 /// one core, narrow children replace it once it has worked for as long as it took to load. If it
-/// uses several, narrow ones are timed against it, but only once that is a small part of the job.
+/// uses several, narrow ones are timed against it, but only where loading them is a small part of
+/// the work that is done or of the work that is left.
 class ChildPlanner {
  public:
   enum class Role : std::uint8_t { absent, loaded, working };
@@ -39,11 +40,13 @@ class ChildPlanner {
     std::uint64_t resident_bytes = 0;
   };
   void on_effort(std::uint32_t child, Effort effort);
+  void on_forecast(double seconds_left) { seconds_left_ = seconds_left; }
 
  private:
   enum class Phase : std::uint8_t { watching, replacing, loading_trial, trial, wide, narrow };
 
   void watch();
+  bool is_trial_worth_its_loads() const;
 
   std::uint32_t cores_;
   std::uint64_t memory_bytes_;
@@ -51,6 +54,7 @@ class ChildPlanner {
   std::uint32_t narrow_children_ = 1;
   std::uint32_t loaded_children_ = 0;
   double load_seconds_ = 0;
+  double seconds_left_ = 0;
   Effort wide_;
   Effort narrow_;
 };

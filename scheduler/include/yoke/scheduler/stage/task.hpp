@@ -26,6 +26,8 @@ struct Task {
   bool may_overtake = false;
   /// One that is not urgent becomes so by taking longer than this.
   double slow_seconds = std::numeric_limits<double>::infinity();
+  /// How long the stage is forecast to go on from here, or 0 where there is no forecast yet.
+  double stage_seconds_left = 0;
 };
 
 /// The device is to start no more batches of `task`, and to complete it with what it has done.
