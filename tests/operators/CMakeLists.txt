@@ -1,6 +1,6 @@
 yoke_add_gtest(operators_test
-  SOURCES aggregate_test.cpp bursts_test.cpp chain_test.cpp exact_sum_test.cpp join_test.cpp
-          key_table_test.cpp limits_test.cpp numbers_test.cpp properties_test.cpp round_trip_test.cpp write_test.cpp
+  SOURCES bursts_test.cpp chain_test.cpp exact_sum_test.cpp join_test.cpp key_table_test.cpp
+          limits_test.cpp numbers_test.cpp properties_test.cpp round_trip_test.cpp write_test.cpp
   LINK local_cluster rapidcheck Boost::headers)
 
 if(YOKE_BUILD_PROGRAMS)

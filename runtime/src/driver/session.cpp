@@ -8,7 +8,6 @@
 #include "data/batch_shape.hpp"
 #include "data/sharded_source.hpp"
 #include "driver/globals/global_check.hpp"
-#include "job/aggregate_jobs.hpp"
 #include "job/job_families.hpp"
 #include "job/registry.hpp"
 #include "net/stored_sources.hpp"
@@ -160,17 +159,6 @@ void DriverSession::add_sides(std::vector<SideRequest> sides, const JobType& typ
 std::shared_ptr<const JobTicket> DriverSession::submit(JobRequest request) {
   const std::string key = job_key(*request.call);
   return submit(key, std::move(request));
-}
-
-SourcePtr DriverSession::aggregate(const Table& table, Arithmetic::Operator reducer,
-                                   const CallOptions& options) {
-  const std::string key = aggregate_job_key(table.schema, reducer);
-  JobRequest request;
-  request.options = options;
-  request.job_bytes = key;
-  request.needs.host_only = true;
-  request.input = table.source;
-  return submit(key, std::move(request))->wait();
 }
 
 SubmittedJob DriverSession::prepare(const std::string& key, JobRequest request) {

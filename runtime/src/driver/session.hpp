@@ -49,8 +49,6 @@ class DriverSession final : public Session {
   std::shared_ptr<const JobTicket> submit(JobRequest request) override;
   SourcePtr cache(SourcePtr source) override;
   SourcePtr join(const JoinRequest& request, const CallOptions& options) override;
-  SourcePtr aggregate(const Table& table, Arithmetic::Operator reducer,
-                      const CallOptions& options) override;
   void write(const WriteRequest& request, const CallOptions& options) override;
   std::vector<FailedItem> failed_items() const override { return failed_items_->list(); }
 

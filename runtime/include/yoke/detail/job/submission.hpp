@@ -84,10 +84,6 @@ class Session {
   virtual std::shared_ptr<const JobTicket> submit(JobRequest request) = 0;
   virtual SourcePtr cache(SourcePtr source) = 0;
   virtual SourcePtr join(const JoinRequest& request, const CallOptions& options) = 0;
-  /// Reduces the last column of `table` by all those before it, for a caller that learns the schema
-  /// only at run time. The result has the same schema. It runs on the host.
-  virtual SourcePtr aggregate(const Table& table, Arithmetic::Operator reducer,
-                              const CallOptions& options) = 0;
   virtual void write(const WriteRequest& request, const CallOptions& options) = 0;
   virtual std::vector<FailedItem> failed_items() const = 0;
 
