@@ -19,6 +19,13 @@ TEST(SpeedModel, SeparatesTheFixedCostFromTheSpeed) {
   EXPECT_NEAR(model.speed(), 50'000, 1e-3);
 }
 
+TEST(SpeedModel, ThroughputIsWhatWasSeenWhereAllOfATaskLooksFixed) {
+  SpeedModel model;
+  model.observe(1, 0.3);
+  model.observe(4, 0.04);
+  EXPECT_NEAR(model.throughput(), 100, 10);
+}
+
 SpeedModel steady_at_100000() {
   SpeedModel model;
   model.observe(1, 1e-5);

@@ -134,7 +134,7 @@ DeviceStatus StageWatch::status_of(DeviceId device, double now, double& busy_unt
   const DeviceAccount& account = accounts_[index_of(device)];
   DeviceStatus status{.state = view.usable ? State::idle : State::out,
                       .items = static_cast<double>(account.settled.items),
-                      .items_per_second = view.speed.speed(),
+                      .items_per_second = view.speed.throughput(),
                       .tasks = view.queue.size(),
                       .seconds_in_state = std::max(now - view.since, 0.0)};
   if (view.queue.empty()) return status;

@@ -88,6 +88,10 @@ double SpeedModel::cautious_speed() const {
   return std::min(speed_, speed_from(last_.work, last_.seconds, fixed_seconds()));
 }
 
+double SpeedModel::throughput() const {
+  return known() && largest_work_ > 0 ? largest_work_ / seconds_for(largest_work_) : speed_;
+}
+
 bool SpeedModel::shows_speed(double seconds) const {
   return samples_ >= 2 && seconds > 3 * fixed_seconds() && seconds > clock_resolution_seconds;
 }

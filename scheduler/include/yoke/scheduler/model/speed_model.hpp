@@ -47,6 +47,9 @@ class SpeedModel {
   double speed() const { return speed_; }
   /// The lower of that and the speed of a task that has just been set aside.
   double cautious_speed() const;
+  /// Work a second in the largest task so far, with its fixed cost. Until a task has taken much
+  /// longer than that cost, speed() can be far above anything that the device has done.
+  double throughput() const;
   /// Whether a task of `seconds` says more of the speed than of the fixed cost.
   bool shows_speed(double seconds) const;
 
