@@ -1,8 +1,6 @@
 """Folders of Parquet parts. Ranks write a map's larger pieces to a staging folder as these commit.
 The driver then puts all in order, and writes what is left."""
 
-import errno
-import fcntl
 import itertools
 import os
 import secrets
@@ -15,6 +13,7 @@ import pyarrow.parquet as pq
 
 from yoke import _core
 from yoke._chunks import Chunk, chunks_of, decode, schema_of_chunks
+from yoke._staging import Staging
 from yoke._types import conform, schema_bytes
 
 GROUP_BYTES = 16 << 20
@@ -59,35 +58,6 @@ def write_part(marker: str, chunks: list[tuple[int, bytes, memoryview]]) -> tupl
     name = f"{secrets.token_hex(12)}.part"
     write_file(Path(marker).with_name(name), row_groups(batches, schema), schema)
     return schema_bytes(schema), name
-
-
-class Staging:
-    """It lies beside the output, under a name that a resumed run finds again."""
-
-    def __init__(self, output: str, may_resume: bool) -> None:
-        final = Path(output).resolve()
-        self.path = final.with_name(f".{final.name}.yoke-parts")
-        self.path.mkdir(mode=0o700, exist_ok=True)
-        self._lock = os.open(self.path / "lock", os.O_WRONLY | os.O_CREAT, 0o600)
-        try:
-            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except OSError as error:
-            # Some network file systems have no locks.
-            if error.errno == errno.EWOULDBLOCK:
-                os.close(self._lock)
-                raise _core.InputError(
-                    f"cannot write '{output}': another run is writing it"
-                ) from None
-        for stale in [] if may_resume else self.path.glob("*.part"):
-            stale.unlink()
-        # A rank that sees this file shares the folder.
-        self.marker = self.path / f"{secrets.token_hex(12)}.run"
-        self.marker.touch()
-
-    def close(self, keeps_parts: bool) -> None:
-        if not keeps_parts:
-            shutil.rmtree(self.path, ignore_errors=True)
-        os.close(self._lock)
 
 
 class PartsFolder:

@@ -4,20 +4,22 @@ import io
 import os
 import sys
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from yoke import _core
 from yoke._dataset import Dataset, Rows, require_dataset, rows_of
 from yoke._formats import WRITERS, Sink
 from yoke._map import Mapped
-from yoke._parts import PartsFolder, Staging, fill_from_chunks
+from yoke._parts import PartsFolder, fill_from_chunks
+from yoke._staging import KeptStaging, Staging, temporary_staging
 
 
 class Outputs:
     """With checkpoints, a run keeps its staging folders until it has succeeded."""
 
     def __init__(self) -> None:
-        self._stagings: dict[Path, Staging] = {}
+        self._stagings: dict[Path, KeptStaging] = {}
 
     def write(self, data: Dataset, path: str) -> None:
         require_dataset(data)
@@ -42,17 +44,18 @@ class Outputs:
             staging.close(keeps_parts=not has_succeeded)
 
     def _write_map(self, data: Mapped, path: str) -> None:
-        may_resume, final = _core.has_checkpoints(), Path(path).resolve()
-        staging = self._stagings.get(final) or Staging(path, may_resume)
-        if may_resume:
-            self._stagings[final] = staging
-        try:
+        final = Path(path).resolve()
+        with self._staging_for(final) as staging:
             chunks = data.run(str(staging.marker))
             _core.write(chunks, path, lambda folder: fill_from_chunks(folder, chunks, staging))
             data.note_written(final)
-        finally:
-            if not may_resume:
-                staging.close(keeps_parts=False)
+
+    def _staging_for(self, final: Path) -> AbstractContextManager[Staging]:
+        if not _core.has_checkpoints():
+            return temporary_staging(final)
+        if final not in self._stagings:
+            self._stagings[final] = KeptStaging(final)
+        return nullcontext(self._stagings[final])
 
 
 def write_file(rows: Rows, path: str, writer: Callable[[Rows, io.BufferedWriter], None]) -> None:

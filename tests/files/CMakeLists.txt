@@ -1,7 +1,7 @@
 # The file layer: paths, formats, shipping and checks.
 
 yoke_add_gtest(files_test
-  SOURCES formats_test.cpp paths_test.cpp shipping_test.cpp
+  SOURCES formats_test.cpp partial_output_test.cpp paths_test.cpp shipping_test.cpp
   LINK local_cluster rapidcheck ZLIB::ZLIB)
 
 # Only so that they are compiled and linted: scripts/fuzz builds the real ones.

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 from launch import execute
 from python_runs import PRETEND_GPUS, PRETEND_UUIDS, drive, emulated, script
-from started import Started, wait_until
+from started import YOKE_RUN, Started, wait_until
 
 import yoke
 
@@ -216,6 +216,20 @@ class Widen:
 def driver(cluster):
     cluster.write(cluster.map(Widen, yoke.range(40_000)), FOLDER + "/out/")
 """
+
+
+@pytest.mark.parametrize(
+    ("launcher", "number"),
+    [([], signal.SIGINT), ([], signal.SIGKILL), ([*YOKE_RUN, "-np", "2", "--"], signal.SIGINT)],
+)
+def test_a_stopped_run_that_cannot_resume_leaves_no_parts(tmp_path, launcher, number):
+    (tmp_path / "helper.py").write_text("MORE = 0")
+    settings = [emulated("speed=2e4"), "balance.max_task_seconds=0.1"]
+    with Started([*launcher, *script(tmp_path, RESUMED, *settings)], tmp_path) as run:
+        wait_until(lambda: (tmp_path / "stuck").exists() and list(tmp_path.glob(".*/*.part")))
+        run.send(run.process.pid, number)
+        assert run.finish().exit_code != 0
+        wait_until(lambda: not list(tmp_path.glob(".*")))
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])

@@ -261,13 +261,13 @@ def test_a_bad_path_costs_no_work_and_a_failure_keeps_the_old_output(tmp_path):
 
 
 def test_ranks_write_large_results_as_they_commit(tmp_path):
-    def grow(batch, staging):
+    def grow(batch):
         ids = batch["id"].to_numpy()
-        parts = sum(name.endswith(".part") for name in os.listdir(staging))
+        parts = len(list(tmp_path.glob(".*/*.part")))
         return {"id": ids, "parts": np.full(len(ids), parts), "row": np.tile(ids[:, None], 500)}
 
     def driver(cluster):
-        rows = cluster.map(grow, yoke.range(40_000), tmp_path / ".out.yoke-parts")
+        rows = cluster.map(grow, yoke.range(40_000))
         cluster.write(rows, tmp_path / "out")
 
     drive(driver, emulated("speed=4e4"), "shuffle.memory=64MiB")

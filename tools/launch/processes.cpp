@@ -79,7 +79,9 @@ void kill_all_children() {
   const detail::TimePoint deadline =
       detail::seconds_after(detail::Clock::now(), kill_patience_seconds);
   while (has_children() && detail::Clock::now() < deadline) {
-    for (const pid_t child : own_children()) ::kill(child, SIGKILL);
+    for (const pid_t child : own_children()) {
+      if (!detail::PathGuard::is_shell(child)) ::kill(child, SIGKILL);
+    }
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
   }
 }

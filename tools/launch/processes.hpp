@@ -24,7 +24,7 @@ struct Pipe {
 /// the end; if not, errno says why.
 bool read_to_end(const Descriptor& from, std::string& text);
 
-/// Kills and reaps every descendant of this process.
+/// Kills and reaps every descendant of this process, but lets a PathGuard's shell finish.
 void kill_all_children();
 
 /// A process in a group of its own, so that Ctrl-C does not reach it. It gets SIGTERM if this

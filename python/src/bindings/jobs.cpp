@@ -185,6 +185,10 @@ void bind_jobs(nb::module_& module) {
   bind_facts(module);
   module.def("map", map_rows);
   module.def("write", write_output);
+  nb::class_<detail::PathGuard>(module, "PathGuard")
+      .def("__init__", [](detail::PathGuard* guard, const nb::bytes& path) {
+        new (guard) detail::PathGuard(view_of(path));
+      });
   module.def("check_output", [](const std::string& path) {
     Run::with_session(
         [&](DriverSession& session) { session.check_output(write_request(path, nullptr)); });

@@ -78,6 +78,7 @@ void OutputFile::open_partial(bool one_host) {
   }
   descriptor_ = ::open(hidden_path_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode);
   has_hidden_name_ = descriptor_ >= 0;
+  if (has_hidden_name_) guard_.emplace(hidden_path_);
 }
 
 OutputFile::~OutputFile() {

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "base/file_access.hpp"
+#include "io/path_guard.hpp"
 
 namespace yoke::detail {
 
@@ -14,9 +15,9 @@ namespace yoke::detail {
 /// and if a file is there, only this user can open the new one. Errors name the file.
 class OutputFile {
  public:
-  /// Where all writers are on `one_host`, the file has no name until commit(), so that not even a
-  /// killed run leaves it behind. Elsewhere it has a hidden one. `role` precedes the name in
-  /// messages, as "the report" does. Throws InputError.
+  /// Where all writers are on `one_host`, the file has no name until commit(). Elsewhere it has
+  /// a hidden one. Not even a killed run leaves it behind. `role` precedes the name in messages, as
+  /// "the report" does. Throws InputError.
   OutputFile(std::string name, bool one_host, std::string_view role = {});
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
@@ -49,6 +50,7 @@ class OutputFile {
   std::string final_path_;
   std::string hidden_path_;
   std::optional<FileAccess> old_access_;
+  std::optional<PathGuard> guard_;
   bool has_hidden_name_ = false;
   int descriptor_ = -1;
 };

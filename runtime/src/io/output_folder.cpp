@@ -57,6 +57,7 @@ OutputFolder::OutputFolder(std::string name) : name_(std::move(name)) {
   if (::mkdir(hidden.c_str(), FileAccess::of(final_path_) ? 0700 : 0777) != 0)
     throw InputError(cannot_write(name_, errno));
   partial_path_ = hidden;
+  guard_.emplace(hidden);
 }
 
 OutputFolder::~OutputFolder() {

@@ -2,9 +2,12 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "io/path_guard.hpp"
 
 namespace yoke::detail {
 
@@ -40,6 +43,7 @@ class OutputFolder {
   std::string name_;
   std::filesystem::path final_path_;
   std::filesystem::path partial_path_;
+  std::optional<PathGuard> guard_;
 };
 
 }  // namespace yoke::detail

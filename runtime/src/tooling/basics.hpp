@@ -15,5 +15,6 @@
 #include "base/watchdog.hpp"
 #include "io/local_file.hpp"
 #include "io/output_file.hpp"
+#include "io/path_guard.hpp"
 #include "report/terminal.hpp"
 #include "report/wording.hpp"

@@ -5,7 +5,7 @@
 #include <poll.h>
 #include <sys/socket.h>
 
-#include "backends/process/child.hpp"
+#include "io/child.hpp"
 
 namespace yoke::detail {
 namespace {

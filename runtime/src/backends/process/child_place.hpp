@@ -11,9 +11,9 @@
 
 #include <yoke/scheduler/model/child_planner.hpp>
 
-#include "backends/process/child.hpp"
 #include "base/clock.hpp"
 #include "device/device_info.hpp"
+#include "io/child.hpp"
 
 namespace yoke::detail {
 

@@ -1,4 +1,4 @@
-#include "backends/process/child.hpp"
+#include "io/child.hpp"
 
 #include <algorithm>
 #include <array>
