@@ -2,18 +2,11 @@
 
 #include <yoke/api/error.hpp>
 
-#include "config/policy_registry.hpp"
 #include "config/settings.hpp"
 #include "files/fuzzing.hpp"
-#include "master/balance/policies.hpp"
 
 using namespace yoke::detail;
 using namespace yoke::test;
-
-// The real one would bring the whole scheduler with it.
-std::vector<std::string_view> yoke::detail::policy_names() {
-  return {"adaptive", "queue", "weighted"};
-}
 
 namespace {
 
