@@ -86,13 +86,7 @@ void kill_all_children() {
   }
 }
 
-Pipe::Pipe() {
-  std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC) != 0)
-    throw std::system_error(errno, std::generic_category(), "cannot make a pipe");
-  reading = Descriptor(ends[0]);
-  writing = Descriptor(ends[1]);
-}
+Pipe::Pipe() { std::tie(reading, writing) = detail::make_pipe(); }
 
 Child::Child(const std::vector<std::string>& command, int in, int out, int err) {
   std::vector<char*> words;

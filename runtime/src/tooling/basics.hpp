@@ -13,6 +13,7 @@
 #include "base/unnamed_file.hpp"
 #include "base/utf8.hpp"
 #include "base/watchdog.hpp"
+#include "io/child.hpp"
 #include "io/local_file.hpp"
 #include "io/output_file.hpp"
 #include "io/path_guard.hpp"
